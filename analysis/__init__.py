@@ -1,0 +1,1 @@
+"""Polars frames in; metrics, figures and the report out."""

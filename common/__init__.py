@@ -1,0 +1,1 @@
+"""What every layer shares: errors, questions and replies, stable hashing."""

@@ -1,0 +1,34 @@
+"""Hashes, samples and orders that no library's version can move."""
+
+import json
+from collections.abc import Callable, Iterable
+from hashlib import sha256
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+_encode = json.JSONEncoder(ensure_ascii=False, sort_keys=True, separators=(",", ":"), allow_nan=False).encode
+
+
+def canonical(value: Any) -> str:
+    """JSON with sorted keys and no spaces, in which 1.0 and 1 are the same number."""
+    return _encode(_whole_numbers_as_integers(value))
+
+
+def _whole_numbers_as_integers(value: Any) -> Any:
+    if isinstance(value, float) and value.is_integer():
+        return int(value)
+    if isinstance(value, dict):
+        return {key: _whole_numbers_as_integers(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_whole_numbers_as_integers(item) for item in value]
+    return value
+
+
+def digest(*parts: object) -> bytes:
+    return sha256("\x1f".join(map(str, parts)).encode()).digest()
+
+
+def shuffled(items: Iterable[T], *seed: object, name: Callable[[T], object] = str) -> list[T]:
+    """The items in an order set by the seed and each item's name. A sample is the start of that order."""
+    return sorted(items, key=lambda item: digest(*seed, name(item)))

@@ -1,0 +1,30 @@
+"""The base of every table in a sweep file."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, FiniteFloat, model_validator
+
+from .errors import suggest
+
+Relation = Literal["similarity", "relatedness"]
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True, hide_input_in_errors=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_keys(cls, table: Any) -> Any:
+        for key in table if isinstance(table, dict) else ():
+            if key not in cls.model_fields:
+                raise ValueError(f"unknown key {key!r}. {suggest(str(key), cls.model_fields)}")
+        return table
+
+
+def _rising(ends: tuple[float, float]) -> tuple[float, float]:
+    if ends[0] >= ends[1]:
+        raise ValueError("a scale runs from its lowest value to its highest, such as [0, 10]")
+    return ends
+
+
+Scale = Annotated[tuple[FiniteFloat, FiniteFloat], AfterValidator(_rising)]

@@ -1,0 +1,1 @@
+"""Human-rated word pairs: the catalog, the file reader, alignment across languages."""
