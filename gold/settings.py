@@ -1,0 +1,82 @@
+"""The tables of a sweep file that point at files of word pairs."""
+
+import codecs
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, Field, StrictInt
+
+from ..common.settings import Relation, Scale, Settings
+from .languages import language_tag
+
+
+def _known_encoding(name: str) -> str:
+    try:
+        b"a".decode(name, "ignore")
+    except (LookupError, UnicodeError):
+        raise ValueError(f"{name!r} is not a text encoding. Examples: cp1252, cp1251, gb18030") from None
+    return codecs.lookup(name).name
+
+
+Column = Annotated[StrictInt, Field(ge=1)] | str
+"""A column's header, or its position counted from 1."""
+Language = Annotated[str, AfterValidator(language_tag)]
+
+
+class TableFile(Settings):
+    """A table on disk. All but `path` are for what the file leaves ambiguous."""
+
+    path: str = Field(min_length=1)
+    sheet: str | None = None
+    """Which sheet of a workbook."""
+    encoding: Annotated[str, AfterValidator(_known_encoding)] | None = None
+    """For text that is not Unicode, such as "cp1252"."""
+    decimal: Literal[".", ","] | None = None
+    """The decimal mark, where 1,234 could be read either way."""
+    pos_suffix: Literal["strip", "keep"] | None = None
+    """What to do with endings such as the -n of sun-n."""
+
+
+class Columns(Settings):
+    word1: Column | None = None
+    word2: Column | None = None
+    score: Column | None = None
+    id: Column | None = None
+    pos: Column | None = None
+    raters: list[Column] | None = None
+    """Each rater's column. Without `score`, a pair's score is their mean."""
+
+
+class DatasetFile(TableFile):
+    """A `[datasets.NAME]` table. One named after a catalog set takes what it leaves out from the catalog."""
+
+    language: Language | None = None
+    scale: Scale | None = None
+    relation: Relation | None = None
+    """Default: similarity."""
+    columns: Columns = Columns()
+    title: str | None = None
+    authors: str | None = None
+    year: int | None = None
+    domain: str | None = None
+    """Default: general."""
+    parallel_to: str | None = None
+    """The dataset that this one translates."""
+    parallel_by: Literal["row", "id"] | None = None
+    """How its pairs are matched with that dataset's. Default: by id where it has an id column, else by row."""
+
+
+class RecordedColumns(Settings):
+    word1: Column | None = None
+    word2: Column | None = None
+    score: Column | Annotated[list[Column], Field(min_length=1)] | None = None
+    """One column, or one for each repetition."""
+    repetition: Column | None = None
+    """Where each repetition has a row of its own, the column that says which it is."""
+
+
+class RecordedFile(TableFile):
+    """A `[models.NAME]` table for ratings that were made elsewhere."""
+
+    provider: Literal["recorded"]
+    columns: RecordedColumns = RecordedColumns()
+    scale: Scale | None = None
