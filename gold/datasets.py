@@ -73,7 +73,7 @@ class Datasets:
         else:
             pairs = [
                 (str(n), r["term1"], r["term2"], r.get("value"), None, r.get("values"))
-                for n, r in enumerate(json.loads(paths[0].read_bytes()), 1)
+                for n, r in enumerate(json.loads(paths[0].read_bytes(), parse_int=float), 1)
             ]
         return Dataset(
             name=entry.name,

@@ -33,6 +33,8 @@ def read_recorded(settings: RecordedFile, folder: Path) -> RecordedRatings:
     path = folder / settings.path
     header, *rows = (row.cells for row in read_table(path).rows())
     score = settings.columns.score or header[-1]
-    columns = [c - 1 if isinstance(c, int) else header.index(c) for c in (score if isinstance(score, list) else [score])]
+    columns = [
+        c - 1 if isinstance(c, int) else header.index(c) for c in (score if isinstance(score, list) else [score])
+    ]
     found = {(row[0], row[1]): tuple(float(row[c]) if row[c] else None for c in columns) for row in rows}
     return RecordedRatings(sha256(path.read_bytes()).hexdigest(), settings.scale, len(columns), (), found)

@@ -31,7 +31,7 @@ class Table:
         for row in rows:
             names = [cell.lower() for cell in row.cells]
             if set(required) <= set(names):
-                return [(line, dict(zip(names, cells))) for line, cells in rows]
+                return [(line, dict(zip(names, cells, strict=True))) for line, cells in rows]
         raise InputError(f"{self.path}: no row holds the headers {', '.join(required)}. Add a header row.")
 
 
