@@ -106,3 +106,5 @@ class Request(Struct):
     then: Callable[[Sequence[Reply | None]], "Iterable[Request] | None"]
     """Called once, in no set order, with a reply for each draw or None where there is none. May ask for more."""
     stream: str = ""
+    usable: Callable[[Reply], bool] | None = None
+    """False for a reply that is unparseable or cut off, which `--reask` asks for again."""

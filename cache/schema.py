@@ -1,0 +1,87 @@
+"""The cache's tables, and the migrations that lead to them. A released migration never changes."""
+
+import sqlite3
+from pathlib import Path
+
+from ..common.errors import InputError
+
+APPLICATION_ID = int.from_bytes(b"LXPB")
+
+MIGRATIONS: dict[str, tuple[str, ...]] = {
+    "questions, replies and local records": (
+        # A run of entries with one form. Its sample is the zstd dictionary for their messages and raw bodies.
+        "CREATE TABLE series (id INTEGER PRIMARY KEY, form TEXT NOT NULL, sample BLOB NOT NULL)",
+        """CREATE TABLE questions (
+            id INTEGER PRIMARY KEY,
+            key BLOB NOT NULL UNIQUE,
+            series INTEGER NOT NULL REFERENCES series,
+            messages BLOB NOT NULL
+        )""",
+        """CREATE TABLE replies (
+            id INTEGER PRIMARY KEY,
+            question INTEGER NOT NULL REFERENCES questions,
+            stream TEXT NOT NULL,
+            draw INTEGER NOT NULL,
+            digest BLOB NOT NULL,
+            reask INTEGER NOT NULL,
+            created INTEGER NOT NULL,
+            author TEXT NOT NULL,
+            answer BLOB NOT NULL,
+            series INTEGER NOT NULL REFERENCES series,
+            raw BLOB NOT NULL,
+            UNIQUE (question, stream, draw, digest)
+        )""",
+        # The rest are this user's own records, which no merge or export carries.
+        """CREATE TABLE runs (
+            id INTEGER PRIMARY KEY,
+            sweep TEXT NOT NULL,
+            started REAL NOT NULL,
+            updated REAL NOT NULL,
+            spent REAL NOT NULL DEFAULT 0,
+            at_risk REAL NOT NULL DEFAULT 0,
+            progress TEXT NOT NULL DEFAULT '{}'
+        )""",
+        """CREATE TABLE batches (
+            token TEXT PRIMARY KEY,
+            sweep TEXT NOT NULL,
+            form TEXT NOT NULL,
+            created REAL NOT NULL,
+            reserved REAL NOT NULL,
+            remote_id TEXT
+        )""",
+        """CREATE TABLE batch_draws (
+            key BLOB NOT NULL,
+            stream TEXT NOT NULL,
+            draw INTEGER NOT NULL,
+            reask INTEGER NOT NULL,
+            messages TEXT NOT NULL,
+            batch TEXT NOT NULL REFERENCES batches,
+            UNIQUE (key, stream, draw)
+        )""",
+        "CREATE INDEX draws_of_batch ON batch_draws (batch)",
+    ),
+}
+VERSION = len(MIGRATIONS)
+
+
+def format_version(connection: sqlite3.Connection, path: Path) -> int:
+    """0 for an empty file. Another program's file, or a newer lexiprobe's, is refused."""
+    owner, version, tables = connection.execute(
+        "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id, pragma_user_version"
+    ).fetchone()
+    if owner != APPLICATION_ID and (owner or version or tables):
+        raise InputError(f"{path}: this SQLite file is not a lexiprobe cache. Name another file.")
+    if version > VERSION:
+        raise InputError(
+            f"{path}: this cache has format {version}, and this lexiprobe reads up to {VERSION}. Upgrade lexiprobe."
+        )
+    return version
+
+
+def migrate(connection: sqlite3.Connection, path: Path) -> None:
+    """Call inside a write transaction, so that two processes cannot both do it."""
+    for statements in list(MIGRATIONS.values())[format_version(connection, path) :]:
+        for statement in statements:
+            connection.execute(statement)
+    connection.execute(f"PRAGMA application_id = {APPLICATION_ID}")
+    connection.execute(f"PRAGMA user_version = {VERSION}")

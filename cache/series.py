@@ -1,0 +1,27 @@
+"""Compression. Neighbouring entries differ in a few words, so one of them is the dictionary for the rest."""
+
+from hashlib import sha256
+
+from zstandard import DICT_TYPE_RAWCONTENT, ZstdCompressionDict, ZstdCompressor, ZstdDecompressor
+
+from .entries import Entry
+
+ENTRIES_IN_SERIES = 512
+SAMPLE_BYTES = 16_384
+
+
+class Series:
+    def __init__(self, first: Entry) -> None:
+        self.form = first.form
+        self.sample = first.messages.encode()[:SAMPLE_BYTES] + first.raw[:SAMPLE_BYTES]
+        self.id = int.from_bytes(sha256(self.form.encode() + self.sample).digest()[:8], signed=True)
+        self.room = ENTRIES_IN_SERIES
+        self.compress = ZstdCompressor(level=1, dict_data=_dictionary(self.sample)).compress
+
+
+def decompressor(sample: bytes) -> ZstdDecompressor:
+    return ZstdDecompressor(dict_data=_dictionary(sample))
+
+
+def _dictionary(sample: bytes) -> ZstdCompressionDict:
+    return ZstdCompressionDict(sample, dict_type=DICT_TYPE_RAWCONTENT)
