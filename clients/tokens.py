@@ -1,0 +1,57 @@
+"""Whether a model can give each point of a scale as one token."""
+
+from collections.abc import Sequence
+from functools import cache
+from importlib.util import find_spec
+from typing import Any
+
+from ..common.errors import InputError
+from .forms import TOP_LOGPROBS
+from .settings import Model
+
+_CURE = 'Use a scale of single digits, or answer = "text".'
+
+
+def require_single_tokens(model: Model, points: Sequence[str]) -> None:
+    """Raises InputError unless the first token of a reply tells these points apart."""
+    longer = [point for point in points if not (len(point) == 1 and point in "0123456789")]
+    if not longer:
+        return
+    if name := model.tokenizer or (model.model if model.provider == "transformers" else None):
+        tokenizer = _tokenizer(name, None if model.tokenizer else model.revision)
+        if split := [point for point in longer if not _is_one_token(tokenizer, point)]:
+            raise InputError(f"{name} splits the scale's point {split[0]!r} into several tokens. {_CURE}")
+    elif unknown := [point for point in longer if not _known_as_one_token(model, point)]:
+        raise InputError(
+            f"the scale's point {unknown[0]!r} may not be a single token for {model.model}. {_CURE} "
+            'Or name its tokenizer, to have it checked: tokenizer = "ORGANISATION/MODEL".'
+        )
+    shown = model.params.get("top_logprobs", TOP_LOGPROBS)
+    if isinstance(shown, int) and len(points) > shown:
+        raise InputError(
+            f"the scale has {len(points)} points, and only the {shown} likeliest tokens are asked for. "
+            "Use a shorter scale, or raise params.top_logprobs where the server allows it."
+        )
+
+
+def _known_as_one_token(model: Model, point: str) -> bool:
+    """OpenAI's tokenizers have a token for each whole number below 1000."""
+    return model.provider == "openai" and point.isascii() and point.isdigit() and len(point) <= 3
+
+
+def _is_one_token(tokenizer: Any, point: str) -> bool:
+    # SentencePiece puts a token for a space before a bare text.
+    pieces = [tokenizer.decode([token]).strip() for token in tokenizer.encode(point, add_special_tokens=False)]
+    return [piece for piece in pieces if piece] == [point]
+
+
+@cache
+def _tokenizer(name: str, revision: str | None) -> Any:
+    if not find_spec("transformers"):
+        raise InputError(f"reading the tokenizer of {name} needs the `local` extra: pip install 'lexiprobe[local]'")
+    from transformers import AutoTokenizer
+
+    try:
+        return AutoTokenizer.from_pretrained(name, revision=revision, trust_remote_code=False)
+    except (OSError, ValueError) as error:
+        raise InputError(f"cannot load the tokenizer of {name}: {error}") from error
