@@ -1,0 +1,93 @@
+"""How a number or a word is written, the same in the terminal, the report and the paper."""
+
+import math
+import re
+from numbers import Integral
+
+from .findings import Cell, Metric, Table
+
+UNDEFINED = "undefined"
+SMALLEST_P = 0.001
+
+_INVISIBLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+_AMOUNT = re.compile(r"[<>]?(\$[\d,.]+|[\d.]+%)")
+_RTL_LETTER = "\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc"
+RIGHT_TO_LEFT = re.compile(f"([{_RTL_LETTER}]+(?:[ \u200c\u200d-][{_RTL_LETTER}]+)*)")
+"""A word or phrase in Arabic, Hebrew or the like. Unless isolated, it drags its neighbours into its own order."""
+
+
+def visible(text: str) -> str:
+    """The text with an escape for each character that would steer a terminal, break XML or reverse a line."""
+    return _INVISIBLE.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def one_line(text: str) -> str:
+    return " ".join(visible(text).split())
+
+
+def shortened(text: str, length: int) -> str:
+    """Cut in the middle, since long names tend to differ at their ends."""
+    if len(text) <= length:
+        return text
+    return f"{text[: length // 2]}…{text[-((length - 1) // 2) :]}"
+
+
+def finite(number: float | None) -> float | None:
+    return number if number is not None and math.isfinite(number) else None
+
+
+def number_text(number: float | None, decimals: int = 3) -> str:
+    if number is None or not math.isfinite(number):
+        return UNDEFINED
+    return f"{number:,}" if isinstance(number, Integral) else f"{number:z,.{decimals}f}"
+
+
+def share_text(share: float) -> str:
+    """A percentage that reads 0% or 100% only when it is."""
+    if share in (0, 1):
+        return f"{share:.0%}"
+    return "<0.1%" if share < 0.001 else ">99.9%" if share > 0.999 else f"{share:.1%}"
+
+
+def value_text(metric: Metric) -> str:
+    return _in_unit_of(metric, metric.value)
+
+
+def interval_text(metric: Metric) -> str:
+    if None in (finite(metric.value), finite(metric.ci_low), finite(metric.ci_high)):
+        return ""
+    return f"[{_in_unit_of(metric, metric.ci_low)}, {_in_unit_of(metric, metric.ci_high)}]"
+
+
+def _in_unit_of(metric: Metric, number: float | None) -> str:
+    if metric.metric == "coverage" and (share := finite(number)) is not None:
+        return share_text(share)
+    return number_text(number)
+
+
+def p_text(metric: Metric) -> str:
+    if (p := finite(metric.p_value)) is None:
+        return ""
+    return f"p < {SMALLEST_P}" if p < SMALLEST_P else f"p = {p:.2g}" if p < 0.01 else f"p = {p:.3f}"
+
+
+def cell_text(cell: Cell) -> str:
+    """One line of plain text, such as `0.864 [0.845, 0.880]`."""
+    match cell:
+        case None:
+            return ""
+        case str():
+            return one_line(cell)
+        case Metric():
+            return " ".join(filter(None, (value_text(cell), interval_text(cell), p_text(cell))))
+        case _:
+            return number_text(cell)
+
+
+def numeric_columns(table: Table) -> list[bool]:
+    """Which columns are set flush right: those that hold a number, even one written as an amount."""
+    return [any(_is_number(row[index]) for row in table.rows) for index in range(len(table.columns))]
+
+
+def _is_number(cell: Cell) -> bool:
+    return bool(_AMOUNT.fullmatch(cell)) if isinstance(cell, str) else cell is not None

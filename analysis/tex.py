@@ -1,0 +1,72 @@
+"""Any text as LaTeX that prints it."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from importlib.resources import files
+
+from .cells import one_line
+
+UNICODE_MACRO = r"""% pdfLaTeX prints code points for what it cannot set. Use LuaLaTeX, or define \unicodetext yourself.
+\providecommand{\unicodetext}[2]{\ifdefined\Uchar#1\else
+  \PackageWarning{lexiprobe}{Only LuaLaTeX and XeLaTeX can set #2}[#2]\fi}
+"""
+
+_MATHS = {
+    "−": "-",
+    "→": r"\rightarrow",
+    "←": r"\leftarrow",
+    "↔": r"\leftrightarrow",
+    "≤": r"\leq",
+    "≥": r"\geq",
+    "≈": r"\approx",
+    "≠": r"\neq",
+}
+_SYMBOLS = {"Δ": r"\Delta", "α": r"\alpha", "κ": r"\kappa", "ρ": r"\rho", "σ": r"\sigma", "τ": r"\tau"}
+_ESCAPES = str.maketrans(
+    {character: rf"\{character}" for character in "#$%&_{}"}
+    # Unbraced, these would be taken for an option of the line break before them.
+    | {character: f"{{{character}}}" for character in "[]*"}
+    | {character: f"${command}$" for character, command in _MATHS.items()}
+    | {
+        "\\": r"\textbackslash{}",
+        "^": r"\textasciicircum{}",
+        "~": r"\textasciitilde{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+        "`": r"\textasciigrave{}",
+        '"': r"\UseTextSymbol{T1}{\textquotedbl}",
+    }
+)
+_PDFLATEX = " -~¡-ĥĨ-ķĹ-ľŁ-ňŊ-ťŨ-žȘ-ț–—‘’‚“”„†‡•…‰€" + "".join(_MATHS)
+"""What pdfLaTeX sets with T1 fonts."""
+_OTHER_SCRIPT = re.compile(f"([^{_PDFLATEX}]+(?: [^{_PDFLATEX}]+)*)")
+_LIGATURE = re.compile(r"([-,'])(?=\1)")
+
+
+def tex(text: str) -> str:
+    parts = _OTHER_SCRIPT.split(unicodedata.normalize("NFC", one_line(text)))
+    return "".join(_other_script(part) if index % 2 else _latin(part) for index, part in enumerate(parts))
+
+
+def _latin(text: str) -> str:
+    return _LIGATURE.sub(r"\1{}", text.translate(_ESCAPES))
+
+
+def _other_script(text: str) -> str:
+    if text in _SYMBOLS:
+        return f"${_SYMBOLS[text]}$"
+    code_points = " ".join(f"U+{ord(character):04X}" for character in text if character != " ")
+    return rf"\unicodetext{{{text}}}{{{code_points}}}"
+
+
+def self_contained(source: str) -> str:
+    return UNICODE_MACRO + source if r"\unicodetext{" in source else source
+
+
+def document(parts: Iterable[str]) -> str:
+    """A whole document that sets these files in turn."""
+    preamble = files(__package__).joinpath("templates", "preview.tex.jinja").read_text(encoding="utf-8")
+    body = "".join(f"\\input{{{part}}}\\clearpage\n" for part in parts)
+    return f"{preamble}\\begin{{document}}\n{body}\\end{{document}}\n"

@@ -1,0 +1,58 @@
+"""Made-up findings and summaries, for tests of the results folder."""
+
+from dataclasses import replace
+
+from lexiprobe.analysis.findings import Metric
+from lexiprobe.analysis.summary import DatasetSummary, ModelSummary, RunSummary
+
+HOSTILE = [
+    '<script>alert("x")</script>',
+    "</td></table></pre></svg><img src=x onerror=alert(1)>",
+    r"\input{secret} 100% #1 a_b & c^d ~e {f",
+    "$x^$ costs $5",
+    "^^5cinput",
+    "[3pt] *star",
+    "(lr) --dash",
+    "=HYPERLINK(1)",
+    "@SUM(1+1)",
+    "../../up",
+    "{{ 7 * 7 }}",
+    "_hidden",
+]
+FOREIGN = ["狗", "計算機", "كلب صغير", "כֶּלֶב", "собака", "σκύλος", "Straße", "gǒu", "żółć", "ışık", "🐕"]
+
+MODEL = ModelSummary(
+    provider="vllm",
+    model="org/small",
+    revision=None,
+    answer="text",
+    params={"temperature": 0.7},
+    served_models=["org/small"],
+    draws=1000,
+    answered=1000,
+    reasked=0,
+    input_tokens=52_000,
+    output_tokens=2000,
+    cost_usd=1.25,
+    first_reply="2026-03-01",
+    last_reply="2026-03-02",
+)
+DATASET = DatasetSummary(
+    title="Pets-30", authors="Ames and Bell", year=1991, language="en", pairs=30, sha256="ab" * 32, bibtex=None
+)
+SUMMARY = RunSummary(
+    name="study",
+    seed=7,
+    versions={"lexiprobe": "0.1.0", "scipy": "1.15.0"},
+    models={"small": MODEL},
+    datasets={"pets": DATASET},
+    cautions=[],
+)
+
+
+def summary(**changes):
+    return replace(SUMMARY, **changes)
+
+
+def metric(value=0.5, **fields):
+    return Metric(**{"model": "small", "dataset": "pets", "metric": "spearman", "value": value} | fields)
