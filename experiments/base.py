@@ -1,7 +1,7 @@
 """What an experiment is given, and what it gives back."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar, Literal
@@ -9,7 +9,7 @@ from typing import ClassVar, Literal
 from pydantic import Field
 
 from ..analysis.findings import Findings
-from ..common.exchange import AnswerMode, Request
+from ..common.exchange import AnswerMode, Request, Task
 from ..common.settings import Relation, Settings
 from ..gold import Dataset, Datasets, RecordedRatings
 from .prompts import Prompts
@@ -82,6 +82,10 @@ class Experiment(ABC):
     @abstractmethod
     def requests(self, rater: Rater) -> Iterator[Request]:
         """The requests that wait for no reply, lazily, with those that share a prefix side by side."""
+
+    def tasks(self, rater: Rater) -> Iterable[Task]:
+        """Those that a provider might be unable to do, such as any with a reply start, to be checked beforehand."""
+        return ()
 
     @abstractmethod
     def planned_draws(self, rater: Rater) -> int:

@@ -20,6 +20,9 @@ class Spool:
         if len(self._rows) >= ROWS_IN_MEMORY:
             self._flush()
 
+    def extend(self, rows: pl.DataFrame) -> None:
+        self._write(rows.select(self._schema.names()).cast(self._schema))
+
     def scan(self) -> pl.LazyFrame:
         """Every row so far, in the order of arrival."""
         if self._rows or not self._parts:
@@ -27,8 +30,11 @@ class Spool:
         return pl.scan_parquet(self._parts, glob=False)
 
     def _flush(self) -> None:
+        self._write(pl.DataFrame(self._rows, self._schema, orient="row"))
+        self._rows = []
+
+    def _write(self, rows: pl.DataFrame) -> None:
         self._folder.mkdir(parents=True, exist_ok=True)
         part = self._folder / f"{len(self._parts)}.parquet"
-        pl.DataFrame(self._rows, self._schema, orient="row").write_parquet(part, compression="lz4")
+        rows.write_parquet(part, compression="lz4")
         self._parts.append(part)
-        self._rows = []

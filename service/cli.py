@@ -1,22 +1,46 @@
 """The `lexiprobe` command."""
 
+import signal
 import sys
+from importlib.metadata import version
+from typing import Annotated
 
 import typer
 
 from ..common.errors import LexiprobeError
+from .commands import run
+from .wording import printable
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+app.command()(run.run)
+app.command()(run.report)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        typer.echo(f"lexiprobe {version('lexiprobe')}")
+        raise typer.Exit
 
 
 @app.callback()
-def _lexiprobe() -> None:
-    """Ask language models to judge word meaning, and compare them with human raters."""
+def _lexiprobe(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Ask language models to judge word meaning, and compare them with human raters.
+
+    Exit status: 0 complete; 2 bad input, found before any request; 3 incomplete; 130 interrupted.
+
+    Example: lexiprobe init && lexiprobe run sweep.toml
+    """
 
 
 def main() -> None:
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, signal.default_int_handler)
     try:
         app()
     except LexiprobeError as error:
-        typer.echo(f"error: {error}", err=True)
+        typer.echo(f"error: {printable(str(error))}", err=True)
         sys.exit(error.exit_status)

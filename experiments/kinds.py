@@ -1,0 +1,8 @@
+"""The kinds of experiment that a sweep can name."""
+
+from .base import Experiment
+from .rating import Rating
+
+KINDS: dict[str, type[Experiment]] = {
+    "rating": Rating,
+}

@@ -1,0 +1,27 @@
+"""Tables for the terminal."""
+
+from collections.abc import Iterable, Sequence
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from ..wording import printable
+
+_WIDTH_OFF_A_TERMINAL = 400
+
+
+def print_table(columns: Sequence[str], rows: Iterable[Sequence[str]], title: str | None = None) -> None:
+    console = Console()
+    if not console.is_terminal:
+        console.width = _WIDTH_OFF_A_TERMINAL
+    if title:
+        console.print(Text(printable(title), style="bold"))
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for column in columns:
+        table.add_column(Text(printable(column)), overflow="fold")
+    for row in rows:
+        table.add_row(*(Text(printable(cell)) for cell in row))
+    console.print(table)
+    console.print()

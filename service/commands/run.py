@@ -1,0 +1,112 @@
+"""`lexiprobe run` and `lexiprobe report`."""
+
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from ...common.errors import InputError, LexiprobeError
+from ..wording import dollars, printable
+from .options import Budget, CacheFile, ManifestFile, OutFolder, SweepFile
+
+if TYPE_CHECKING:
+    from ..runner import Outcome
+
+_MOST_ROWS_PRINTED = 40
+_MOST_CAUTIONS_PRINTED = 8
+
+
+def run(
+    sweep_file: SweepFile,
+    cache: CacheFile = None,
+    out: OutFolder = None,
+    offline: Annotated[bool, typer.Option("--offline", help="Answer from the cache alone. Needs no key.")] = False,
+    manifest: ManifestFile = None,
+    budget: Budget = None,
+    reask: Annotated[
+        bool, typer.Option("--reask", help="Ask again for replies that were unparseable or cut off.")
+    ] = False,
+    shard: Annotated[
+        str, typer.Option(metavar="I/N", help="Ask only share I of N, counted from 0, and write no results.")
+    ] = "0/1",
+) -> None:
+    """Ask for the replies that the cache lacks, then write the results.
+
+    To resume after a crash or Ctrl-C, run it again.
+
+    Example: lexiprobe run sweep.toml --budget 25
+    """
+    from ..dispatch.session import Terms
+    from ..progress import Progress
+    from ..runner import cache_of, execute, out_of
+    from ..sweep import Sweep
+
+    share = _parse_shard(shard)
+    sweep = Sweep.load(sweep_file)
+    cache, out = cache_of(sweep, cache), out_of(sweep, out)
+    try:
+        with Progress() as progress:
+            terms = Terms(cache, sweep.name, offline, budget, reask, share, watch=progress)
+            outcome = execute(sweep, terms, out, manifest)
+    except KeyboardInterrupt:
+        typer.echo(f"Interrupted. Every reply received is in {cache}. To resume, run the same command again.", err=True)
+        raise
+    _print_findings(outcome)
+    _print_tallies(outcome)
+    typer.echo(f"Report: {out / 'report.html'}" if share[1] == 1 else _next_steps_for_shard(outcome, cache))
+    if outcome.missing:
+        raise LexiprobeError("the run is incomplete.\n" + "\n".join(f"{k}: {v}" for k, v in outcome.missing.items()))
+
+
+def report(
+    sweep_file: SweepFile, cache: CacheFile = None, out: OutFolder = None, manifest: ManifestFile = None
+) -> None:
+    """Write the results from the replies that are in the cache. Asks nothing, and needs no key.
+
+    Example: lexiprobe report sweep.toml --cache supplement.sqlite
+    """
+    run(sweep_file, cache, out, offline=True, manifest=manifest)
+
+
+def _parse_shard(text: str) -> tuple[int, int]:
+    match = re.fullmatch(r"(\d{1,6})/(\d{1,6})", text.strip())
+    if not match or int(match[1]) >= int(match[2]):
+        raise InputError(f"--shard {text}: write I/N with I counted from 0, so three shards are 0/3, 1/3 and 2/3.")
+    return int(match[1]), int(match[2])
+
+
+def _print_findings(outcome: "Outcome") -> None:
+    from ...analysis.findings import Table
+    from ...analysis.results import cell_text
+    from .output import print_table
+
+    if outcome.missing and not any(tally.cached + tally.bought for tally in outcome.tallies.values()):
+        return
+    for name, findings in outcome.findings.items():
+        if findings.blocks and isinstance(table := findings.blocks[0], Table):
+            shown = table.rows[:_MOST_ROWS_PRINTED]
+            cut = f" (first {len(shown)} of {len(table.rows)} rows)" if len(shown) < len(table.rows) else ""
+            print_table(table.columns, ([*map(cell_text, row)] for row in shown), f"{name}: {table.title}{cut}")
+    cautions = [*outcome.cautions, *(one for findings in outcome.findings.values() for one in findings.cautions)]
+    # What is missing comes first among the cautions, and is printed last, as the error.
+    texts = list(dict.fromkeys(caution.text for caution in cautions))[len(outcome.missing) :]
+    for text in texts[:_MOST_CAUTIONS_PRINTED]:
+        typer.echo(f"warning: {printable(text)}", err=True)
+    if len(texts) > _MOST_CAUTIONS_PRINTED:
+        typer.echo(f"warning: {len(texts) - _MOST_CAUTIONS_PRINTED} more are in the report.", err=True)
+
+
+def _print_tallies(outcome: "Outcome") -> None:
+    for label, tally in outcome.tallies.items():
+        cost = f" for {dollars(tally.spent)}" if tally.spent else ""
+        typer.echo(printable(f"{label}: {tally.bought:,} draws asked{cost}, {tally.cached:,} from the cache."))
+
+
+def _next_steps_for_shard(outcome: "Outcome", cache: Path) -> str:
+    later = any(tally.done < tally.planned and tally.left_to_others for tally in outcome.tallies.values())
+    return f"This shard's replies are in {cache}. Merge all the shards' caches with `lexiprobe cache merge`, then " + (
+        "run another round of shards on the merged cache: later steps wait for other shards' replies."
+        if later
+        else "write the results with `lexiprobe report`."
+    )

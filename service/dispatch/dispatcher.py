@@ -1,0 +1,196 @@
+"""The loop at the centre: for each model, take requests, look them up, buy what is missing, hand back the replies."""
+
+import asyncio
+from collections import deque
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from itertools import islice
+from time import monotonic
+
+from ...cache.claims import Claims, span_of_draws
+from ...cache.entries import form_text
+from ...clients import Model, form_for
+from ...common.exchange import Form, Request, Task
+from .buyer import Buyer
+from .order import Order
+from .shelf import Shelf
+from .tally import Tally, UsedReplies
+
+_FEWEST_IN_LOOKUP, _MOST_IN_LOOKUP = 16, 256
+_POLL_SECONDS = 0.05
+
+
+@dataclass
+class Lane:
+    """One model's share of a run. Lanes never wait for each other."""
+
+    model: Model
+    planned: Iterator[Request]
+    tally: Tally
+    buyer: Buyer | None = None
+    observe: Callable[[Order], None] | None = None
+    """Sees each order as it ends."""
+    used: UsedReplies = field(default_factory=UsedReplies)
+    follow_ups: deque[Request] = field(default_factory=deque)
+    deferred: list[Order] = field(default_factory=list)
+    """Orders that someone else is buying. They are looked up again shortly."""
+    retry_at: float = 0
+    wake: asyncio.Event = field(default_factory=asyncio.Event)
+    forms: dict[Task, tuple[Form, str]] = field(default_factory=dict)
+
+    def order(self, request: Request) -> Order:
+        if request.task not in self.forms:
+            form = form_for(self.model, request.task)
+            self.forms[request.task] = form, form_text(form)
+        return Order(request, *self.forms[request.task])
+
+
+class Dispatcher:
+    def __init__(
+        self,
+        lanes: Mapping[str, Lane],
+        shelf: Shelf,
+        claims: Claims | None = None,
+        shard: tuple[int, int] = (0, 1),
+        borrow: Callable[[Sequence[bytes]], Awaitable[None]] | None = None,
+    ) -> None:
+        """`borrow` brings what another cache holds for some keys into this one."""
+        self._lanes = lanes
+        self._shelf = shelf
+        self._claims = claims
+        self._shard = shard
+        self._borrow = borrow
+        self._planning = len(lanes)
+        self._unfinished = 0
+        self._halted = False
+        self._error: Exception | None = None
+
+    async def run(self) -> None:
+        await asyncio.gather(*map(self._drive, self._lanes.values()))
+        if self._error:
+            raise self._error
+
+    def halt(self, reason: str) -> None:
+        """Take no more requests, and let those in flight land."""
+        self._halted = True
+        for lane in self._lanes.values():
+            if lane.buyer:
+                lane.buyer.stop(reason)
+
+    def fail(self, error: Exception) -> None:
+        self._error = self._error or error
+        self.halt(str(error))
+
+    async def _drive(self, lane: Lane) -> None:
+        planning = True
+        while self._planning or self._unfinished:
+            try:
+                if orders := self._next_orders(lane):
+                    await self._serve(lane, orders)
+                    await asyncio.sleep(0)
+                elif planning:
+                    planning = False
+                    self._planning -= 1
+                else:
+                    await self._idle(lane)
+            except Exception as error:
+                self.fail(error)
+        for other in self._lanes.values():
+            other.wake.set()
+
+    def _next_orders(self, lane: Lane) -> list[Order]:
+        """Follow-ups go first, so that chains end and what they hold is freed."""
+        size = min(max(lane.model.concurrency, _FEWEST_IN_LOOKUP), _MOST_IN_LOOKUP)
+        requests = [lane.follow_ups.popleft() for _ in range(min(size, len(lane.follow_ups)))]
+        self._unfinished -= len(requests)
+        if self._halted:
+            self._unfinished -= len(lane.follow_ups) + len(lane.deferred)
+            lane.follow_ups.clear()
+            lane.deferred.clear()
+            return []
+        requests += islice(lane.planned, size - len(requests))
+        orders = [lane.order(request) for request in requests]
+        self._unfinished += len(orders)
+        if lane.deferred and monotonic() >= lane.retry_at:
+            orders += lane.deferred[:_MOST_IN_LOOKUP]
+            del lane.deferred[:_MOST_IN_LOOKUP]
+        return orders
+
+    async def _idle(self, lane: Lane) -> None:
+        lane.wake.clear()
+        if lane.buyer:
+            await lane.buyer.rest()
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_POLL_SECONDS):
+                await lane.wake.wait()
+
+    async def _serve(self, lane: Lane, orders: list[Order]) -> None:
+        in_hand = dict.fromkeys(orders)
+        try:
+            self._shelf.fill(orders)
+            for order in await self._claim(lane, [order for order in orders if order.wanted], in_hand):
+                if lane.buyer and order.wanted:
+                    del in_hand[order]
+                    await lane.buyer.buy(order, self._finish)
+        finally:
+            for order in in_hand:
+                self._finish(order)
+
+    async def _claim(self, lane: Lane, lacking: list[Order], in_hand: dict[Order, None]) -> list[Order]:
+        """The orders that this run is to buy."""
+        if lacking and self._borrow:
+            await self._borrow([order.key for order in lacking])
+            self._shelf.fill(lacking)
+        claimed = []
+        index, shards = self._shard
+        for order in lacking:
+            if int.from_bytes(order.key[-8:]) % shards != index:
+                lane.tally.left_to_others += len(order.request.draws) - len(order.answers)
+            elif not order.wanted or not lane.buyer or lane.buyer.stopped:
+                continue
+            elif self._take_claim(order):
+                claimed.append(order)
+            else:
+                del in_hand[order]
+                lane.deferred.append(order)
+                lane.retry_at = monotonic() + _POLL_SECONDS
+        # Another run may have bought them, and let go of its claim, since they were looked up.
+        if claimed:
+            self._shelf.fill(claimed)
+        return claimed
+
+    def _take_claim(self, order: Order) -> bool:
+        if self._claims is None:
+            return True
+        span = span_of_draws(order.key, order.request.stream, range(order.wanted[0], order.wanted[-1] + 1))
+        order.claim = span if self._claims.take(span) else None
+        return order.claim is not None
+
+    def _finish(self, order: Order) -> None:
+        request, answers = order.request, order.answers
+        lane = self._lanes[request.model]
+        self._unfinished -= 1
+        lane.tally.bought += order.bought
+        lane.tally.cached += len(answers) - order.bought
+        lane.tally.missing += len(request.draws) - len(answers)
+        try:
+            if order.claim and self._claims:
+                self._claims.release(order.claim)
+            if not self._halted:
+                lane.used.add(answers.values())
+                if lane.observe:
+                    lane.observe(order)
+                replies = [answers[draw].reply if draw in answers else None for draw in request.draws]
+                for follow_up in request.then(replies) or ():
+                    self._follow_up(follow_up)
+        except Exception as error:
+            self.fail(error)
+        if not self._unfinished:
+            lane.wake.set()
+
+    def _follow_up(self, request: Request) -> None:
+        lane = self._lanes[request.model]
+        lane.follow_ups.append(request)
+        lane.wake.set()
+        self._unfinished += 1

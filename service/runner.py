@@ -1,0 +1,94 @@
+"""A whole run: plan, dispatch, analyse, publish."""
+
+import math
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from os import PathLike
+from pathlib import Path
+
+import polars as pl
+
+from ..analysis.findings import Caution, Findings
+from ..analysis.results import write_results
+from ..common.errors import InputError, LexiprobeError
+from .dispatch.dispatcher import Lane
+from .dispatch.session import Terms, dispatch
+from .dispatch.tally import Tally
+from .folder import MANIFEST, files_in, publish, scratch_in
+from .manifest import ReplyIds, read_manifest, write_manifest
+from .planner import Plan
+from .summary import summarise, whats_missing
+from .sweep import Sweep
+
+AnyPath = str | PathLike[str]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    tallies: Mapping[str, Tally]
+    missing: Mapping[str, str]
+    findings: Mapping[str, Findings] = field(default_factory=dict)
+    """Empty for a shard, whose numbers would mean nothing alone."""
+    cautions: list[Caution] = field(default_factory=list)
+
+
+def cache_of(sweep: Sweep, cache: AnyPath | None) -> Path:
+    return Path(cache).expanduser() if cache else sweep.folder / "responses.sqlite"
+
+
+def out_of(sweep: Sweep, out: AnyPath | None) -> Path:
+    return Path(out).expanduser() if out else sweep.folder / "results" / sweep.name
+
+
+def execute(sweep: Sweep, terms: Terms, out: Path, manifest: Path | None = None) -> Outcome:
+    check_terms(terms, replaying=manifest is not None)
+    with scratch_in(out) as scratch:
+        try:
+            plan = Plan(sweep, scratch / "rows")
+            if manifest:
+                terms = _replaying(manifest, plan, terms)
+            lanes = dispatch(plan.demands(), terms)
+            outcome = Outcome({label: lane.tally for label, lane in lanes.items()}, whats_missing(lanes, terms))
+            if terms.shard[1] == 1:
+                outcome = _analyse(plan, lanes, outcome, scratch / "results")
+                publish(scratch / "results", out)
+            return outcome
+        except OSError as error:
+            raise LexiprobeError(
+                f"{out}: results cannot be written: {error}. The replies are safe in the cache. "
+                "Free some disk space or mend the fault, then run the same command again."
+            ) from error
+
+
+def check_terms(terms: Terms, *, replaying: bool = False) -> None:
+    if terms.budget is not None and not (math.isfinite(terms.budget) and terms.budget >= 0):
+        raise InputError(f"the budget is a number of US dollars, such as 25, and not {terms.budget}.")
+    if terms.reask and (terms.offline or replaying):
+        raise InputError("--reask asks models again, which neither --offline nor --manifest does. Drop one of them.")
+
+
+def _replaying(path: Path, plan: Plan, terms: Terms) -> Terms:
+    manifest = read_manifest(path)
+    manifest.check_same_input(plan)
+    return replace(terms, offline=True, only=ReplyIds(manifest))
+
+
+def _analyse(plan: Plan, lanes: Mapping[str, Lane], outcome: Outcome, folder: Path) -> Outcome:
+    plan.start_recorded()
+    findings = {name: experiment.analyse() for name, experiment in plan.experiments.items()}
+    summary = summarise(plan, lanes, outcome.missing)
+    folder.mkdir()
+    write_results(folder, summary, findings)
+    _write_observations(plan, folder)
+    write_manifest(folder / MANIFEST, plan, summary, lanes, files_in(folder), complete=not outcome.missing)
+    return replace(outcome, findings=findings, cautions=list(summary.cautions))
+
+
+def _write_observations(plan: Plan, folder: Path) -> None:
+    frames = defaultdict(list)
+    for experiment in plan.experiments.values():
+        for name, spool in experiment.observations.items():
+            frames[name].append(spool.scan())
+    for name, parts in frames.items():
+        pl.concat(parts, how="diagonal_relaxed").sink_parquet(folder / f"{name}.parquet", row_group_size=16_384)

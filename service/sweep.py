@@ -1,0 +1,127 @@
+"""The sweep file."""
+
+import tomllib
+from functools import reduce
+from operator import or_
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Self
+
+from pydantic import AfterValidator, BeforeValidator, Discriminator, Field, PrivateAttr, Tag, ValidationError
+
+from ..clients import Model
+from ..common.errors import InputError, suggest
+from ..common.settings import Settings
+from ..experiments.base import MAX_REPETITIONS, ExperimentSettings
+from ..experiments.kinds import KINDS
+from ..experiments.prompts import PromptSettings
+from ..gold import DatasetFile, RecordedFile, read_text
+
+MAX_SWEEP_BYTES = 1_000_000
+_TAG = "\0"
+_MOST_MISTAKES_SHOWN = 10
+
+
+def _value_of(table: Any, key: str) -> Any:
+    return table.get(key) if isinstance(table, dict) else getattr(table, key, None)
+
+
+def _known_kind(table: Any) -> Any:
+    kind = _value_of(table, "kind")
+    if kind is None:
+        raise ValueError(f"`kind` is missing. Choose from: {', '.join(KINDS)}.")
+    if not isinstance(kind, str) or kind not in KINDS:
+        raise ValueError(f"unknown kind {kind!r}. {suggest(str(kind), KINDS)}")
+    return table
+
+
+def _folder_name(name: str) -> str:
+    if name.strip(". ") == "" or len(name) > 100 or not name.isprintable() or {"/", "\\"} & set(name):
+        raise ValueError("it names the results folder: use up to 100 printable characters and no slash")
+    return name
+
+
+if TYPE_CHECKING:
+    AnyModel = Model | RecordedFile
+    AnyExperiment = ExperimentSettings
+else:
+    AnyModel = Annotated[
+        Annotated[Model, Tag(f"{_TAG}False")] | Annotated[RecordedFile, Tag(f"{_TAG}True")],
+        Discriminator(lambda table: f"{_TAG}{_value_of(table, 'provider') == 'recorded'}"),
+    ]
+    AnyExperiment = Annotated[
+        reduce(or_, [Annotated[kind.settings, Tag(_TAG + name)] for name, kind in KINDS.items()]),
+        Discriminator(lambda table: _TAG + _value_of(table, "kind")),
+        BeforeValidator(_known_kind),
+    ]
+
+
+class Sweep(Settings):
+    """Models, datasets and prompts, and the experiments that combine them."""
+
+    name: Annotated[str, AfterValidator(_folder_name)] = "sweep"
+    """Names the results folder and the budget's account. Default: the file's name."""
+    repetitions: int = Field(default=1, ge=1, le=MAX_REPETITIONS)
+    seed: int = 0
+    """For samples, orders and bootstraps. It is never sent to a provider."""
+    models: dict[str, AnyModel] = Field(min_length=1)
+    datasets: dict[str, DatasetFile] = Field(default_factory=dict)
+    """Your own files. Catalog sets need no table."""
+    prompts: dict[str, PromptSettings] = Field(default_factory=dict)
+    """Your own templates. Built-in prompts need no table."""
+    experiments: list[AnyExperiment] = Field(min_length=1)
+
+    _folder: Path = PrivateAttr(default_factory=Path.cwd)
+
+    @property
+    def folder(self) -> Path:
+        """Where relative paths start: the sweep file's folder, or the current one for a sweep built in Python."""
+        return self._folder
+
+    @classmethod
+    def load(cls, path: str | PathLike[str]) -> Self:
+        """Read a sweep file. Raises InputError, naming each mistake."""
+        path = Path(path).expanduser()
+        if path.is_file() and path.stat().st_size > MAX_SWEEP_BYTES:
+            raise InputError(f"{path}: a sweep file holds at most {MAX_SWEEP_BYTES:,} bytes. Is it the right file?")
+        tables = parse_toml(read_text(path), str(path))
+        return cls.from_tables({"name": path.stem} | tables, folder=path.parent, source=str(path))
+
+    @classmethod
+    def from_tables(cls, tables: dict[str, Any], *, folder: str | PathLike[str] = ".", source: str = "sweep") -> Self:
+        """Build a sweep from what its file would hold. Raises InputError, naming `source` and each mistake."""
+        try:
+            sweep = cls.model_validate(tables)
+        except ValidationError as error:
+            raise InputError(explain(error, source)) from None
+        sweep._folder = Path(folder).absolute()
+        return sweep
+
+
+def parse_toml(text: str, source: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads("\n".join(text.replace("\r\n", "\n").split("\r")))
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{source}: not valid TOML: {error}.{_likely_cause(text, str(error))}") from None
+    except (RecursionError, ValueError):
+        raise InputError(f"{source}: a value is too long or nested too deeply.") from None
+
+
+def _likely_cause(text: str, error: str) -> str:
+    if "Unescaped" in error or "hex value" in error:
+        return " Write a path that has backslashes in 'single quotes'."
+    if {"“", "”", "‘", "’", "\xa0"} & set(text):
+        return " The file has curly quotes or no-break spaces, as a word processor leaves: retype them."
+    if "Invalid value" in error:
+        return ' Text goes in "quotes", and true and false are in lower case.'
+    return ""
+
+
+def explain(error: ValidationError, source: str) -> str:
+    lines = []
+    for mistake in error.errors()[:_MOST_MISTAKES_SHOWN]:
+        steps = [step for step in mistake["loc"] if not str(step).startswith(_TAG)]
+        place = "".join(f"[{step + 1}]" if isinstance(step, int) else f".{step}" for step in steps).lstrip(".")
+        cause = "this key is missing. Add it." if mistake["type"] == "missing" else mistake["msg"]
+        lines.append(": ".join(filter(None, (source, place, cause.removeprefix("Value error, ")))))
+    return "\n".join(lines)

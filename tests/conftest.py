@@ -1,0 +1,57 @@
+import os
+from pathlib import Path
+
+import pytest
+
+from support.lab import Lab
+from support.standin import StandIn
+
+SHARED = Path(__file__).resolve().parents[2] / "shared"
+
+
+@pytest.fixture(scope="session")
+def user_cache(tmp_path_factory):
+    """Downloaded models and matplotlib's list of fonts are slow to make, so they stay where the user has them."""
+    real = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"))
+    os.environ.setdefault("HF_HOME", str(real / "huggingface"))
+    os.environ.setdefault("MPLCONFIGDIR", str(real / "matplotlib"))
+    return tmp_path_factory.mktemp("user-cache")
+
+
+@pytest.fixture(autouse=True)
+def own_machine(monkeypatch, user_cache):
+    """No test downloads a dataset, or sees the user's own."""
+    monkeypatch.setenv("XDG_CACHE_HOME", str(user_cache))
+    monkeypatch.setenv("LEXIPROBE_DATA_MIRROR", str(SHARED / "data" / "mirror"))
+
+
+@pytest.fixture(scope="session")
+def shared():
+    if not SHARED.is_dir():
+        pytest.skip("needs the public benchmarks and recorded replies in ../shared")
+    return SHARED
+
+
+@pytest.fixture
+def lab(tmp_path):
+    lab = Lab(tmp_path / "lab")
+    yield lab
+    lab.close()
+
+
+@pytest.fixture
+def make_server():
+    servers = []
+
+    def make():
+        servers.append(StandIn())
+        return servers[-1]
+
+    yield make
+    for server in servers:
+        server.close()
+
+
+@pytest.fixture
+def server(make_server):
+    return make_server()
