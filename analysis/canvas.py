@@ -7,11 +7,13 @@ import unicodedata
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
+from matplotlib.typing import RcKeyType
 from rich.cells import cell_len
 
 from .cells import RIGHT_TO_LEFT, one_line, shortened
@@ -20,7 +22,7 @@ FONT_SIZE = 9
 POINTS_PER_INCH = 72
 INK = "#1c2430"
 
-_STYLE = {
+_STYLE: dict[RcKeyType, Any] = {
     "axes.edgecolor": "#8a93a0",
     "axes.formatter.useoffset": False,
     "axes.linewidth": 0.6,

@@ -56,6 +56,8 @@ def value_text(metric: Metric) -> str:
 def interval_text(metric: Metric) -> str:
     if None in (finite(metric.value), finite(metric.ci_low), finite(metric.ci_high)):
         return ""
+    if metric.metric == "coverage" and metric.ci_low == metric.ci_high:
+        return ""
     return f"[{_in_unit_of(metric, metric.ci_low)}, {_in_unit_of(metric, metric.ci_high)}]"
 
 
@@ -68,7 +70,10 @@ def _in_unit_of(metric: Metric, number: float | None) -> str:
 def p_text(metric: Metric) -> str:
     if (p := finite(metric.p_value)) is None:
         return ""
-    return f"p < {SMALLEST_P}" if p < SMALLEST_P else f"p = {p:.2g}" if p < 0.01 else f"p = {p:.3f}"
+    if p < SMALLEST_P:
+        return f"p < {SMALLEST_P}"
+    rounded_to_a_threshold = float(f"{p:.2g}") in (0.01, 0.05)
+    return f"p = {p:.{4 if rounded_to_a_threshold else 2}g}"
 
 
 def cell_text(cell: Cell) -> str:

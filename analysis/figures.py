@@ -17,6 +17,8 @@ from .canvas import INK, Canvas, house_style, isolated, label, text_width
 from .cells import finite, one_line, shortened
 from .findings import Bins, HeatMap, Histogram, Points, Scatter
 
+Numbers = NDArray[np.float64]
+
 # Okabe and Ito's colours, each with a dash of its own for print in grey.
 SERIES_STYLES = (
     ("#0072B2", "solid"),
@@ -31,10 +33,11 @@ GRID = 40
 """Steps along each axis of a crowded scatter plot. The points in one square are drawn as one dot."""
 MAX_EXACT_POINTS = 300
 MAX_NUMBERED_CELLS = 1000
+MAX_BARS_IN_BIN = 3
 MAX_LABEL = 40
 STAR = "*"
 
-_DOTS = ((1, 2.6, "#4a9fd4"), (2, 3.4, "#2686c2"), (4, 4.2, "#0a69a8"), (8, 5.0, "#074f80"), (16, 6.0, "#053556"))
+_DOTS = ((1, 3.0, "#3d97d0"), (2, 3.7, "#2180bd"), (4, 4.4, "#0a69a8"), (8, 5.0, "#074f80"), (16, 6.0, "#053556"))
 """The fewest points that a dot stands for, its size and its colour."""
 
 
@@ -68,8 +71,8 @@ def _small_multiples(titles: Sequence[str], x_label: str, y_label: str, top: flo
         down, along = divmod(index, across)
         axes = canvas.axes(56 + along * step_x, top + above + down * step_y, width, height)
         axes.set_title(isolated("\n".join(lines)), y=1, fontsize="medium")
-        axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
-        axes.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+        axes.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
+        axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
         panels.append(axes)
     canvas.figure.text(*canvas.at(22 + canvas.width / 2, canvas.height - 7), label(x_label, 90), ha="center")
     canvas.figure.text(*canvas.at(6, (top + canvas.height - 20) / 2), label(y_label, 90), va="center", rotation=90)
@@ -102,7 +105,7 @@ def _plot_points(axes: Axes, points: Points) -> None:
         axes.plot(*strokes.T, color=colour, linewidth=size, solid_capstyle="round", clip_on=False, snap=False)
 
 
-def _merged(places: NDArray[np.float64]) -> tuple[NDArray[np.float64], NDArray[np.intp]]:
+def _merged(places: Numbers) -> tuple[Numbers, NDArray[np.intp]]:
     """The mean place of the points in each square of a grid, and their number."""
     steps = GRID if len(places) > MAX_EXACT_POINTS else 1000
     span = np.ptp(places, axis=0)
@@ -139,14 +142,25 @@ def _plot_bins(axes: Axes, bins: Bins, names: Sequence[str]) -> Mapping[str, Art
     lines = {}
     for name, (colour, dashes) in zip(names, SERIES_STYLES, strict=False):
         counts = np.nan_to_num(np.array(bins.counts.get(name, ()), dtype=float))
-        if counts.sum() > 0:
-            fill = (colour, 0.22 if len(bins.counts) <= 3 else 0)
-            style = {"facecolor": fill, "edgecolor": colour, "linestyle": dashes, "linewidth": 1.3}
-            lines[name] = axes.stairs(counts / counts.sum(), bins.edges, fill=True, **style)
+        if not counts.sum():
+            continue
+        shares = counts / counts.sum()
+        if len(bins.counts) <= MAX_BARS_IN_BIN:
+            bars = _bars(shares, bins.edges, list(bins.counts).index(name), len(bins.counts))
+            lines[name] = axes.stairs(*bars, fill=True, color=colour, linewidth=0)
+        else:
+            lines[name] = axes.stairs(shares, bins.edges, color=colour, linestyle=dashes, linewidth=1.3)
     axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     if not lines:
         _mark_empty(axes)
     return lines
+
+
+def _bars(heights: Numbers, edges: Sequence[float], place: int, places: int) -> tuple[Numbers, Numbers]:
+    """One series' bars, beside those of the others, as the steps of a single outline."""
+    sides = 0.08 + 0.84 * np.array([place, place + 1]) / places
+    steps = np.array(edges[:-1])[:, None] + np.diff(edges)[:, None] * sides
+    return np.column_stack([heights, np.zeros_like(heights)]).ravel()[:-1], steps.ravel()
 
 
 def _heat_map(block: HeatMap) -> Drawing:
@@ -174,6 +188,8 @@ def _grid(block: HeatMap, cell_width: float, cell_height: float) -> tuple[Canvas
     """A labelled grid, and under it the place for the colour scale."""
     rows, columns = ([label(name, MAX_LABEL) for name in names] for names in (block.rows, block.columns))
     longest = max(map(text_width, columns))
+    if (longest + 8) * len(columns) <= 560:
+        cell_width = max(cell_width, longest + 8)
     slanted = longest > cell_width
     left, overhang = 12 + max(map(text_width, rows)), longest * math.sqrt(0.5) if slanted else 0
     top, width, height = 22 + overhang, cell_width * len(columns), cell_height * len(rows)
@@ -182,9 +198,10 @@ def _grid(block: HeatMap, cell_width: float, cell_height: float) -> tuple[Canvas
     axes.set(xticks=[], yticks=[], xlim=(0, len(columns)), ylim=(len(rows), 0), frame_on=False)
     for index, name in enumerate(rows):
         canvas.figure.text(*canvas.at(left - 6, top + (index + 0.5) * cell_height), name, ha="right", va="center")
-    slant = {"rotation": 45, "rotation_mode": "anchor"} if slanted else {"ha": "center"}
+    angle, side = (45, "left") if slanted else (0, "center")
     for index, name in enumerate(columns):
-        canvas.figure.text(*canvas.at(left + (index + 0.5) * cell_width, top - 6), name, **slant)
+        foot = canvas.at(left + (index + 0.5) * cell_width, top - 6)
+        canvas.figure.text(*foot, name, ha=side, rotation=angle, rotation_mode="anchor")
     return canvas, axes, canvas.axes(left, top + height + 14, 120, 8)
 
 

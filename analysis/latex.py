@@ -8,7 +8,7 @@ from itertools import takewhile
 from rich.cells import cell_len
 
 from .cells import cell_text, finite, interval_text, numeric_columns, p_text, shortened, value_text
-from .findings import Cell, Metric, Table
+from .findings import Block, Cell, Metric, Table
 from .notes import Footnotes
 from .tex import self_contained, tex
 
@@ -46,6 +46,22 @@ def latex_table(table: Table, name: str, notes: Footnotes, remark: str) -> str:
         caption = f"{title} {table.caption} {remark}" if number == 1 else title
         floats.append(_float(group, rows, notes, caption, name if number == 1 else f"{name}:{number}"))
     return self_contained("\\clearpage\n".join(floats))
+
+
+def latex_figure(block: Block, name: str, remark: str) -> str:
+    picture = rf"\includegraphics[width=\linewidth,height=0.6\textheight,keepaspectratio]{{figures/{name}.pdf}}"
+    reminder = r"\fbox{Convert this figure's SVG file to PDF, with rsvg-convert or Inkscape.}"
+    lines = [
+        r"\begin{figure*}[tp]",
+        r"\centering",
+        rf"\IfFileExists{{figures/{name}.pdf}}",
+        f"  {{{picture}}}",
+        f"  {{{reminder}}}",
+        rf"\caption{{{tex(f'{block.title}. {block.caption} {remark}')}}}",
+        rf"\label{{fig:{name}}}",
+        r"\end{figure*}",
+    ]
+    return self_contained("\n".join(lines) + "\n")
 
 
 def _column(table: Table, index: int, numeric: bool, notes: Footnotes) -> _Column:
@@ -115,7 +131,7 @@ def _float(columns: Sequence[_Column], rows: range, notes: Footnotes, caption: s
         r"\begin{table*}[tp]",
         r"\centering",
         rf"\caption{{{tex(caption)}}}",
-        rf"\label{{tab:{label}}}",
+        rf"\label{{tab:{label}}}\smallskip",
         r"\footnotesize\setlength{\tabcolsep}{4pt}",
         rf"\begin{{tabular}}{{{''.join('r' if column.numeric else 'l' for column in columns)}}}",
         r"\toprule",
@@ -124,7 +140,7 @@ def _float(columns: Sequence[_Column], rows: range, notes: Footnotes, caption: s
         *(" & ".join(_in_row(column, row) for column in columns) + r" \\" for row in rows),
         r"\bottomrule",
         r"\end{tabular}",
-        *([r"\par\smallskip\raggedright\scriptsize", *(rf"{note}\quad" for note in footnotes)] if footnotes else []),
+        *([r"\par\smallskip\scriptsize", *(rf"{note}\quad" for note in footnotes)] if footnotes else []),
         r"\end{table*}",
     ]
     return "\n".join(lines) + "\n"

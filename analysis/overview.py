@@ -23,15 +23,20 @@ def key_figures(summary: RunSummary) -> list[tuple[str, str]]:
     models = summary.models.values()
     draws, answered = sum(model.draws for model in models), sum(model.answered for model in models)
     figures = [
-        (f"{len(models):,}", "model" if len(models) == 1 else "models"),
-        (f"{len(summary.datasets):,}", "dataset" if len(summary.datasets) == 1 else "datasets"),
+        (f"{len(models):,}", _noun(len(models), "model")),
+        (f"{len(summary.datasets):,}", _noun(len(summary.datasets), "dataset")),
     ]
     if draws:
         figures.append((share_text(answered / draws), f"of {draws:,} draws answered"))
     if costs := [model.cost_usd for model in models if model.cost_usd is not None]:
         unpriced = sum(model.cost_usd is None and model.draws > 0 for model in models)
-        figures.append((_dollars(sum(costs)), f"cost, without {unpriced} unpriced" if unpriced else "cost"))
+        left_out = f", not counting {unpriced} {_noun(unpriced, 'model')} of unknown cost" if unpriced else ""
+        figures.append((_dollars(sum(costs)), f"cost{left_out}"))
     return figures
+
+
+def _noun(count: int, singular: str) -> str:
+    return singular if count == 1 else f"{singular}s"
 
 
 def _dollars(cost: float | None) -> str:

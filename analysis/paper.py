@@ -3,15 +3,17 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from jinja2 import Environment, PackageLoader
+
 from . import overview
 from .cells import one_line
 from .findings import Table
-from .latex import latex_table
+from .latex import latex_figure, latex_table
 from .notes import Cautions, footnotes
 from .outline import Exhibit, Section
 from .spreadsheet import table_rows, write_csv
 from .summary import RunSummary
-from .tex import document, self_contained, tex
+from .tex import self_contained, tex
 
 
 def write_paper(folder: Path, summary: RunSummary, sections: Sequence[Section]) -> None:
@@ -30,7 +32,9 @@ def write_paper(folder: Path, summary: RunSummary, sections: Sequence[Section]) 
     _write(folder / "methods.txt", "\n\n".join(map(one_line, paragraphs)) + "\n")
     _write(folder / "methods.tex", methods)
     _write(folder / "datasets.bib", "".join(f"{entry}\n\n" for entry in references))
-    _write(folder / "preview.tex", document(["methods", *(f"tables/{exhibit.name}" for exhibit in tables)]))
+    parts = ["methods", *(f"tables/{each.name}" for each in tables), *(f"figures/{each.name}" for each in figures)]
+    templates = Environment(loader=PackageLoader(__package__ or ""), trim_blocks=True, keep_trailing_newline=True)
+    _write(folder / "preview.tex", templates.get_template("preview.tex.jinja").render(parts=parts))
 
 
 def _about_the_run(summary: RunSummary) -> list[Exhibit]:
@@ -50,6 +54,7 @@ def _write_table(stem: Path, exhibit: Exhibit) -> None:
 
 def _write_figure(stem: Path, exhibit: Exhibit) -> None:
     _write(stem.with_suffix(".svg"), exhibit.svg)
+    _write(stem.with_suffix(".tex"), latex_figure(exhibit.block, exhibit.name, exhibit.remark))
     _write_data(stem, exhibit)
 
 

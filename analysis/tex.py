@@ -2,12 +2,10 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
-from importlib.resources import files
 
-from .cells import one_line
+from .cells import RIGHT_TO_LEFT, one_line
 
-UNICODE_MACRO = r"""% pdfLaTeX prints code points for what it cannot set. Use LuaLaTeX, or define \unicodetext yourself.
+UNICODE_MACRO = r"""% pdfLaTeX prints a code point for what it cannot set. Use LuaLaTeX, or redefine \unicodetext.
 \providecommand{\unicodetext}[2]{\ifdefined\Uchar#1\else
   \PackageWarning{lexiprobe}{Only LuaLaTeX and XeLaTeX can set #2}[#2]\fi}
 """
@@ -51,22 +49,17 @@ def tex(text: str) -> str:
 
 
 def _latin(text: str) -> str:
-    return _LIGATURE.sub(r"\1{}", text.translate(_ESCAPES))
+    return _LIGATURE.sub(r"\1\\kern0pt ", text.translate(_ESCAPES))
 
 
 def _other_script(text: str) -> str:
     if text in _SYMBOLS:
         return f"${_SYMBOLS[text]}$"
-    code_points = " ".join(f"U+{ord(character):04X}" for character in text if character != " ")
-    return rf"\unicodetext{{{text}}}{{{code_points}}}"
+    stand_in = f"U+{ord(text[0]):04X}{'…' if len(text) > 1 else ''}"
+    # Unboxed, a right-to-left word turns its whole table cell around.
+    boxed = RIGHT_TO_LEFT.sub(r"\\mbox{\1}", text)
+    return rf"\unicodetext{{{boxed}}}{{{stand_in}}}"
 
 
 def self_contained(source: str) -> str:
     return UNICODE_MACRO + source if r"\unicodetext{" in source else source
-
-
-def document(parts: Iterable[str]) -> str:
-    """A whole document that sets these files in turn."""
-    preamble = files(__package__).joinpath("templates", "preview.tex.jinja").read_text(encoding="utf-8")
-    body = "".join(f"\\input{{{part}}}\\clearpage\n" for part in parts)
-    return f"{preamble}\\begin{{document}}\n{body}\\end{{document}}\n"

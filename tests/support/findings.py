@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from lexiprobe.analysis.findings import Metric
+from lexiprobe.analysis.findings import Bins, Case, Cases, HeatMap, Histogram, Metric, Points, Scatter, Table
 from lexiprobe.analysis.summary import DatasetSummary, ModelSummary, RunSummary
 
 HOSTILE = [
@@ -56,3 +56,15 @@ def summary(**changes):
 
 def metric(value=0.5, **fields):
     return Metric(**{"model": "small", "dataset": "pets", "metric": "spearman", "value": value} | fields)
+
+
+def every_block(words):
+    """One block of each kind, with the words wherever text can go."""
+    caption, label = " ".join(words), "".join(words[:2])
+    return [
+        Table("Table", caption, ["Word", label], [[word, metric(note=word)] for word in words]),
+        Scatter("Scatter", caption, label, label, {word: Points([1, 2], [3, 3]) for word in words[:4]}),
+        Histogram("Histogram", caption, label, {word: Bins([0, 1, 2], {word: [1, 3]}) for word in words[:4]}),
+        HeatMap("Heat map", caption, words, words[:2], [[0.5, None]] * len(words), (-1, 1)),
+        Cases("Cases", caption, [Case(word, word, [word]) for word in words]),
+    ]

@@ -1,0 +1,144 @@
+import re
+from dataclasses import replace
+
+import matplotlib
+import numpy as np
+import pytest
+from bs4 import BeautifulSoup
+
+from lexiprobe.analysis.findings import Case, Cases, Caution, Findings, HeatMap, Points, Scatter, Table
+from lexiprobe.analysis.results import write_results
+from support.findings import FOREIGN, HOSTILE, MODEL, SUMMARY, every_block, metric, summary
+
+
+@pytest.fixture
+def page(tmp_path):
+    def render(findings, run=SUMMARY):
+        write_results(tmp_path, run, findings if isinstance(findings, dict) else {"rating": findings})
+        return BeautifulSoup((tmp_path / "report.html").read_text(encoding="utf-8"), "html.parser")
+
+    return render
+
+
+def table(*cells):
+    return Table("Scores", "Against people.", ["Row", "Spearman"], [["row", cell] for cell in cells])
+
+
+def notes_by_row(soup, section="1-rating"):
+    rows = soup.find(id=section).select("tbody tr")
+    return [[soup.find(id=link["href"][1:]).text.partition(" ")[2] for link in row.select("sup a")] for row in rows]
+
+
+def test_it_opens_with_the_findings_and_what_is_missing(page):
+    found = Findings(sentences=["small agrees with people."], blocks=[table(metric(0.8, ci_low=0.7, ci_high=0.9))])
+    run = summary(models={"small": replace(MODEL, answered=900)}, cautions=[Caution("100 draws failed.")])
+    text = page(found, run).main.text
+    order = ["90.0% of 1,000 draws", "$1.25", "100 draws failed.", "small agrees", "0.800", "[0.700, 0.900]"]
+    assert sorted(order, key=text.index) == order
+
+
+def test_a_cost_that_leaves_a_model_out_says_so(page):
+    run = summary(models={"small": MODEL, "local": replace(MODEL, cost_usd=None)})
+    assert "$1.25 cost, not counting 1 model of unknown cost" in page(Findings(), run).header.text
+
+
+def test_a_caution_stands_beside_only_the_numbers_that_it_fits(page):
+    cells = [metric(), metric(model="big"), metric(dataset="toys"), metric(model="big", versus="small")]
+    cautions = [Caution("Recited.", model="small", dataset="pets"), Caution("Few pairs.")]
+    soup = page(Findings(blocks=[table(*cells)], cautions=cautions))
+    assert notes_by_row(soup) == [["Recited."], [], [], ["Recited."]]
+    assert "All Few pairs." in soup.select_one(".notes").text
+
+
+def test_only_a_caution_for_everywhere_reaches_other_experiments(page):
+    probes = Findings(cautions=[Caution("Recited.", model="small", everywhere=True), Caution("Own.", model="small")])
+    soup = page({"rating": Findings(blocks=[table(metric(), metric(model="big"))]), "probes": probes})
+    assert notes_by_row(soup) == [["Recited."], []]
+
+
+def test_a_caution_about_the_run_reaches_its_model(page):
+    run = summary(cautions=[Caution("Out of credit.", model="big")])
+    assert notes_by_row(page(Findings(blocks=[table(metric(), metric(model="big"))]), run)) == [[], ["Out of credit."]]
+
+
+def test_an_undefined_value_is_explained(page):
+    soup = page(Findings(blocks=[table(metric(), metric(None, note="Every rating was 5."))]))
+    assert notes_by_row(soup) == [[], ["Undefined: Every rating was 5."]]
+
+
+@pytest.mark.filterwarnings("error")
+def test_any_text_stays_text_and_nothing_is_loaded(page):
+    words = HOSTILE + FOREIGN
+    found = Findings(sentences=words, blocks=every_block(words), cautions=[*map(Caution, words)], method=words[0])
+    soup = page({words[1]: found}, summary(name=words[0], models=dict.fromkeys(words, MODEL)))
+    assert not soup.select("script, img, image, iframe, [src], [onerror]")
+    links = [value for tag in soup.find_all() for name, value in tag.attrs.items() if name.endswith("href")]
+    anchors = [tag["id"] for tag in soup.select("[id]")]
+    assert {link[1:] for link in links if link != "data:,"} <= set(anchors)
+    assert not re.search(r"url\((?!#)|@import", str(soup))
+    for selector in ("li", "td", ".warnings p", "pre.reply"):
+        assert set(words) <= {tag.text.strip() for tag in soup.select(selector)}
+    drawn = {tag.text.strip("\u2067\u2069") for tag in soup.select("svg text")}
+    assert {word for word in words if len(word) <= 40} <= drawn
+
+
+def test_right_to_left_words_are_isolated_from_their_neighbours(page):
+    soup = page(Findings(sentences=["كلب صغير → כֶּלֶב 3 times"]))
+    assert [tag.text for tag in soup.select("li bdi")] == ["كلب صغير", "כֶּלֶב"]
+
+
+def test_a_case_opens_to_its_prompt_and_raw_replies(page):
+    case = Case("cat – dog", "Rate\n  cat and dog", ["4", "start" + "x" * 10**6 + "end\ud800"])
+    opened = page(Findings(blocks=[Cases("Largest", "", [case])])).select_one("details.case")
+    prompt, short, long = (tag.text.removeprefix("\n") for tag in opened.select("pre"))
+    assert (opened.summary.text, prompt, short) == ("cat – dog", case.prompt, "4")
+    assert re.fullmatch(r"startx+\n\[… 996,009 characters left out.*\nx+end\\ud800", long)
+
+
+def test_a_million_points_make_a_small_page(page, tmp_path):
+    x, y = np.random.default_rng(0).random((2, 1_000_000))
+    soup = page(Findings(blocks=[Scatter("All", "", "x", "y", {"panel": Points(x, y)})]))
+    assert "merged on a 40 × 40 grid" in soup.text
+    assert (tmp_path / "report.html").stat().st_size < 100_000
+
+
+def test_dots_stand_where_their_points_are(page):
+    points = Points([0, 1, 4, 4, np.nan], [0, 3, 4, 4, 1])
+    soup = page(Findings(blocks=[Scatter("All", "", "x", "y", {"panel": points})]))
+    single, double = (re.findall(r"M (\S+) (\S+)", path["d"]) for path in soup.select('path[style*="linecap: round"]'))
+    origin, middle, corner = np.array([*single, *double], dtype=float)
+    assert (middle - origin) / (corner - origin) == pytest.approx([0.25, 0.75], abs=0.01)
+
+
+def test_a_heat_map_shows_values_gaps_and_stars_in_place(page):
+    block = HeatMap("Probe", "", ["a", "b"], ["c", "d"], [[0.11, None], [0.92, 0.33]], (0, 1), [(1, 0)])
+    soup = page(Findings(blocks=[block]))
+    at = {tag.text: np.array([tag["x"], tag["y"]], dtype=float) for tag in soup.select("svg text")}
+    for text, row, column in [("0.11", "a", "c"), ("–", "a", "d"), ("0.92*", "b", "c"), ("0.33", "b", "d")]:
+        assert at[text] == pytest.approx([at[column][0], at[row][1]], abs=3)
+
+
+def test_what_is_left_out_is_named_and_can_be_found(page, tmp_path):
+    rows = Table("Long", "", ["n"] * 10, [[row] * 10 for row in range(2000)])
+    panels = Scatter("Many", "", "x", "y", {f"panel {n}": Points([1], [1]) for n in range(800)})
+    text = page(Findings(blocks=[rows, panels])).text
+    assert "first 24 of 800 panels" in text
+    [path] = re.findall(r"first 800 of 2,000 rows are shown: (\S+) has them all", text)
+    assert len((tmp_path / path).read_text(encoding="utf-8").splitlines()) == 2001
+
+
+@pytest.mark.filterwarnings("error")
+def test_empty_blocks_say_so(page):
+    blocks = [*every_block([]), Scatter("One", "", "x", "y", {"panel": Points([], [])})]
+    assert page(Findings(blocks=blocks)).text.count("nothing to show") == len(blocks)
+
+
+def test_the_files_depend_on_nothing_but_the_findings(tmp_path):
+    def contents(folder):
+        write_results(folder, SUMMARY, {"rating": Findings(blocks=every_block(["cat", "dog"]))})
+        return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*.*")}
+
+    with matplotlib.rc_context({"text.usetex": True, "font.size": 30}):
+        styled = contents(tmp_path / "styled")
+        assert matplotlib.rcParams["font.size"] == 30
+    assert styled == contents(tmp_path / "plain")
