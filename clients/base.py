@@ -1,8 +1,8 @@
 """The interface between the dispatcher and every provider."""
 
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Callable, Collection, Mapping, Sequence
 from enum import Enum
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from ..common.errors import LexiprobeError
 from ..common.exchange import Call, Delivery
@@ -49,3 +49,47 @@ class Client(Protocol):
     async def close(self) -> None:
         """Release everything, whether or not `start` finished."""
         ...
+
+
+class Undecided(LexiprobeError):
+    """Whether a batch was submitted cannot be told yet. Submit nothing in its place, and ask again later."""
+
+
+class Ended(NamedTuple):
+    """A batch that is over. Calls that have no outcome were not answered, and may be submitted again."""
+
+    outcomes: AsyncIterator[tuple[str, Sequence[Delivery] | CallError]]
+    """By id, in no set order, read as they are downloaded. If this raises CallError, ask for the results again."""
+    failure: CallError | None
+    """Why the provider refused the batch as a whole."""
+
+
+class Batches(Protocol):
+    """One model's batch API. Each method makes one attempt, and raises CallError."""
+
+    max_calls: int
+    max_bytes: int
+
+    def size(self, call: Call) -> int:
+        """The bytes that the call adds to a batch."""
+        ...
+
+    async def submit(self, token: str, calls: Mapping[str, Call]) -> str:
+        """The new batch's id. Store the token first: after a crash or an error, only `find` can tell what happened.
+
+        The token is unique to this submission. The calls' ids are up to 48 letters, digits, `_` and `-`.
+        """
+        ...
+
+    async def find(self, token: str, *, calls: int, since: float, known: Collection[str] = ()) -> str | None:
+        """The id of the batch that has this token, or None if there is none. May raise Undecided.
+
+        `calls` is its size, `since` the Unix time when the token was stored, `known` the ids of other batches.
+        """
+        ...
+
+    async def results(self, batch_id: str, call_of: Callable[[str], Call | None]) -> Ended | None:
+        """None while the batch runs. `call_of` gives an id's form and draws, or None to skip it."""
+        ...
+
+    async def close(self) -> None: ...

@@ -1,7 +1,6 @@
 """OpenAI's Chat Completions and Completions, as OpenAI, Azure, vLLM, llama.cpp, Ollama and OpenRouter speak them."""
 
 from typing import Any
-from urllib.parse import urlsplit
 
 from msgspec import Struct
 
@@ -21,13 +20,13 @@ class ToolCall(Struct, gc=False):
     function: _Function
 
 
-class _Chunk(Struct, gc=False):
+class Chunk(Struct, gc=False):
     type: str = "text"
     text: str = ""
 
 
 class _Message(Struct, gc=False):
-    content: str | list[_Chunk] | None = None
+    content: str | list[Chunk] | None = None
     refusal: str | None = None
     tool_calls: list[ToolCall] | None = None
 
@@ -87,6 +86,16 @@ def function(schema: Schema) -> Json:
     return {"name": schema.name, "description": schema.description, "parameters": schema.parameters}
 
 
+def openai_headers(key: str, model: Model) -> dict[str, str]:
+    if model.provider != "openai":
+        return Wire.headers(key, model)
+    if is_at(model, "azure.com") or any("/openai/deployments/" in url for url in model.urls):
+        return {"api-key": key}
+    # Azure behind a gateway has this path, and so have servers that are not Azure.
+    maybe_azure = any("/openai/v1" in url for url in model.urls)
+    return Wire.headers(key, model) | ({"api-key": key} if maybe_azure else {})
+
+
 class Chat(Wire):
     path = "/chat/completions"
     seed_name = "seed"
@@ -94,8 +103,9 @@ class Chat(Wire):
     def __init__(self, form: Form, model: Model) -> None:
         super().__init__(form, model)
         newer_name = form.provider == "openai" and form.endpoint == "chat"
-        params = renamed(form.params, max_tokens="max_completion_tokens" if newer_name else "max_tokens")
-        self._shared: Json = {"model": form.model, **renamed(params, seed=self.seed_name), **self._answer_fields()}
+        limit_name = "max_completion_tokens" if newer_name else "max_tokens"
+        params = renamed(form.params, max_tokens=limit_name, seed=self.seed_name)
+        self._shared: Json = {"model": form.model, **params, **self._answer_fields()}
         self._echoed = form.reply_start if form.endpoint == "chat" and form.provider != "vllm" else ""
         if is_at(model, "openrouter.ai"):
             # Otherwise its back ends drop, in silence, the parameters that they lack.
@@ -103,11 +113,7 @@ class Chat(Wire):
 
     @staticmethod
     def headers(key: str, model: Model) -> dict[str, str]:
-        deployed = any(
-            "/openai/deployments/" in url or urlsplit(url).path.startswith("/openai/v1") for url in model.urls
-        )
-        azure = model.provider == "openai" and (deployed or is_at(model, "azure.com"))
-        return Wire.headers(key, model) | ({"api-key": key} if azure else {})
+        return openai_headers(key, model)
 
     def _answer_fields(self) -> Json:
         form, schema = self.form, self.form.schema
@@ -209,11 +215,3 @@ def _usage(usage: _Usage | None) -> Usage | None:
     read, written = usage.prompt_tokens_details, usage.completion_tokens_details
     cached, reasoning = read.cached_tokens if read else None, written.reasoning_tokens if written else None
     return known(Usage(usage.prompt_tokens, usage.completion_tokens, cached, reasoning))
-
-
-def wire_type(model: Model) -> type[Wire]:
-    if model.endpoint == "responses":
-        from .responses import Responses
-
-        return Responses
-    return Completions if model.endpoint == "completions" else Chat

@@ -1,13 +1,13 @@
 """From a model's settings to its client."""
 
-from importlib import import_module
 from importlib.util import find_spec
-from types import ModuleType
+from pkgutil import resolve_name
+from typing import Any
 
 from ..common.errors import InputError
-from .base import Client
+from .base import Batches, Client
 from .keys import read_key
-from .providers import PROVIDERS
+from .providers import ENDPOINTS, PROVIDERS
 from .settings import Model
 
 
@@ -37,18 +37,30 @@ def check_ready(model: Model) -> None:
 
 
 def connect(model: Model) -> Client:
-    if PROVIDERS[model.provider].needs:
+    provider = PROVIDERS[model.provider]
+    if provider.needs:
         from .local import Local
 
-        return Local(model, lambda: provider_module(model).Engine(model))
+        return Local(model, lambda: _load(provider.speaker)(model))
     if model.serve is not None:
         from .vllm_server import VllmServer
 
-        return VllmServer(model)
+        return VllmServer(model, _wire_type(model))
     from .remote import Remote
 
-    return Remote(model, provider_module(model).wire_type(model), read_key(model))
+    return Remote(model, _wire_type(model), read_key(model))
 
 
-def provider_module(model: Model) -> ModuleType:
-    return import_module(f".{PROVIDERS[model.provider].module}", __package__)
+def connect_batches(model: Model) -> Batches:
+    name = PROVIDERS[model.provider].batches
+    if name is None:
+        raise InputError(f"{model.provider} has no batch API")
+    return _load(name)(model, _wire_type(model), read_key(model))
+
+
+def _wire_type(model: Model) -> Any:
+    return _load(ENDPOINTS.get(model.endpoint, PROVIDERS[model.provider].speaker))
+
+
+def _load(name: str) -> Any:
+    return resolve_name(f"{__package__}.{name}")

@@ -25,12 +25,12 @@ _NO_CREDIT = _any_of(
 )
 _BAD_ACCOUNT = _any_of("API_KEY_INVALID", "FAILED_PRECONDITION", "organization_on_hold")
 _LIMIT_TOO_HIGH = _any_of("max_(completion_|output_)?tokens.{0,60}(too large|cannot be greater)")
-_THIS_PROMPT = _any_of(
+_TOO_LONG = _any_of(
     *("maximum context length", "context_length_exceeded", "exceed_context_size_error", "too many tokens"),
     *("prompt is too long", "input token count.{0,40}exceeds", "exceeds the context window"),
-    *("longer than the maximum model length", "content_filter", "content_policy_violation", "invalid_prompt"),
-    *("content filtering policy", "flagged"),
+    "longer than the maximum model length",
 )
+_FILTERED = _any_of("content_filter", "content_policy_violation", "invalid_prompt", "content filtering", "was flagged")
 _EVERY_REQUEST = _any_of(
     *('param(eter)?s?\\b(?!": ?null)', "argument", "field", "schema", "tool", "function", "response_format", "model"),
     *("support", "unknown", "unrecogni[sz]ed", "not permitted", "must be", "logprobs", "template", "deprecated"),
@@ -65,11 +65,11 @@ class Failures:
         raise self.error(status, headers, body, wire.form)
 
     def _rejection(self, status: int, body: bytes, draws: int) -> list[Delivery] | None:
-        """The replies to store, if the response rejects this one prompt for good."""
+        """The replies to store, if a content filter rejects this one prompt."""
         text = _start(body)
-        if status not in (400, 403, 422) or not _THIS_PROMPT.search(text) or not text.lstrip().startswith(("{", "[")):
+        if status not in (400, 403, 422) or not _FILTERED.search(text) or not text.lstrip().startswith(("{", "[")):
             return None
-        if _NO_CREDIT.search(text) or _LIMIT_TOO_HIGH.search(text) or (status == 403 and "moderation" not in text):
+        if status == 403 and "moderation" not in text:
             return None
         reply = Reply(finish="rejected", refusal=self._said(body))
         return [Delivery(reply, body), *[Delivery(reply, b"")] * (draws - 1)]
@@ -99,7 +99,8 @@ class Failures:
             return Fault.FATAL if _SETUP_AS_500.search(text) else Fault.TRANSIENT
         if status < 300 or status in (408, 409, 425, 499):
             return Fault.TRANSIENT
-        if status == 413:
+        # A context's length depends on how the server was started, so this is no reply to share through a cache.
+        if status == 413 or (_TOO_LONG.search(text) and not _LIMIT_TOO_HIGH.search(text)):
             return Fault.BAD_REQUEST
         if status in (400, 422) and not _BAD_ACCOUNT.search(text):
             names = form.params if form else ()

@@ -4,6 +4,7 @@ import asyncio
 import ssl
 import zlib
 from collections.abc import Mapping
+from typing import Any
 from urllib.parse import urlsplit
 
 import aiohttp
@@ -18,14 +19,15 @@ MAX_REPLY_BYTES = 8 * 2**20
 NETWORK_ERRORS = (httpx.HTTPError, aiohttp.ClientError, OSError, zlib.error)
 
 _EXTENSIONS = {"timeout": {"connect": 10}}
-_HEADERS = {"Content-Type": "application/json", "User-Agent": "lexiprobe", "Accept-Encoding": "identity"}
+_HEADERS = {"User-Agent": "lexiprobe", "Accept-Encoding": "identity"}
 
 
 class Host:
     def __init__(self, url: str, headers: Mapping[str, str], scrubber: Scrubber, *, direct: bool = False) -> None:
         self._base = urlsplit(url)
         self.name = f"{self._base.scheme}://{self._base.netloc}"
-        self.headers = httpx.Headers({**_HEADERS, **headers})
+        self._headers = httpx.Headers({**_HEADERS, **headers})
+        self._json_headers = httpx.Headers({**_HEADERS, **headers, "Content-Type": "application/json"})
         self._scrubber = scrubber
         self._urls: dict[str, httpx.URL] = {}
         self._proxy = None if direct else proxy_for(url)
@@ -41,9 +43,13 @@ class Host:
         base = self._base.path.rstrip("/").removesuffix("/" + path.split("/")[1])
         return httpx.URL(self._base._replace(path=base + path).geturl())
 
+    def request(self, method: str, path: str, query: Mapping[str, str | int], **content: Any) -> httpx.Request:
+        url = self.url(path).copy_merge_params(query) if query else self.url(path)
+        return httpx.Request(method, url, headers=self._headers, extensions=_EXTENSIONS, **content)
+
     async def post(self, path: str, body: bytes, seconds: float) -> tuple[httpx.Response, bytes]:
         url = self._urls.get(path) or self._urls.setdefault(path, self.url(path))
-        request = httpx.Request("POST", url, headers=self.headers, content=body, extensions=_EXTENSIONS)
+        request = httpx.Request("POST", url, headers=self._json_headers, content=body, extensions=_EXTENSIONS)
         return await self.send(request, seconds)
 
     async def send(self, request: httpx.Request, seconds: float) -> tuple[httpx.Response, bytes]:

@@ -8,11 +8,14 @@ from ..common.exchange import AnswerMode, Endpoint
 REASONING_ALLOWANCE = 2048
 """Tokens added to a hosted model's limit, since its reasoning counts against the same limit as its answer."""
 
+ENDPOINTS = {"completions": "chat:Completions", "responses": "responses:Responses"}
+"""The speakers of the endpoints other than `chat`, which are OpenAI's whoever serves them."""
+
 
 @dataclass(frozen=True, kw_only=True)
 class Provider:
-    module: str
-    """The file that speaks to it, imported only when it is used."""
+    speaker: str
+    """Its wire protocol or local engine, as `file:Class`. It is imported only when it is used."""
     modes: Mapping[Endpoint, tuple[AnswerMode, ...]]
     """The answer modes of each endpoint, the default first."""
     url: str | None = None
@@ -23,7 +26,8 @@ class Provider:
     default_draws: int = 1
     seeds: bool = True
     continues_replies: bool = False
-    batches: bool = False
+    batches: str | None = None
+    """Its batch API, as `file:Class`."""
     needs: tuple[str, ...] = ()
     """The packages of a provider that runs its models in this process."""
     params: tuple[str, ...] | None = None
@@ -32,7 +36,7 @@ class Provider:
 
 PROVIDERS: Mapping[str, Provider] = {
     "vllm": Provider(
-        module="chat",
+        speaker="chat:Chat",
         modes={"chat": ("tool", "json", "text", "logprobs"), "completions": ("text", "json", "logprobs")},
         key_variables=("VLLM_API_KEY",),
         most_draws=16_384,
@@ -40,7 +44,7 @@ PROVIDERS: Mapping[str, Provider] = {
         continues_replies=True,
     ),
     "openai-compatible": Provider(
-        module="chat",
+        speaker="chat:Chat",
         modes={
             "chat": ("json", "tool", "text", "logprobs"),
             "completions": ("text", "logprobs"),
@@ -50,7 +54,7 @@ PROVIDERS: Mapping[str, Provider] = {
         continues_replies=True,
     ),
     "openai": Provider(
-        module="chat",
+        speaker="chat:Chat",
         modes={
             "chat": ("tool", "json", "text", "logprobs"),
             "completions": ("text", "logprobs"),
@@ -59,28 +63,28 @@ PROVIDERS: Mapping[str, Provider] = {
         url="https://api.openai.com/v1",
         key_variables=("OPENAI_API_KEY",),
         most_draws=128,
-        batches=True,
+        batches="batch_files:OpenAIBatches",
     ),
     # Its recent models refuse a forced call.
     "anthropic": Provider(
-        module="anthropic",
+        speaker="anthropic:Messages",
         modes={"chat": ("json", "tool", "text")},
         url="https://api.anthropic.com",
         key_variables=("ANTHROPIC_API_KEY",),
         seeds=False,
-        batches=True,
+        batches="batch_anthropic:AnthropicBatches",
     ),
     "mistral": Provider(
-        module="mistral",
+        speaker="mistral:MistralChat",
         modes={"chat": ("tool", "json", "text", "logprobs")},
         url="https://api.mistral.ai",
         key_variables=("MISTRAL_API_KEY",),
         most_draws=128,
         continues_replies=True,
-        batches=True,
+        batches="batch_files:MistralBatches",
     ),
     "gemini": Provider(
-        module="gemini",
+        speaker="gemini:GenerateContent",
         modes={"chat": ("tool", "json", "text", "logprobs")},
         url="https://generativelanguage.googleapis.com",
         key_variables=("GEMINI_API_KEY", "GOOGLE_API_KEY"),
@@ -88,13 +92,13 @@ PROVIDERS: Mapping[str, Provider] = {
     ),
     # Its logprobs cover only the token that was drawn, which is too little for an expected rating.
     "cohere": Provider(
-        module="cohere",
+        speaker="cohere:CohereChat",
         modes={"chat": ("tool", "json", "text")},
         url="https://api.cohere.com",
         key_variables=("CO_API_KEY", "COHERE_API_KEY"),
     ),
     "transformers": Provider(
-        module="transformers",
+        speaker="causal_lm:CausalLM",
         modes={"chat": ("text", "logprobs"), "completions": ("text", "logprobs")},
         continues_replies=True,
         needs=("torch", "transformers"),
@@ -104,7 +108,7 @@ PROVIDERS: Mapping[str, Provider] = {
         ),
     ),
     "embeddings": Provider(
-        module="embeddings",
+        speaker="embeddings:Embedder",
         modes={"chat": ("embedding",)},
         needs=("torch", "sentence_transformers"),
         params=("prompt",),

@@ -1,0 +1,89 @@
+"""Runs a causal language model over a batch of prompts, reading the start that they share only once."""
+
+import copy
+import inspect
+import random
+from collections.abc import Mapping, Sequence
+from itertools import takewhile
+from typing import Any, NamedTuple
+
+import torch
+from transformers import DynamicCache, DynamicLayer
+
+
+class Batch(NamedTuple):
+    logits: torch.Tensor
+    """Of each row's next token."""
+    cache: Any
+    mask: torch.Tensor
+
+
+class Decoder:
+    def __init__(self, network: Any) -> None:
+        self._network = network
+        self._arguments = inspect.signature(network.forward).parameters
+        # transformers is renaming this argument, and the output that goes with it.
+        self._cache_name = "cache" if "cache" in self._arguments else "past_key_values"
+        if self._cache_name not in self._arguments:
+            raise ValueError(f"{type(network).__name__} keeps no attention cache: serve it with vllm")
+        # A sliding window or a recurrent state cannot be cut back, or skip the padding that follows a prefix.
+        self._shares = all(type(layer) is DynamicLayer for layer in DynamicCache(config=network.config).layers)
+        self._prefix: Sequence[int] = []
+        self._prefix_cache: Any = None
+
+    def read(self, prompts: Sequence[Sequence[int]]) -> Batch:
+        shared = _shared_length([prompt[:-1] for prompt in prompts]) if self._shares else 0
+        cache = None
+        if shared:
+            cache = copy.deepcopy(self._cache_of(prompts[0][:shared]))
+            cache.batch_repeat_interleave(len(prompts))
+        width = max(map(len, prompts))
+        tokens = [[0] * (width - len(prompt)) + list(prompt[shared:]) for prompt in prompts]
+        mask = [[1] * shared + [0] * (width - len(prompt)) + [1] * (len(prompt) - shared) for prompt in prompts]
+        return self._forward(tokens, self._tensor(mask), cache)
+
+    def advance(self, batch: Batch, tokens: Sequence[int]) -> Batch:
+        mask = torch.nn.functional.pad(batch.mask, (0, 1), value=1)
+        return self._forward([[token] for token in tokens], mask, batch.cache)
+
+    def _cache_of(self, prefix: Sequence[int]) -> Any:
+        """Keeps as much of the last batch's prefix as this one repeats."""
+        kept = _shared_length([prefix, self._prefix])
+        cache, surplus = self._prefix_cache if kept else None, len(self._prefix) - kept
+        self._prefix = []  # In case the model runs out of memory with the cache half written.
+        if cache is not None and surplus:
+            cache.crop(-surplus)
+        if kept < len(prefix):
+            cache = self._forward([prefix[kept:]], self._tensor([[1] * len(prefix)]), cache).cache
+        self._prefix, self._prefix_cache = prefix, cache
+        return cache
+
+    def _forward(self, tokens: Sequence[Sequence[int]], mask: torch.Tensor, cache: Any) -> Batch:
+        optional = {"position_ids": (mask.cumsum(-1) - 1).clamp(min=0)[:, -len(tokens[0]) :], "logits_to_keep": 1}
+        output = self._network(
+            input_ids=self._tensor(tokens),
+            attention_mask=mask,
+            use_cache=True,
+            **{self._cache_name: cache},
+            **{name: value for name, value in optional.items() if name in self._arguments},
+        )
+        return Batch(output.logits[:, -1].float(), output[self._cache_name], mask)
+
+    def _tensor(self, rows: Sequence[Sequence[int]]) -> torch.Tensor:
+        return torch.tensor(rows, device=self._network.device)
+
+
+def pick(logits: torch.Tensor, params: Mapping[str, Any], chance: random.Random) -> int:
+    """Each row draws from its own generator, so that its text does not depend on the rest of the batch."""
+    temperature = params.get("temperature", 1)
+    if temperature == 0:
+        return int(logits.argmax())
+    chances, tokens = ((logits - logits.max()) / temperature).softmax(-1).sort(descending=True)
+    top_k = params.get("top_k", 0)
+    running = (chances[:top_k] if top_k > 0 else chances).cumsum(0)
+    running = running[: int(torch.searchsorted(running, running[-1] * params.get("top_p", 1))) + 1]
+    return int(tokens[torch.searchsorted(running, running[-1] * chance.random())])
+
+
+def _shared_length(sequences: Sequence[Sequence[int]]) -> int:
+    return sum(1 for _ in takewhile(lambda column: len(set(column)) == 1, zip(*sequences, strict=False)))
