@@ -26,10 +26,12 @@ class Judge(ABC):
     """Empty for a rater that reads no prompt."""
     scale: tuple[float, float] | None = None
     repetitions: int = 1
-    """How many readings `then` is given."""
+    """How many readings `then` is given, unless a language model is asked for other `draws`."""
 
     @abstractmethod
-    def rate(self, word1: str, word2: str, then: Then, stream: str = "") -> Iterable[Request]:
+    def rate(
+        self, word1: str, word2: str, then: Then, stream: str = "", draws: range | None = None
+    ) -> Iterable[Request]:
         """The requests to make, which the caller must pass on. `then` is called once, perhaps before this returns."""
 
 
@@ -61,7 +63,9 @@ class PromptedJudge(Judge):
             1 if self._logprobs else RATING_TOKENS, self._points.schema, True, prompt.dialogue.reply_start
         )
 
-    def rate(self, word1: str, word2: str, then: Then, stream: str = "") -> Iterable[Request]:
+    def rate(
+        self, word1: str, word2: str, then: Then, stream: str = "", draws: range | None = None
+    ) -> Iterable[Request]:
         if self._logprobs:
             read = self._points.read_logprobs
         elif word1.isalpha() and word2.isalpha():
@@ -72,7 +76,7 @@ class PromptedJudge(Judge):
             self.label,
             self._task,
             self._prompt.messages(word1=word1, word2=word2),
-            range(self.repetitions),
+            draws or range(self.repetitions),
             lambda replies: then([read(reply) for reply in replies]),
             stream,
             usable=lambda reply: read(reply).status.usable,
@@ -94,7 +98,9 @@ class RecordedJudge(Judge):
         self.label, self.scale, self.repetitions = label, recorded.scale, recorded.repetitions
         self.recorded = recorded
 
-    def rate(self, word1: str, word2: str, then: Then, stream: str = "") -> Iterable[Request]:
+    def rate(
+        self, word1: str, word2: str, then: Then, stream: str = "", draws: range | None = None
+    ) -> Iterable[Request]:
         return then(self.read(self.recorded.lookup(word1, word2))) or ()
 
     def read(self, ratings: Sequence[float | None] | None) -> list[Reading]:
@@ -117,7 +123,9 @@ class EmbeddingJudge(Judge):
         self._replies: dict[str, Reply | None] = {}
         self._waiting: dict[str, list[tuple[str, str, Then]]] = {}
 
-    def rate(self, word1: str, word2: str, then: Then, stream: str = "") -> Iterable[Request]:
+    def rate(
+        self, word1: str, word2: str, then: Then, stream: str = "", draws: range | None = None
+    ) -> Iterable[Request]:
         absent = [text for text in dict.fromkeys((word1, word2)) if text not in self._replies]
         if not absent:
             return then([self._cosine(word1, word2)]) or ()

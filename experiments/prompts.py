@@ -13,6 +13,7 @@ from pydantic import Field, FiniteFloat, TypeAdapter, ValidationError, model_val
 
 from ..common.errors import InputError, suggest
 from ..common.exchange import Message
+from ..common.hashing import canonical, digest
 from ..common.settings import Relation, Scale, Settings
 from ..gold import language_name, language_tag, read_text
 from .templates import Dialogue, Template, show_number
@@ -100,6 +101,17 @@ class RatingPrompt:
     @property
     def takes_lists(self) -> bool:
         return "pairs" in self.dialogue.fields
+
+    @property
+    def form(self) -> str:
+        """Its name, with what tells a built-in prompt's forms apart: `scale/en/similarity`."""
+        if self.language is None:
+            return self.name
+        return f"{self.name}/{self.language}/{self.relation}{'/list' * self.takes_lists}"
+
+    @property
+    def sha256(self) -> str:
+        return digest(self.dialogue.sha256, canonical([self.scale, self.step])).hex()
 
     def messages(self, **words: str) -> list[Message]:
         """Give `word1` and `word2`, or `pairs`."""
