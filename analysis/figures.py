@@ -10,6 +10,7 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.colors import Colormap, ListedColormap
+from matplotlib.patches import Rectangle
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 from numpy.typing import NDArray
 
@@ -36,6 +37,7 @@ MAX_NUMBERED_CELLS = 1000
 MAX_BARS_IN_BIN = 3
 MAX_LABEL = 40
 STAR = "*"
+STAR_COLOUR = "#E69F00"
 
 _DOTS = ((1, 3.0, "#3d97d0"), (2, 3.7, "#2180bd"), (4, 4.4, "#0a69a8"), (8, 5.0, "#074f80"), (16, 6.0, "#053556"))
 """The fewest points that a dot stands for, its size and its colour."""
@@ -177,6 +179,10 @@ def _heat_map(block: HeatMap) -> Drawing:
     for (row, column), value in np.ndenumerate(values):
         number = "" if not numbered else "–" if finite(value) is None else f"{value:z.2f}"
         star = STAR if (row, column) in starred else ""
+        if star:
+            axes.add_artist(
+                Rectangle((column, row), 1, 1, fill=False, edgecolor=STAR_COLOUR, linewidth=1.5, clip_on=False)
+            )
         if number or star:
             text = axes.text(column + 0.5, row + 0.5, number + star, ha="center", va="center_baseline")
             text.set(color="white" if dark[row, column] else INK, weight="bold" if star else "normal")

@@ -72,14 +72,17 @@ def _column(table: Table, index: int, numeric: bool, notes: Footnotes) -> _Colum
 
 
 def _entry(cell: Cell, marks: Sequence[int]) -> _Entry:
+    numbers = ",".join(map(str, marks))
+    superscript = rf"\textsuperscript{{{numbers}}}" if marks else ""
     if not isinstance(cell, Metric):
         text = shortened(cell_text(cell), MAX_CHARACTERS)
         source = tex(text) if isinstance(cell, str) else _number(text)
-        return _Entry(source, cell_len(text), max(1, math.ceil(cell_len(text) / MAX_COLUMN_WIDTH)))
-    value, numbers = value_text(cell), ",".join(map(str, marks))
+        width = cell_len(text) + len(numbers)
+        return _Entry(source + superscript, width, max(1, math.ceil(width / MAX_COLUMN_WIDTH)), marks)
+    value = value_text(cell)
     details = [text for text in (interval_text(cell), p_text(cell)) if text]
     first = _number(value) if finite(cell.value) is not None else rf"\textit{{{value}}}"
-    lines = [first + (rf"\textsuperscript{{{numbers}}}" if marks else "")]
+    lines = [first + superscript]
     lines += [rf"{{\scriptsize {_number(text)}}}" for text in details]
     width = max(len(value) + len(numbers), *(math.ceil(len(text) * 0.8) for text in details), 0)
     stacked = r"\begin{tabular}[t]{@{}r@{}}" + r"\\".join(lines) + r"\end{tabular}"

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import product
+from itertools import chain, product, takewhile
 
 from .cells import finite
 from .findings import Caution, Cell, Metric
@@ -42,19 +42,31 @@ class Footnotes:
 
 def footnotes(rows: Sequence[Sequence[Cell]], cautions: Cautions) -> Footnotes:
     notes = [[_notes_of(cell, cautions) for cell in row] for row in rows]
-    of_metrics = [
-        found
-        for row, row_notes in zip(rows, notes, strict=True)
-        for cell, found in zip(row, row_notes, strict=True)
-        if isinstance(cell, Metric)
-    ]
-    general = [note for note in of_metrics[0] if all(note in found for found in of_metrics)] if of_metrics else []
+    general = _shared(list(chain(*rows)), list(chain(*notes)))
     numbers: dict[Note, int] = {}
     marks = [
         [sorted(numbers.setdefault(note, len(numbers) + 1) for note in found if note not in general) for found in row]
-        for row in notes
+        for row in map(_gathered, rows, notes)
     ]
     return Footnotes(general, list(numbers), marks)
+
+
+def _shared(cells: Sequence[Cell], notes: Sequence[Sequence[Note]]) -> list[Note]:
+    """The notes that all of several metrics have."""
+    of_metrics = [found for cell, found in zip(cells, notes, strict=True) if isinstance(cell, Metric)]
+    if len(of_metrics) < 2:
+        return []
+    return [note for note in of_metrics[0] if all(note in found for found in of_metrics)]
+
+
+def _gathered(row: Sequence[Cell], notes: Sequence[Sequence[Note]]) -> Sequence[Sequence[Note]]:
+    """With a warning that holds for the whole row moved to the last of the names that start it."""
+    names = len(list(takewhile(lambda cell: isinstance(cell, str), row)))
+    whole_row = [note for note in _shared(row, notes) if note.warning]
+    if not (names and whole_row):
+        return notes
+    rest = [[note for note in found if note not in whole_row] for found in notes[names:]]
+    return [*notes[: names - 1], whole_row, *rest]
 
 
 def _notes_of(cell: Cell, cautions: Cautions) -> list[Note]:

@@ -142,3 +142,25 @@ def test_the_files_depend_on_nothing_but_the_findings(tmp_path):
         styled = contents(tmp_path / "styled")
         assert matplotlib.rcParams["font.size"] == 30
     assert styled == contents(tmp_path / "plain")
+
+
+def test_a_warning_for_a_whole_row_is_marked_once(page):
+    rows = [[name, metric(model=name), metric(model=name, metric="pearson")] for name in ("small", "big")]
+    found = Findings(blocks=[Table("Scores", "", ["Model", "ρ", "r"], rows)], cautions=[Caution("Hm.", model="big")])
+    assert notes_by_row(page(found)) == [[], ["Hm."]]
+
+
+def test_the_headline_draws_its_intervals_on_one_axis(page):
+    cells = metric(0.5, ci_low=0.2, ci_high=0.6), metric(0, ci_low=-1, ci_high=0.5), metric(None)
+    assert [bar["style"] for bar in page(Findings(blocks=[table(*cells)])).select(".forest span")] == [
+        "--low:60.0%;--value:75.0%;--high:80.0%",
+        "--low:0.0%;--value:50.0%;--high:75.0%",
+    ]
+
+
+def test_choosing_a_model_hides_the_rows_of_the_others(page):
+    cells = metric(0.1, model="a"), metric(0.2, model="b"), metric(0.3, model="c", versus="b"), metric(0.4, model="")
+    soup = page(Findings(blocks=[table(*cells)]), summary(models=dict.fromkeys("abcd", MODEL)))
+    [chosen] = soup.find("option", string="b")["class"]
+    [hidden] = re.findall(rf"option\.{chosen}:checked\) (\S+) {{ display: none", soup.style.text)
+    assert [row.text for row in soup.find(id="1-rating").select(hidden)] == ["row0.100"]
