@@ -22,6 +22,7 @@ RESAMPLES = 1000
 MAX_RESAMPLED = 4000
 """Above this many items, a seeded subset is resampled and its spread is rescaled to the full size."""
 MIN_RESAMPLED = 5
+MIN_CORRELATED = 3
 _BLOCK = 250
 
 
@@ -66,7 +67,7 @@ def bootstrap(statistic: Statistic, columns: Sequence[Array], seed: int) -> Esti
             return Estimate(value, np.full(RESAMPLES, np.nan), n)
         if n <= MAX_RESAMPLED:
             return Estimate(value, _each_resample(statistic, columns, seed), n)
-        kept = np.sort(np.argsort(_bits(seed, "subset").random_raw(n), kind="stable")[:MAX_RESAMPLED])
+        kept = np.sort(np.argsort(raw_bits(seed, "subset").random_raw(n), kind="stable")[:MAX_RESAMPLED])
         subset = [column[kept] for column in columns]
         spread = _each_resample(statistic, subset, seed) - statistic(np.ones((MAX_RESAMPLED, 1)), *subset)
         return Estimate(value, value + spread * np.sqrt(MAX_RESAMPLED / n), n)
@@ -76,7 +77,7 @@ def _each_resample(statistic: Statistic, columns: Sequence[Array], seed: int) ->
     return np.concatenate([statistic(block, *columns) for block in _weights(len(columns[0]), seed)])
 
 
-def _bits(seed: int, purpose: str) -> np.random.PCG64:
+def raw_bits(seed: int, purpose: str) -> np.random.PCG64:
     """numpy promises that raw bits never change, but not what its generators make of them."""
     return np.random.PCG64(int.from_bytes(digest(seed, "bootstrap", purpose)))
 
@@ -84,12 +85,28 @@ def _bits(seed: int, purpose: str) -> np.random.PCG64:
 @lru_cache(4)
 def _weights(n: int, seed: int) -> list[Array]:
     """How often each resample holds each item, in blocks of resamples that keep temporary arrays small."""
-    bits, blocks = _bits(seed, "resamples"), []
+    bits, blocks = raw_bits(seed, "resamples"), []
     for _ in range(RESAMPLES // _BLOCK):
         picks = ((bits.random_raw((n, _BLOCK)) >> np.uint64(32)) * np.uint64(n) >> np.uint64(32)).astype(np.int64)
         counts = np.bincount((picks * _BLOCK + np.arange(_BLOCK)).ravel(), minlength=n * _BLOCK)
         blocks.append(counts.reshape(n, _BLOCK).astype(np.float32))
     return blocks
+
+
+def mean_of_defined(values: Array) -> Array:
+    """Down each column, leaving out NaN."""
+    defined = ~np.isnan(values)
+    with np.errstate(invalid="ignore"):
+        return values.sum(axis=0, where=defined) / defined.sum(axis=0)
+
+
+def average(estimates: Sequence[Estimate]) -> Estimate:
+    """The mean of those that are defined. Its `n` is that of the smallest."""
+    defined = [each for each in estimates if np.isfinite(each.value)]
+    if not defined:
+        return Estimate(np.nan, np.full(RESAMPLES, np.nan), 0)
+    value = float(np.mean([each.value for each in defined]))
+    return Estimate(value, np.mean([each.resampled for each in defined], axis=0), min(each.n for each in defined))
 
 
 def mean(weights: Array, values: Array) -> Array:
@@ -111,7 +128,8 @@ def pearson_by_column(weights: Array, x: Array, y: Array) -> Array:
     weights = weights.astype(np.float64, copy=False)
     count = present.T @ weights
     mean_x, mean_y, xx, yy, xy = (column.T @ weights / count for column in (x, y, x * x, y * y, x * y))
-    return _correlation(xy - mean_x * mean_y, xx - mean_x**2, yy - mean_y**2)
+    found = _correlation(xy - mean_x * mean_y, xx - mean_x**2, yy - mean_y**2)
+    return np.where(present.sum(axis=0)[:, None] >= MIN_CORRELATED, found, np.nan)
 
 
 def spearman(weights: Array, x: Array, y: Array) -> Array:
@@ -134,8 +152,9 @@ def kendall(weights: Array, x: Array, y: Array) -> Array:
         signs = np.sign(rank_x[rows, None] - rank_x[later]) * np.sign(rank_y[rows, None] - rank_y[later])
         above_diagonal = np.triu(signs).astype(weights.dtype)
         excess += np.einsum("ij,ij->j", weights[rows], above_diagonal @ weights[later], dtype=np.float64)
+    total = weights.sum(axis=0, dtype=np.float64)
     untied_x, untied_y = (
-        (len(x) ** 2 - np.square(_ties(weights, values)[0], dtype=np.float64).sum(axis=0)) / 2 for values in (x, y)
+        (total**2 - np.square(_ties(weights, values)[0], dtype=np.float64).sum(axis=0)) / 2 for values in (x, y)
     )
     return _correlation(excess, untied_x, untied_y)
 
@@ -161,4 +180,5 @@ def _ties(weights: Array, values: Array) -> tuple[Array, NDArray[np.intp]]:
 
 def _centred_ranks(weights: Array, values: Array) -> Array:
     tied, groups = _ties(weights, values)
-    return (tied.cumsum(axis=0) - (tied + len(values)) / 2)[groups]
+    at_or_below = tied.cumsum(axis=0)
+    return (at_or_below - (tied + at_or_below[-1]) / 2)[groups]

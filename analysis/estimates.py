@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import bootstrap as resampling
-from .bootstrap import MAX_RESAMPLED, Array, Estimate, Statistic, bootstrap
+from .bootstrap import MAX_RESAMPLED, MIN_CORRELATED, Array, Estimate, Statistic, bootstrap
 from .findings import Metric
 
 Correlation = Literal["spearman", "pearson", "kendall"]
@@ -17,7 +17,6 @@ CORRELATIONS: dict[Correlation, Statistic] = {
     "pearson": resampling.pearson,
     "kendall": resampling.kendall,
 }
-MIN_CORRELATED = 3
 UNBOUNDED = (-np.inf, np.inf)
 
 
@@ -105,13 +104,19 @@ def why_undefined(x: Array, y: Array, names: tuple[str, str] = ("ratings", "huma
     return f"the {name} are constant (all {values[0]:g})"
 
 
+def tested(row: Metric, found: Estimate) -> Metric:
+    """With the p-value of a test against zero."""
+    p_value = found.p_value()
+    return replace(row, p_value=None if p_value is None else float(f"{p_value:.6g}"))
+
+
 def holm(family: Sequence[Metric]) -> list[Metric]:
     """The same rows with Holm's correction applied to their p-values. Each note keeps the uncorrected one."""
-    tested = sorted((row.p_value, index) for index, row in enumerate(family) if row.p_value is not None)
+    ordered = sorted((row.p_value, index) for index, row in enumerate(family) if row.p_value is not None)
     rows, highest = list(family), 0.0
-    for rank, (p_value, index) in enumerate(tested):
-        highest = max(highest, min(1.0, p_value * (len(tested) - rank)))
-        note = f"Holm's correction over {len(tested)} test{'s' * (len(tested) > 1)}, uncorrected p = {p_value:.3g}"
+    for rank, (p_value, index) in enumerate(ordered):
+        highest = max(highest, min(1.0, p_value * (len(ordered) - rank)))
+        note = f"Holm's correction over {len(ordered)} test{'s' * (len(ordered) > 1)}, uncorrected p = {p_value:.3g}"
         rows[index] = noted(replace(rows[index], p_value=float(f"{highest:.6g}")), note)
     return rows
 

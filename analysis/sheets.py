@@ -7,9 +7,10 @@ from functools import cached_property
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from ..common.settings import Relation
-from .bootstrap import Array
+from .bootstrap import Array, mean_of_defined
 from .estimates import Labels
 
 _KEY = ("model", "dataset", "prompt", "swapped")
@@ -32,6 +33,12 @@ class Sample:
     @cached_property
     def human(self) -> Array:
         return self.pairs["score"].to_numpy()
+
+    @cached_property
+    def parts_of_speech(self) -> dict[str, NDArray[np.bool_]]:
+        """Which pairs belong to each, where there are several."""
+        parts = self.pairs["pos"].drop_nulls().unique().sort()
+        return {part: self.pairs["pos"].eq_missing(part).to_numpy() for part in parts} if len(parts) > 1 else {}
 
     def words(self, swapped: bool = False) -> Iterator[tuple[str, str]]:
         return self.pairs.select(("word2", "word1") if swapped else ("word1", "word2")).iter_rows()
@@ -70,15 +77,17 @@ class Sheet:
         return pair_means(self.ratings)
 
     @property
+    def title(self) -> str:
+        return " · ".join(filter(None, (self.model, self.sample.name, self.prompt)))
+
+    @property
     def labels(self) -> Labels:
         return {"model": self.model, "dataset": self.sample.name, "prompt": self.prompt}
 
 
 def pair_means(ratings: Array) -> Array:
     """NaN for a pair with no rating. Rounded, so that equal means tie whatever order they were summed in."""
-    present = ~np.isnan(ratings)
-    with np.errstate(invalid="ignore"):
-        return (ratings.sum(axis=1, where=present) / present.sum(axis=1)).round(12)
+    return mean_of_defined(ratings.T).round(12)
 
 
 def fill(sheets: Sequence[Sheet], ratings: pl.LazyFrame) -> None:

@@ -59,9 +59,7 @@ class PromptedJudge(Judge):
         if self._logprobs:
             _require_single_tokens(rater, prompt, self._points)
         self.repetitions = 1 if self._logprobs else repetitions
-        self._task = Task(
-            1 if self._logprobs else RATING_TOKENS, self._points.schema, True, prompt.dialogue.reply_start
-        )
+        self.task = Task(1 if self._logprobs else RATING_TOKENS, self._points.schema, True, prompt.dialogue.reply_start)
 
     def rate(
         self, word1: str, word2: str, then: Then, stream: str = "", draws: range | None = None
@@ -74,7 +72,7 @@ class PromptedJudge(Judge):
             read = partial(self._points.read, words=(word1, word2))
         request = Request(
             self.label,
-            self._task,
+            self.task,
             self._prompt.messages(word1=word1, word2=word2),
             draws or range(self.repetitions),
             lambda replies: then([read(reply) for reply in replies]),

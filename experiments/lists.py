@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 
 from pydantic import Field, create_model
 
-from ..common.exchange import Reply, Schema
+from ..common.exchange import Reply, Schema, Task
 from .answers import RatingScale, Reading, Status, decoded, failure, said, unreadable
+from .prompts import RatingPrompt
 from .schemas import schema_of
 
 Pair = tuple[str, str]
@@ -56,6 +57,11 @@ def list_schema(scale: RatingScale) -> Schema:
 
 def list_tokens(pairs: int) -> int:
     return 256 + 48 * pairs
+
+
+def list_task(prompt: RatingPrompt, pairs: int) -> Task:
+    schema = list_schema(RatingScale(prompt.scale, prompt.step))
+    return Task(list_tokens(pairs), schema, reply_start=prompt.dialogue.reply_start)
 
 
 def read_list(reply: Reply | None, pairs: Sequence[Pair], scale: RatingScale) -> ListReading:

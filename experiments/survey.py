@@ -17,7 +17,7 @@ from ..gold import Dataset
 from .answers import RatingScale, Reading, Status
 from .base import ExperimentSettings, Rater, Study
 from .judges import EmbeddingJudge, Judge, PromptedJudge, RecordedJudge, reads_prompts
-from .lists import Pair, list_schema, list_tokens, read_list, show_pairs
+from .lists import Pair, list_task, read_list, show_pairs
 from .prompts import RatingPrompt
 from .samples import examples_in_data
 from .spool import Spool
@@ -73,6 +73,7 @@ class _Series:
     prompt: RatingPrompt | None
     judge: Judge | None
     """None where the pairs are asked in lists."""
+    task: Task | None = None
 
 
 class Survey:
@@ -105,8 +106,11 @@ class Survey:
             for swapped in series.sheet.orders:
                 if series.judge:
                     yield from self._one_by_one(series.sheet, series.judge, swapped)
-                elif series.prompt:
-                    yield from self._in_lists(series.sheet, series.prompt, swapped)
+                elif series.prompt and series.task:
+                    yield from self._in_lists(series.sheet, series.prompt, series.task, swapped)
+
+    def tasks(self, rater: Rater) -> list[Task]:
+        return [series.task for series in self._of(rater) if series.task]
 
     def planned_draws(self, rater: Rater) -> int:
         if rater.answer == "embedding":
@@ -161,6 +165,7 @@ class Survey:
                 'experiment\'s `models`, or give it answer = "text".'
             )
         judge = None if prompt.takes_lists else PromptedJudge(rater, prompt, self._study.repetitions)
+        longest = min(self._settings.pairs_per_request, sample.pairs.height)
         sheet = Sheet(
             rater.label,
             sample,
@@ -172,7 +177,7 @@ class Survey:
             orders=(False, True) if self._swap else (False,),
             in_lists=prompt.takes_lists,
         )
-        return _Series(sheet, dataset, prompt, judge)
+        return _Series(sheet, dataset, prompt, judge, judge.task if judge else list_task(prompt, longest))
 
     def _questions(self, series: _Series) -> int:
         pairs = series.sheet.sample.pairs
@@ -205,10 +210,8 @@ class Survey:
         for start in range(0, len(order), size := self._settings.pairs_per_request):
             yield [(b, a) if swapped else (a, b) for a, b in order[start : start + size]]
 
-    def _in_lists(self, sheet: Sheet, prompt: RatingPrompt, swapped: bool) -> Iterator[Request]:
+    def _in_lists(self, sheet: Sheet, prompt: RatingPrompt, task: Task, swapped: bool) -> Iterator[Request]:
         scale = RatingScale(prompt.scale, prompt.step)
-        tokens = list_tokens(min(self._settings.pairs_per_request, sheet.sample.pairs.height))
-        task = Task(tokens, list_schema(scale), reply_start=prompt.dialogue.reply_start)
         heads: dict[Pair, list[tuple[object, ...]]] = {}
         for head, pair in zip(self._heads(sheet, swapped), sheet.sample.words(swapped), strict=True):
             heads.setdefault(pair, []).append(head)
