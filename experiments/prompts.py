@@ -145,7 +145,7 @@ class Prompts:
         if name in self._own:
             dialogue = self._own[name][1]
         else:
-            tables = self.wording("translation", prompt_language, dict[str, PromptSettings])
+            tables = self.built_in_translations(prompt_language)
             if name not in tables:
                 raise InputError(f"no translation prompt is named {name!r}. {suggest(name, [*self._own, *tables])}")
             dialogue = _dialogue(tables[name], f"{self.file('translation', prompt_language)}: {name}")
@@ -157,6 +157,19 @@ class Prompts:
         """The built-in rating prompts in that language, and the relations that each has a form for."""
         prompts = self.wording("rating", prompt_language, _RatingWording).prompts
         return {name: list(_forms(table)) for name, table in prompts.items()}
+
+    def built_in_translations(self, prompt_language: str) -> dict[str, PromptSettings]:
+        return self.wording("translation", prompt_language, dict[str, PromptSettings])
+
+    @property
+    def own_names(self) -> list[str]:
+        return list(self._own)
+
+    def translates(self, name: str, prompt_language: str) -> bool:
+        if name in self._own:
+            return "word" in self._own[name][1].fields
+        written = _tag(prompt_language).partition("-")[0] in self.languages("translation")
+        return name in self.built_in_translations(prompt_language if written else "en")
 
     def languages(self, kind: str) -> list[str]:
         return sorted(self._find(kind))
