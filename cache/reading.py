@@ -20,6 +20,7 @@ from .vetting import MAX_PART_BYTES, problem_with
 ENTRIES_IN_BATCH = 256
 BYTES_IN_BATCH = 4 << 20
 _SERIES_KEPT = 64
+_LAST_ROW = 2**63 - 1
 
 Digested = tuple[Entry, bytes]
 
@@ -32,6 +33,9 @@ class Readable(Protocol):
 class Damage(NamedTuple):
     row: int
     problem: str
+
+    def __str__(self) -> str:
+        return f"reply {self.row:,} is damaged: {self.problem}"
 
 
 class Listed(NamedTuple):
@@ -55,17 +59,17 @@ def digests_held(cache: Readable, keys: Iterable[bytes]) -> set[bytes]:
 
 
 def all_entries(cache: Readable, *, after: int = 0) -> Iterator[Digested]:
-    return undamaged(cache, _read(cache, "WHERE replies.id > ? ORDER BY replies.id", [(after,)]))
+    return _sound(cache, "WHERE replies.id > ? ORDER BY replies.id", [(after,)])
 
 
 def entries_with_keys(cache: Readable, keys: Iterable[bytes]) -> Iterator[Digested]:
     """Every reply to these questions."""
     where = "WHERE question = (SELECT id FROM questions WHERE key = ?) ORDER BY stream, draw, digest"
-    return undamaged(cache, _read(cache, where, ((key,) for key in dict.fromkeys(keys))))
+    return _sound(cache, where, ((key,) for key in dict.fromkeys(keys)))
 
 
 def entries_in_rows(cache: Readable, numbers: Iterable[int]) -> Iterator[Digested]:
-    return undamaged(cache, _read(cache, "WHERE replies.id = ?", ((number,) for number in numbers)))
+    return _sound(cache, "WHERE replies.id = ?", ((number,) for number in numbers))
 
 
 def entries_with_digests(cache: Readable, digests: Container[bytes]) -> Iterator[Digested]:
@@ -74,15 +78,21 @@ def entries_with_digests(cache: Readable, digests: Container[bytes]) -> Iterator
 
 
 def scan(cache: Readable) -> Iterator[Digested | Damage]:
-    """Every row, sound or not."""
-    return _read(cache, "ORDER BY replies.id", [()])
-
-
-def undamaged(cache: Readable, found: Iterable[Digested | Damage]) -> Iterator[Digested]:
-    for one in found:
-        if isinstance(one, Damage):
-            raise CacheError(f"{cache.path}: reply {one.row} is damaged: {one.problem}. Run `lexiprobe cache verify`.")
-        yield one
+    """Every row, sound or not. Past a part of the file that cannot be read, it looks for the next that can."""
+    after, leap = 0, 0
+    while after <= _LAST_ROW:
+        try:
+            for row, found in _read(cache, "WHERE replies.id > ? ORDER BY replies.id", [(after,)]):
+                if row <= after:
+                    raise CacheError(f"{cache.path}: its rows are out of order.")
+                after, leap = row, 0
+                yield found
+            return
+        except CacheError as error:
+            if not leap:
+                yield Damage(after + 1, f"it and its neighbours cannot be read ({error.__cause__ or 'out of order'})")
+            leap += 1 + leap // 8
+            after += leap
 
 
 def in_batches(digested: Iterable[Digested]) -> Iterator[list[Digested]]:
@@ -108,7 +118,14 @@ def rows(cache: Readable, select: str, parameters: Sequence[object] = ()) -> Ite
         raise CacheError(f"{cache.path}: cannot be read: {error}.") from error
 
 
-def _read(cache: Readable, where: str, each: Iterable[Sequence[object]]) -> Iterator[Digested | Damage]:
+def _sound(cache: Readable, where: str, each: Iterable[Sequence[object]]) -> Iterator[Digested]:
+    for _, found in _read(cache, where, each):
+        if isinstance(found, Damage):
+            raise CacheError(f"{cache.path}: {found}. Run `lexiprobe cache verify`.")
+        yield found
+
+
+def _read(cache: Readable, where: str, each: Iterable[Sequence[object]]) -> Iterator[tuple[int, Digested | Damage]]:
     # Names come as bytes, so that text which is not UTF-8 spoils its own row and no other.
     select = f"""SELECT replies.id, key, questions.series, messages, CAST(stream AS BLOB), draw, reask, created,
                         CAST(author AS BLOB), answer, replies.series, raw, digest
@@ -116,7 +133,7 @@ def _read(cache: Readable, where: str, each: Iterable[Sequence[object]]) -> Iter
     unpack = _Unpacker(cache).unpack
     for parameters in each:
         for row in rows(cache, select, parameters):
-            yield unpack(*row)
+            yield row[0], unpack(*row)
 
 
 class _Unpacker:

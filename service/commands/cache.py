@@ -1,0 +1,131 @@
+"""`lexiprobe cache`: look into a cache, check it, and pass its replies on as files."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ...common.errors import CacheError, InputError, LexiprobeError
+from ..wording import printable
+
+app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Inspect, check, export and merge caches.")
+
+_HERE = Path("responses.sqlite")
+_Cache = Annotated[Path, typer.Option(metavar="FILE", help="The cache.")]
+
+
+@app.command()
+def stats(cache: _Cache = _HERE, as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False) -> None:
+    """Show whose replies a cache holds, from which models, and from when.
+
+    Example: lexiprobe cache stats --cache from-ana.sqlite
+    """
+    import json
+    from dataclasses import asdict
+
+    from rich.filesize import decimal
+
+    from ...cache import survey
+    from .output import print_table
+
+    found = survey.stats(cache.expanduser())
+    if as_json:
+        typer.echo(json.dumps(asdict(found), indent=2))
+        return
+    print_table(
+        ("provider", "model", "replies", "input tokens", "output tokens", "first", "last", "authors"),
+        (
+            (
+                one.provider,
+                f"{one.model}@{one.revision}" if one.revision else one.model,
+                *("unknown" if n is None else f"{n:,}" for n in (one.replies, one.input_tokens, one.output_tokens)),
+                one.first_reply,
+                one.last_reply,
+                ", ".join(f"{author} ({replies:,})" for author, replies in one.authors.items()),
+            )
+            for one in found.models
+        ),
+    )
+    typer.echo(f"{found.replies:,} replies to {found.questions:,} questions, in {decimal(found.bytes)}.")
+    if found.draws_with_several_replies:
+        typer.echo(f"{found.draws_with_several_replies:,} draws have more than one reply.")
+
+
+@app.command()
+def verify(cache: _Cache = _HERE) -> None:
+    """Check every reply against its checksum, and every key against its request.
+
+    Example: lexiprobe cache verify --cache from-ana.sqlite
+    """
+    import shlex
+
+    from ...cache import survey
+
+    sound, damages = survey.verify(cache.expanduser())
+    if damages.count:
+        raise CacheError(
+            f"{cache} is damaged.\n{damages}\n{sound:,} replies are sound. To save them in a new cache: "
+            f"lexiprobe cache merge {shlex.quote(str(cache))} --skip-damaged --cache mended.sqlite"
+        )
+    typer.echo(f"All {sound:,} replies are sound.")
+
+
+@app.command()
+def merge(
+    sources: Annotated[list[Path], typer.Argument(metavar="SOURCE...", help="Caches to read. They are not changed.")],
+    cache: Annotated[Path, typer.Option(metavar="FILE", help="The cache to add to. It is made if absent.")] = _HERE,
+    skip_damaged: Annotated[
+        bool, typer.Option("--skip-damaged", help="Take the sound replies of a damaged source.")
+    ] = False,
+) -> None:
+    """Add other caches' replies to yours: all of them, or none if anything fails.
+
+    Example: lexiprobe cache merge from-ana.sqlite from-bo.sqlite
+    """
+    from ...cache.merge import merge
+
+    merged = merge([path.expanduser() for path in sources], cache.expanduser(), skip_damaged=skip_damaged)
+    typer.echo(f"Added {merged.added:,} replies to {cache}; it held the other {merged.read - merged.added:,} already.")
+    if merged.contested:
+        typer.echo(
+            f"{merged.contested:,} draws now have more than one reply. All are kept, and runs use the latest re-ask, "
+            "then the earliest. To get an earlier run's numbers again, give it its --manifest."
+        )
+    if merged.skipped.count:
+        typer.echo(f"warning: what is damaged was left out.\n{printable(str(merged.skipped))}", err=True)
+
+
+@app.command()
+def export(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="What to write: .sqlite, .parquet or .jsonl.")],
+    cache: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The cache. Default: responses.sqlite here, or beside --sweep.")
+    ] = None,
+    sweep: Annotated[Path | None, typer.Option(metavar="FILE", help="Only the replies that this sweep uses.")] = None,
+    manifest: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Only the replies that this finished run used.")
+    ] = None,
+    force: Annotated[bool, typer.Option("--force", help="Replace FILE if it exists.")] = False,
+) -> None:
+    """Write replies to one file, without your spending records. Safe while a run is writing.
+
+    Example: lexiprobe cache export supplement.sqlite --sweep sweep.toml
+    """
+    from rich.filesize import decimal
+
+    from ...cache.export import check_destination, export
+    from ..runner import cache_of
+    from ..selection import used_by_run, used_by_sweep
+    from ..sweep import Sweep
+
+    if sweep and manifest:
+        raise InputError("--sweep and --manifest each choose the replies to export. Give only one.")
+    loaded, file = sweep and Sweep.load(sweep), file.expanduser()
+    cache = cache_of(loaded, cache) if loaded else (cache or _HERE).expanduser()
+    check_destination(cache, file, replace=force)
+    chosen = used_by_sweep(loaded, cache) if loaded else used_by_run(manifest.expanduser()) if manifest else None
+    count = export(cache, file, chosen)
+    typer.echo(f"Wrote {count:,} replies to {file} ({decimal(file.stat().st_size)}).")
+    if chosen is not None and (lacking := chosen.wanted - count):
+        cure = "`lexiprobe run` asks for them" if loaded else "Merge in the cache of that run"
+        raise LexiprobeError(f"the export is incomplete: {lacking:,} more replies are not in {cache}. {cure}.")
