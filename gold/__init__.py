@@ -6,7 +6,8 @@ from .datasets import Datasets
 from .languages import language_name, language_tag
 from .recorded import RecordedRatings, read_recorded
 from .settings import DatasetFile, Language, RecordedFile
-from .table import Row, Table, read_table, read_text
+from .table import Row, Table, read_table
+from .text import read_text
 
 __all__ = [
     "PAIRS",

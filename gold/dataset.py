@@ -24,7 +24,8 @@ class Parallel:
     """Says that a dataset is a translation of another, and how their pairs are matched."""
 
     to: str
-    by: Literal["row", "id"]
+    by: Literal["row", "id"] | None = None
+    """None is by id where both have ids, and else by row."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -43,6 +44,8 @@ class Dataset:
     """The most decimals that any score was published with."""
     fixed_raters: bool = False
     """Whether position k of `raters` is the same person in every row."""
+    has_ids: bool = False
+    """Whether `id` comes from the source. If not, it is the row's number, from 1."""
     title: str | None = None
     authors: str | None = None
     year: int | None = None

@@ -1,23 +1,28 @@
 """Datasets by name: the user's own first, then the catalog's."""
 
-import json
-import os
 from collections.abc import Mapping
-from hashlib import sha256
+from difflib import get_close_matches
 from pathlib import Path
 
 import polars as pl
 
-from ..common.errors import InputError, suggest
-from .catalog import Entry, catalog
-from .dataset import PAIRS, Dataset, Parallel
+from ..common.errors import InputError
+from ..common.hashing import digest
+from .alignment import align
+from .catalog import Entry, catalog, find_entry
+from .dataset import Dataset, Parallel
+from .download import fetch
+from .formats import read_entry
+from .numbers import decimals
+from .reader import read_pairs
 from .settings import DatasetFile
-from .table import read_table
 
-_CODES = {"en": "ENG", "zh": "CMN", "yue": "YUE", "es": "SPA", "fr": "FRA"}
+_DESCRIPTION = {"language", "scale", "relation", "title", "authors", "year", "domain"}
 
 
 class Datasets:
+    """`own` are the sweep's tables, whose paths start at `folder`. `offline` forbids downloads over a network."""
+
     def __init__(self, own: Mapping[str, DatasetFile], folder: Path, *, offline: bool = False) -> None:
         self._own, self._folder, self._offline = own, folder, offline
         self._loaded: dict[str, Dataset] = {}
@@ -26,65 +31,86 @@ class Datasets:
     def catalog(self) -> Mapping[str, Entry]:
         return catalog()
 
+    def is_own(self, name: str) -> bool:
+        return name in self._own
+
+    def is_downloaded(self, name: str) -> bool:
+        """Whether loading it needs no network."""
+        entry = find_entry(name)
+        return self.is_own(name) or bool(entry and entry.fetchable and all(file.is_local() for file in entry.files))
+
+    def entry(self, name: str) -> Entry:
+        if entry := find_entry(name):
+            return entry
+        if parts := [entry.name for entry in catalog().values() if entry.work == name]:
+            raise InputError(f"the dataset {name!r} comes in parts. Name one: {', '.join(parts)}.")
+        names = {known.lower(): known for known in [*catalog(), *self._own]}
+        if nearest := get_close_matches(name.lower(), names, n=1):
+            hint = f"Did you mean {names[nearest[0]]!r}?"
+        else:
+            hint = "`lexiprobe datasets list` shows the catalog, and a [datasets.NAME] table adds a file of your own."
+        raise InputError(f"no dataset is named {name!r}. {hint}")
+
     def load(self, name: str) -> Dataset:
+        name = name if self.is_own(name) else self.entry(name).name
         if name not in self._loaded:
-            if name not in self._own and name not in self.catalog:
-                raise InputError(f"no dataset is named {name!r}. {suggest(name, [*self._own, *self.catalog])}")
-            self._loaded[name] = self._read(name) if name in self._own else self._fetch(self.catalog[name])
+            self._loaded[name] = self._from_file(name) if self.is_own(name) else self._from_catalog(catalog()[name])
         return self._loaded[name]
 
     def align(self, source: Dataset, target: Dataset) -> pl.DataFrame:
-        roots = {dataset.parallel.to if dataset.parallel else dataset.name for dataset in (source, target)}
-        if len(roots) > 1:
-            raise InputError(f"{source.name} and {target.name} are not parallel.")
-        theirs = target.pairs.select("id", pl.col("word1", "word2", "score").name.prefix("target_"))
-        return source.pairs.drop("raters").join(theirs, on="id", maintain_order="left")
+        """id, word1, word2, score, pos, target_word1, target_word2 and target_score, for the pairs that both have."""
+        return align(source, target, self._original)
 
-    def _read(self, name: str) -> Dataset:
-        file = self._own[name]
-        path = self._folder / file.path
-        rows = [row.cells for row in read_table(path).rows()]
-        rows = rows if rows[0][2].replace(".", "").isdigit() else rows[1:]
-        pairs = [(str(n), row[0], row[1], float(row[2]), None, None) for n, row in enumerate(rows, 1)]
-        if not file.language or not file.scale:
-            raise InputError(f"[datasets.{name}] needs `language` and `scale`.")
+    def _original(self, translation: Dataset, name: str) -> Dataset:
+        if self.is_own(name) and not self.is_own(translation.name):
+            raise InputError(f"[datasets.{name}] hides the catalog set that {translation.name} translates. Rename it.")
+        return self.load(name)
+
+    def _from_file(self, name: str) -> Dataset:
+        file, entry = self._own[name], catalog().get(name)
+        if entry:
+            file = file.model_copy(update=entry.model_dump(include=_DESCRIPTION - file.model_fields_set))
+        if file.language is None or file.scale is None:
+            lacking = 'language = "en"' if file.language is None else "scale = [0, 10]"
+            raise InputError(f"[datasets.{name}] lacks its {lacking.split()[0]}. Add a line such as {lacking}.")
+        if file.parallel_by and not file.parallel_to:
+            raise InputError(f"[datasets.{name}] has parallel_by but no parallel_to. Name the dataset it translates.")
+        reading = read_pairs(file, file.resolve(self._folder))
         return Dataset(
             name=name,
             language=file.language,
             scale=file.scale,
             relation=file.relation or "similarity",
-            pairs=pl.DataFrame(pairs, PAIRS, orient="row"),
-            sha256=sha256(path.read_bytes()).hexdigest(),
+            pairs=reading.pairs,
+            sha256=reading.sha256,
+            decimals=decimals(reading.pairs["score"]),
+            fixed_raters=reading.fixed_raters,
+            has_ids=reading.has_ids,
             title=file.title,
             authors=file.authors,
             year=file.year,
-            parallel=Parallel(file.parallel_to, "row") if file.parallel_to else None,
+            domain=file.domain or "general",
+            bibtex=entry.bibtex if entry and file.title == entry.title else None,
+            parallel=Parallel(file.parallel_to, file.parallel_by) if file.parallel_to else None,
+            notes=reading.notes,
         )
 
-    def _fetch(self, entry: Entry) -> Dataset:
-        paths = [Path(os.environ["LEXIPROBE_DATA_MIRROR"], file) for file in entry.files]
-        if entry.work == "multisimlex":
-            code = _CODES[entry.language].lower()
-            words, scores = ([record for _, record in read_table(path).records("id")] for path in paths)
-            pairs = [
-                (w["id"], w[f"{code} 1"], w[f"{code} 2"], float(s[code]), w["pos"][:-1], None)
-                for w, s in zip(words, scores, strict=True)
-            ]
-        else:
-            pairs = [
-                (str(n), r["term1"], r["term2"], r.get("value"), None, r.get("values"))
-                for n, r in enumerate(json.loads(paths[0].read_bytes(), parse_int=float), 1)
-            ]
+    def _from_catalog(self, entry: Entry) -> Dataset:
+        if not entry.fetchable:
+            raise InputError(
+                " ".join(filter(None, [f"{entry.name} cannot be downloaded.", entry.note, entry.how_to_get]))
+            )
+        pairs = read_entry(entry, [fetch(file, entry.name, offline=self._offline) for file in entry.files])
+        hashes = [file.sha256 for file in entry.files]
         return Dataset(
             name=entry.name,
-            language=entry.language,
-            scale=entry.scale,
-            relation=entry.relation,
-            pairs=pl.DataFrame(pairs, PAIRS, orient="row"),
-            sha256=sha256(paths[0].read_bytes()).hexdigest(),
-            title=entry.title,
-            authors=entry.authors,
-            year=entry.year,
-            domain=entry.domain,
-            parallel=Parallel("multisimlex/en", "id") if entry.work == "multisimlex" else None,
+            **entry.model_dump(include=_DESCRIPTION),
+            pairs=pairs,
+            sha256=hashes[0] if len(hashes) == 1 else digest(*hashes).hex(),
+            decimals=decimals(pairs["score"]),
+            fixed_raters=entry.fixed_raters,
+            has_ids=True,
+            bibtex=entry.bibtex,
+            parallel=Parallel(entry.parallel_to, "id") if entry.parallel_to else None,
+            notes=(entry.note,) if entry.note else (),
         )

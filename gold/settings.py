@@ -1,6 +1,8 @@
 """The tables of a sweep file that point at files of word pairs."""
 
 import codecs
+import os
+from pathlib import Path
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field, StrictInt
@@ -17,7 +19,7 @@ def _known_encoding(name: str) -> str:
     return codecs.lookup(name).name
 
 
-Column = Annotated[StrictInt, Field(ge=1)] | str
+ColumnName = Annotated[StrictInt, Field(ge=1)] | str
 """A column's header, or its position counted from 1."""
 Language = Annotated[str, AfterValidator(language_tag)]
 
@@ -30,20 +32,27 @@ class TableFile(Settings):
     """Which sheet of a workbook."""
     encoding: Annotated[str, AfterValidator(_known_encoding)] | None = None
     """For text that is not Unicode, such as "cp1252"."""
+    separator: Literal[",", ";", "\t", " ", "|"] | None = None
+    """A space stands for any run of spaces and tabs."""
     decimal: Literal[".", ","] | None = None
     """The decimal mark, where 1,234 could be read either way."""
     pos_suffix: Literal["strip", "keep"] | None = None
     """What to do with endings such as the -n of sun-n."""
 
+    def resolve(self, folder: Path) -> Path:
+        return folder / os.path.expanduser(self.path)  # noqa: PTH111 (Path's own raises on Excel's "~$" files)
+
 
 class Columns(Settings):
-    word1: Column | None = None
-    word2: Column | None = None
-    score: Column | None = None
-    id: Column | None = None
-    pos: Column | None = None
-    raters: list[Column] | None = None
+    word1: ColumnName | None = None
+    word2: ColumnName | None = None
+    score: ColumnName | None = None
+    id: ColumnName | None = None
+    pos: ColumnName | None = None
+    raters: list[ColumnName] | None = None
     """Each rater's column. Without `score`, a pair's score is their mean."""
+    rater: ColumnName | None = None
+    """Where each rater's score has a row of its own, the column that says whose it is."""
 
 
 class DatasetFile(TableFile):
@@ -62,15 +71,15 @@ class DatasetFile(TableFile):
     parallel_to: str | None = None
     """The dataset that this one translates."""
     parallel_by: Literal["row", "id"] | None = None
-    """How its pairs are matched with that dataset's. Default: by id where it has an id column, else by row."""
+    """How its pairs are matched with that dataset's. Default: by id where both have ids, else by row."""
 
 
 class RecordedColumns(Settings):
-    word1: Column | None = None
-    word2: Column | None = None
-    score: Column | Annotated[list[Column], Field(min_length=1)] | None = None
+    word1: ColumnName | None = None
+    word2: ColumnName | None = None
+    score: ColumnName | Annotated[list[ColumnName], Field(min_length=1)] | None = None
     """One column, or one for each repetition."""
-    repetition: Column | None = None
+    repetition: ColumnName | None = None
     """Where each repetition has a row of its own, the column that says which it is."""
 
 

@@ -1,0 +1,131 @@
+"""What headers and cells say about a column. This is all that the reader knows of how people name things."""
+
+import re
+
+PARTS_OF_SPEECH = {
+    spelling: name
+    for name, spellings in {
+        "noun": "n nn noun nouns",
+        "verb": "v vb verb verbs",
+        "adjective": "a j jj adj adjective adjectives",
+        "adverb": "r rb adv adverb adverbs",
+    }.items()
+    for spelling in spellings.split()
+}
+MISSING = frozenset({"na", "n/a", "#n/a", "n.a.", "<na>", "nan", "null", "none", "-", "--", "–", "—", "?", "."})
+"""What a cell of a numeric column may hold in place of a number. Among words, these are words."""
+
+_SCORE = frozenset(
+    {"score", "scores", "rating", "ratings", "sim", "similarity", "rel", "relatedness", "mean", "average", "avg"}
+    | {"human", "gold", "value", "judgement", "judgment", "label", "simlex"}
+)
+_FILLER = frozenset({"of", "the", "semantic", "word", "pair", "standard", "final", "overall"})
+_STATISTIC = frozenset(
+    {"sd", "std", "stdev", "stddev", "dev", "deviation", "var", "variance", "se", "sem", "err", "error", "ci"}
+    | {"n", "count", "num", "rank", "freq", "frequency", "min", "max", "length", "time", "year", "agreement"}
+)
+_WORD = frozenset({"word", "w", "term", "concept", "entity", "phrase", "item", "token", "lemma", "verb", "noun"})
+_ABOUT_A_WORD = frozenset(
+    {"pos", "tag", "lemma", "context", "sentence", "sent", "synset", "sense", "gloss", "definition", "category"}
+    | {"class", "type", "id", "cui", "uri", "url", "code", "lang", "language"}
+)
+_SIDES = (
+    ("1", "2"),
+    ("a", "b"),
+    ("first", "second"),
+    ("one", "two"),
+    ("left", "right"),
+    ("source", "target"),
+    ("cue", "target"),
+    ("prime", "target"),
+)
+_RATER = frozenset({"rater", "annotator", "judge", "subject", "participant", "coder", "worker", "evaluator"})
+_REPETITION = frozenset({"repetition", "rep", "run", "trial", "iteration", "sample", "draw", "repeat", "seed"})
+_CONDITION = frozenset({"model", "prompt", "system", "temperature", "condition", "language", "dataset"})
+_ID = frozenset({"id", "no", "nr", "number", "index", "idx", "row", "unnamed", "level"})
+
+
+def tokens(header: str) -> list[str]:
+    """`SimAssoc333` is sim, assoc and 333."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", header).lower().replace("sim lex", "simlex")
+    return re.findall(r"\d+|[^\W\d_]+", spaced)
+
+
+def _words(header: str) -> set[str]:
+    return {token for token in tokens(header) if not token.isdigit()}
+
+
+def names_a_score(header: str) -> bool:
+    """Whether it says "score" and nothing else: true of `Human (mean)`, but not of `gpt4_score`."""
+    words = _words(header)
+    return bool(words & _SCORE) and words <= _SCORE | _FILLER
+
+
+def names_a_statistic(header: str) -> bool:
+    return bool(_words(header) & _STATISTIC)
+
+
+def names_relation(header: str, relation: str) -> bool:
+    return bool(_words(header) & {relation, relation[:3]})
+
+
+def names_an_id(header: str) -> bool:
+    words = _words(header)
+    return header == "#" or "id" in words or (bool(words) and words <= _ID | {"pair", "item", "pairid"})
+
+
+def names_a_pair_id(header: str) -> bool:
+    return set(tokens(header)) - {"pair", "item"} in ({"id"}, {"pairid"})
+
+
+def names_pos(header: str) -> bool:
+    return "".join(token for token in tokens(header) if not token.isdigit()) in ("pos", "postag", "partofspeech")
+
+
+def names_the_rater(header: str) -> bool:
+    words = set(tokens(header)) - {"id", "name"}
+    return len(words) == 1 and words <= _RATER
+
+
+def names_the_repetition(header: str) -> bool:
+    words = set(tokens(header)) - _ID
+    return len(words) == 1 and words <= _REPETITION
+
+
+def names_a_condition(header: str) -> bool:
+    return bool(_words(header) & _CONDITION)
+
+
+def series_stem(header: str) -> str | None:
+    """What `rater 1` and `rater 2` have in common, or None if the header does not end in a number."""
+    parts = tokens(header)
+    return " ".join(parts[:-1]) if parts and parts[-1].isdigit() else None
+
+
+def stem_names_raters(stem: str) -> bool:
+    return stem in ("", "r", "a", "s", "p", "ann", "rating", "ratings", "raters") or stem in _RATER
+
+
+def stem_names_repetitions(stem: str) -> bool:
+    return stem in ("", "r") or bool(set(stem.split()) & (_REPETITION | {"rating", "ratings", "score", "response"}))
+
+
+def stem_names_words(stem: str) -> bool:
+    return stem in _WORD
+
+
+def stem_describes_words(stem: str) -> bool:
+    return bool(set(stem.split()) & _ABOUT_A_WORD)
+
+
+def paired_headers(headers: dict[int, str]) -> list[tuple[str, int, int]]:
+    """The headers that differ only as `word 1` and `word 2` do: their stem, and which is first and which second."""
+    split = {key: tokens(re.sub(r"(?i)^(word|term)([ab])$", r"\1 \2", header)) for key, header in headers.items()}
+    found = []
+    for sides in _SIDES:
+        firsts, seconds = (
+            {" ".join(t for t in parts if t != side): key for key, parts in split.items() if side in parts}
+            for side in sides
+        )
+        found += [(stem, key, seconds[stem]) for stem, key in firsts.items() if seconds.get(stem, key) != key]
+    return found
