@@ -66,6 +66,10 @@ def span_of_draws(key: bytes, stream: str, draws: range) -> range:
     return range(start + draws.start, start + draws.stop)
 
 
+def span_of_batch(token: str) -> range:
+    return span_of_draws(bytes.fromhex(token), "", range(1))
+
+
 def span_of_run(run: int) -> range:
     """Held for as long as that run lives."""
     return range(_FIRST_RUN_OFFSET + run, _FIRST_RUN_OFFSET + run + 1)

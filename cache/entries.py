@@ -6,7 +6,7 @@ from hashlib import sha256
 
 from msgspec import Struct, msgpack
 
-from ..common.exchange import Form, Message, Reply
+from ..common.exchange import Form, Message, Reply, Schema
 from ..common.hashing import canonical
 
 HASH_BYTES = 16
@@ -53,6 +53,12 @@ def form_text(form: Form) -> str:
             "params": form.params,
         }
     )
+
+
+def form_of(text: str) -> Form:
+    """Good for reading replies. It is not for asking with, as its schema's properties have been sorted."""
+    fields = json.loads(text)
+    return Form(**fields | {"schema": fields["schema"] and Schema(*fields["schema"])})
 
 
 def messages_text(messages: Sequence[Message]) -> str:

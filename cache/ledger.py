@@ -38,6 +38,15 @@ def spending(store: Store, sweep: str, *, but_for_run: int = 0) -> tuple[float, 
     ).fetchone()
 
 
+def spending_under(store: Store, prefix: str) -> tuple[float, float]:
+    """As `spending`, for all the sweeps whose names start so."""
+    return store.connection.execute(
+        """SELECT total(spent), total(at_risk) + (SELECT total(reserved) FROM batches WHERE instr(sweep, :prefix) = 1)
+           FROM runs WHERE instr(sweep, :prefix) = 1""",
+        {"prefix": prefix},
+    ).fetchone()
+
+
 def runs_of(store: Store, sweep: str) -> list[RunRecord]:
     """The latest first."""
     select = "SELECT id, started, updated, progress FROM runs WHERE sweep = ? ORDER BY id DESC"

@@ -45,20 +45,22 @@ MIGRATIONS: dict[str, tuple[str, ...]] = {
             token TEXT PRIMARY KEY,
             sweep TEXT NOT NULL,
             form TEXT NOT NULL,
-            created REAL NOT NULL,
+            size INTEGER NOT NULL,
             reserved REAL NOT NULL,
+            sent REAL,
             remote_id TEXT
         )""",
         """CREATE TABLE batch_draws (
+            batch TEXT NOT NULL REFERENCES batches,
+            place INTEGER NOT NULL,
             key BLOB NOT NULL,
             stream TEXT NOT NULL,
             draw INTEGER NOT NULL,
             reask INTEGER NOT NULL,
             messages TEXT NOT NULL,
-            batch TEXT NOT NULL REFERENCES batches,
+            UNIQUE (batch, place),
             UNIQUE (key, stream, draw)
         )""",
-        "CREATE INDEX draws_of_batch ON batch_draws (batch)",
     ),
 }
 VERSION = len(MIGRATIONS)

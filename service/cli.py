@@ -8,11 +8,15 @@ from typing import Annotated
 import typer
 
 from ..common.errors import LexiprobeError
-from .commands import run
+from .commands import check, init, plan, run, status
 from .wording import printable
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+app.command()(init.init)
+app.command()(check.check)
+app.command()(plan.plan)
 app.command()(run.run)
+app.command()(status.status)
 app.command()(run.report)
 
 

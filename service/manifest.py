@@ -83,7 +83,7 @@ class ReplyIds:
 
     def __init__(self, manifest: Manifest) -> None:
         count = len(manifest.replies) // REPLY_ID_BYTES
-        self._ids = memoryview(np.sort(np.frombuffer(manifest.replies, ">u8", count).astype(np.uint64)))
+        self._ids = np.sort(np.frombuffer(manifest.replies, ">u8", count).astype(np.uint64)).data
 
     def __contains__(self, digest: object) -> bool:
         wanted = int.from_bytes(digest[:REPLY_ID_BYTES]) if isinstance(digest, bytes) else -1

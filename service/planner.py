@@ -13,7 +13,7 @@ from ..experiments.base import Experiment, ExperimentSettings, Rater, Study
 from ..experiments.kinds import KINDS
 from ..experiments.prompts import Prompts
 from ..gold import Datasets, RecordedFile, read_recorded
-from .dispatch.session import Demand
+from .dispatch.terms import Demand
 from .sweep import Sweep
 
 _EMBEDDINGS_AT_ONCE = 256

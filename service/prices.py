@@ -1,8 +1,9 @@
 """What a model's tokens cost. An unknown price is None, never zero."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ..clients import Model
+from ..common.exchange import Usage
 
 _PRICE_LISTS = {
     "openai": "openai",
@@ -27,6 +28,11 @@ class Rates(NamedTuple):
     def cost(self, input_tokens: float, cached_tokens: float, output_tokens: float) -> float:
         return (input_tokens - cached_tokens) * self.input + cached_tokens * self.cached + output_tokens * self.output
 
+    def of(self, usage: Usage) -> float | None:
+        if usage.input is None or usage.output is None:
+            return None
+        return self.cost(usage.input, usage.cached or 0, usage.output)
+
 
 FREE = Rates(0, 0, 0)
 
@@ -43,6 +49,7 @@ def rates_of(model: Model) -> Rates | None:
 
 
 def _list_price(model: Model) -> Rates | None:
+    seller: dict[str, Any]
     if model.provider in _PRICE_LISTS:
         seller = {"provider_id": _PRICE_LISTS[model.provider]}
     elif isinstance(model.base_url, str) and model.base_url.startswith("https:"):
@@ -50,10 +57,11 @@ def _list_price(model: Model) -> Rates | None:
     else:
         return None
 
-    from genai_prices import Usage, calc_price
+    import genai_prices
 
-    def quote(**tokens: int) -> float:
-        return float(calc_price(Usage(**tokens), model.model, **seller).total_price) / _QUOTED_TOKENS  # pyright: ignore
+    def quote(**tokens: Any) -> float:
+        price = genai_prices.calc_price(genai_prices.Usage(**tokens), model.model, **seller)
+        return float(price.total_price) / _QUOTED_TOKENS
 
     try:
         return Rates(

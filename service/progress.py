@@ -23,9 +23,10 @@ _RATE_SAMPLES = 120
 
 
 class Progress:
-    def __init__(self) -> None:
+    def __init__(self, *, shown: bool = True) -> None:
+        self._shown = shown
         self._console = Console(file=sys.stderr)
-        shows = self._console.is_terminal or self._console.is_jupyter
+        shows = shown and (self._console.is_terminal or self._console.is_jupyter)
         self._live = Live(console=self._console, auto_refresh=False, transient=True) if shows else None
         self._history: deque[tuple[float, dict[str, int]]] = deque(maxlen=_RATE_SAMPLES)
         self._next_line = monotonic() + _FIRST_LINE_SECONDS
@@ -42,7 +43,7 @@ class Progress:
 
     def __call__(self, tallies: Mapping[str, Tally]) -> None:
         now = monotonic()
-        if self._history and now - self._history[-1][0] < _REDRAW_SECONDS:
+        if not self._shown or (self._history and now - self._history[-1][0] < _REDRAW_SECONDS):
             return
         self._history.append((now, {label: tally.bought for label, tally in tallies.items()}))
         # A closed terminal or pipe is no reason to stop an overnight run.

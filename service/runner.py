@@ -1,6 +1,8 @@
 """A whole run: plan, dispatch, analyse, publish."""
 
 import math
+import shutil
+import threading
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -13,8 +15,9 @@ from ..analysis.findings import Caution, Findings
 from ..analysis.results import write_results
 from ..common.errors import InputError, LexiprobeError
 from .dispatch.dispatcher import Lane
-from .dispatch.session import Terms, dispatch
+from .dispatch.session import Demands, dispatch
 from .dispatch.tally import Tally
+from .dispatch.terms import Terms
 from .folder import MANIFEST, files_in, publish, scratch_in
 from .manifest import ReplyIds, read_manifest, write_manifest
 from .planner import Plan
@@ -22,6 +25,9 @@ from .summary import summarise, whats_missing
 from .sweep import Sweep
 
 AnyPath = str | PathLike[str]
+
+# Matplotlib's settings are global, and the service runs sweeps on several threads.
+_drawing = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -48,7 +54,14 @@ def execute(sweep: Sweep, terms: Terms, out: Path, manifest: Path | None = None)
             plan = Plan(sweep, scratch / "rows")
             if manifest:
                 terms = _replaying(manifest, plan, terms)
-            lanes = dispatch(plan.demands(), terms)
+
+            def afresh() -> Demands:
+                nonlocal plan
+                shutil.rmtree(scratch / "rows", ignore_errors=True)
+                plan = Plan(sweep, scratch / "rows")
+                return plan.demands()
+
+            lanes = dispatch(plan.demands(), terms, afresh)
             outcome = Outcome({label: lane.tally for label, lane in lanes.items()}, whats_missing(lanes, terms))
             if terms.shard[1] == 1:
                 outcome = _analyse(plan, lanes, outcome, scratch / "results")
@@ -79,7 +92,8 @@ def _analyse(plan: Plan, lanes: Mapping[str, Lane], outcome: Outcome, folder: Pa
     findings = {name: experiment.analyse() for name, experiment in plan.experiments.items()}
     summary = summarise(plan, lanes, outcome.missing)
     folder.mkdir()
-    write_results(folder, summary, findings)
+    with _drawing:
+        write_results(folder, summary, findings)
     _write_observations(plan, folder)
     write_manifest(folder / MANIFEST, plan, summary, lanes, files_in(folder), complete=not outcome.missing)
     return replace(outcome, findings=findings, cautions=list(summary.cautions))

@@ -12,8 +12,8 @@ from ..analysis.summary import DatasetSummary, ModelSummary, RunSummary
 from ..clients import answer_mode
 from ..gold import RecordedFile
 from .dispatch.dispatcher import Lane
-from .dispatch.session import Terms
 from .dispatch.tally import Tally
+from .dispatch.terms import Terms
 from .planner import Plan
 from .prices import FREE, rates_of
 
@@ -24,7 +24,7 @@ def summarise(plan: Plan, lanes: Mapping[str, Lane], missing: Mapping[str, str])
     models = {label: _asked(lane) for label, lane in lanes.items()}
     for label, model in plan.sweep.models.items():
         if isinstance(model, RecordedFile) and label in plan.raters:
-            models[label] = ModelSummary("recorded", model.path, None, "recorded", {}, [], *[0] * 6, None, None)
+            models[label] = _recorded(model)
     return RunSummary(
         name=plan.sweep.name,
         seed=plan.sweep.seed,
@@ -60,9 +60,9 @@ def _why(tally: Tally, terms: Terms) -> str:
         return f"they are not in {terms.cache}, and nothing is asked offline. `lexiprobe run` asks for them."
     if tally.stopped:
         return tally.stopped
-    troubles = sorted(tally.failures.items(), key=lambda item: -item[1].count)
-    causes = "; ".join(f"{trouble.count:,} × {cause}: {trouble.example}" for cause, trouble in troubles[:3])
-    return f"their requests failed ({causes}). Run again to retry them."
+    if not tally.failures:
+        return "they are in a batch that is still open. `lexiprobe run` collects it."
+    return f"their requests failed ({tally.troubles()}). Run again to retry them."
 
 
 def _asked(lane: Lane) -> ModelSummary:
@@ -84,6 +84,13 @@ def _asked(lane: Lane) -> ModelSummary:
         cost_usd=0 if rates == FREE else rates.cost(*tokens) if rates and tokens else None,
         first_reply=_date(used.first) if answered else None,
         last_reply=_date(used.last) if answered else None,
+    )
+
+
+def _recorded(file: RecordedFile) -> ModelSummary:
+    nothing_asked = dict.fromkeys(("draws", "answered", "reasked", "input_tokens", "output_tokens", "cost_usd"), 0)
+    return ModelSummary(
+        "recorded", file.path, None, "recorded", {}, [], **nothing_asked, first_reply=None, last_reply=None
     )
 
 

@@ -20,6 +20,12 @@ from ..gold import DatasetFile, RecordedFile, read_text
 MAX_SWEEP_BYTES = 1_000_000
 _TAG = "\0"
 _MOST_MISTAKES_SHOWN = 10
+_PLAINER = {
+    "missing": "this key is missing. Add it.",
+    "list_type": 'this should be a list in square brackets, such as ["one"].',
+    "dict_type": "this should be a table.",
+    "model_type": "this should be a table with a name of its own, such as [models.NAME], and not a single value.",
+}
 
 
 def _value_of(table: Any, key: str) -> Any:
@@ -61,7 +67,7 @@ class Sweep(Settings):
 
     name: Annotated[str, AfterValidator(_folder_name)] = "sweep"
     """Names the results folder and the budget's account. Default: the file's name."""
-    repetitions: int = Field(default=1, ge=1, le=MAX_REPETITIONS)
+    repetitions: int = Field(default=1, ge=1, le=MAX_REPETITIONS, strict=True)
     seed: int = 0
     """For samples, orders and bootstraps. It is never sent to a provider."""
     models: dict[str, AnyModel] = Field(min_length=1)
@@ -122,6 +128,8 @@ def explain(error: ValidationError, source: str) -> str:
     for mistake in error.errors()[:_MOST_MISTAKES_SHOWN]:
         steps = [step for step in mistake["loc"] if not str(step).startswith(_TAG)]
         place = "".join(f"[{step + 1}]" if isinstance(step, int) else f".{step}" for step in steps).lstrip(".")
-        cause = "this key is missing. Add it." if mistake["type"] == "missing" else mistake["msg"]
+        cause = _PLAINER.get(mistake["type"], mistake["msg"])
+        if (place, mistake["type"]) == ("experiments", "list_type"):
+            cause = "start each experiment with [[experiments]], in double brackets."
         lines.append(": ".join(filter(None, (source, place, cause.removeprefix("Value error, ")))))
     return "\n".join(lines)

@@ -37,7 +37,7 @@ def run(
 
     Example: lexiprobe run sweep.toml --budget 25
     """
-    from ..dispatch.session import Terms
+    from ..dispatch.terms import Terms
     from ..progress import Progress
     from ..runner import cache_of, execute, out_of
     from ..sweep import Sweep

@@ -7,6 +7,7 @@ from typing import Protocol
 
 from msgspec.structs import replace
 
+from ...cache.claims import Claims
 from ...cache.entries import Entry
 from ...cache.writer import Writer
 from ...common.exchange import Delivery, Usage
@@ -26,6 +27,10 @@ class Buyer(Protocol):
 
     async def rest(self) -> None:
         """Called now and then while there is nothing to hand over."""
+        ...
+
+    async def end_pass(self) -> None:
+        """Called when every order is done."""
         ...
 
     def stop(self, reason: str) -> None:
@@ -61,6 +66,7 @@ class Market:
 
     writer: Writer
     purse: Purse
+    claims: Claims
     author: str
     on_error: Callable[[Exception], None]
     on_commit: Callable[[Sequence[Entry]], None]

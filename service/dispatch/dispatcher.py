@@ -61,13 +61,17 @@ class Dispatcher:
         self._claims = claims
         self._shard = shard
         self._borrow = borrow
-        self._planning = len(lanes)
-        self._unfinished = 0
+        self._planning = self._unfinished = 0
         self._halted = False
         self._error: Exception | None = None
 
     async def run(self) -> None:
+        """One pass through what the lanes have planned."""
+        self._planning = len(self._lanes)
         await asyncio.gather(*map(self._drive, self._lanes.values()))
+        for lane in self._lanes.values():
+            if lane.buyer and not self._error:
+                await lane.buyer.end_pass()
         if self._error:
             raise self._error
 
@@ -96,12 +100,13 @@ class Dispatcher:
                     await self._idle(lane)
             except Exception as error:
                 self.fail(error)
+        lane.tally.finished = not self._halted
         for other in self._lanes.values():
             other.wake.set()
 
     def _next_orders(self, lane: Lane) -> list[Order]:
         """Follow-ups go first, so that chains end and what they hold is freed."""
-        size = min(max(lane.model.concurrency, _FEWEST_IN_LOOKUP), _MOST_IN_LOOKUP)
+        size = _MOST_IN_LOOKUP if self._borrow else min(max(lane.model.concurrency, _FEWEST_IN_LOOKUP), _MOST_IN_LOOKUP)
         requests = [lane.follow_ups.popleft() for _ in range(min(size, len(lane.follow_ups)))]
         self._unfinished -= len(requests)
         if self._halted:
@@ -155,9 +160,8 @@ class Dispatcher:
                 del in_hand[order]
                 lane.deferred.append(order)
                 lane.retry_at = monotonic() + _POLL_SECONDS
-        # Another run may have bought them, and let go of its claim, since they were looked up.
         if claimed:
-            self._shelf.fill(claimed)
+            self._shelf.fill_last_time(claimed)
         return claimed
 
     def _take_claim(self, order: Order) -> bool:

@@ -59,7 +59,7 @@ class Health:
     def failed(self, error: CallError, attempts: Attempts, sent_at: float) -> bool:
         """Whether the call should be tried again."""
         fault = error.fault
-        self._tally.note_failure(f"{fault.value} (HTTP {error.status})" if error.status else fault.value, str(error))
+        self._tally.note_failure(error)
         self._ever_reached |= fault is not Fault.UNREACHABLE
         if fault in (Fault.FATAL, Fault.NO_CREDIT):
             self._gate.close(str(error))
@@ -71,7 +71,7 @@ class Health:
             return False
 
         if not self._failing:
-            self._failing_since = monotonic()
+            self._failing_since = monotonic() if self._ever_reached else sent_at
         if len(self._failing) < _QUESTIONS_IN_OUTAGE:
             self._failing.add(attempts.key)
         slow = self._was_slow(sent_at)

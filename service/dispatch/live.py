@@ -12,7 +12,7 @@ from .gate import Gate
 from .health import Attempts, Health
 from .order import Answer, Order
 from .pace import Pace
-from .purse import cost_of, most_cost
+from .purse import most_cost
 from .tally import Tally
 
 _CHARACTERS_PER_TOKEN = 4
@@ -60,6 +60,9 @@ class LiveBuyer:
     async def rest(self) -> None:
         if self._has_turn and self._market.turns.wanted and not self._flights:
             await self._disconnect()
+
+    async def end_pass(self) -> None:
+        await self._disconnect()
 
     async def close(self) -> None:
         for flight in self._flights:
@@ -149,7 +152,7 @@ class LiveBuyer:
             self._typical_tokens = _moved_towards(self._typical_tokens, tokens)
         if not self._rates:
             return 0
-        cost = cost_of(call, usage, self._rates)
+        cost = self._rates.of(usage) or most_cost(call, self._rates)
         self._typical_cost = _moved_towards(self._typical_cost, cost)
         self._highest_cost = max(self._highest_cost, cost)
         self._market.purse.at_risk[self._label] = self._typical_cost * self._model.concurrency

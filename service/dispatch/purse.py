@@ -2,7 +2,7 @@
 
 from ...cache import ledger
 from ...cache.store import Store
-from ...common.exchange import Call, Usage
+from ...common.exchange import Call
 from ...common.hashing import canonical
 from ..prices import Rates
 
@@ -16,12 +16,18 @@ class Purse:
         self.sweep = sweep
         self.limit = limit
         self.run = ledger.open_run(store, sweep)
-        self.spent = 0.0
+        self._spent_live = 0.0
+        self.spent_on_batches = 0.0
+        """Apart, because it is the cache's writing thread that adds to it."""
         self.at_risk: dict[str, float] = {}
         """For each model, what a full load of requests in flight would cost if the run died now."""
         self.reserved = 0.0
         self.reservations = 0
         self._elsewhere = sum(ledger.spending(store, sweep))
+
+    @property
+    def spent(self) -> float:
+        return self._spent_live + self.spent_on_batches
 
     @property
     def left(self) -> float:
@@ -34,7 +40,7 @@ class Purse:
     def settle(self, reserved: float, cost: float) -> None:
         self.reserved -= reserved
         self.reservations -= bool(reserved)
-        self.spent += cost
+        self._spent_live += cost
 
     def record(self, store: Store, progress: str | None = None) -> None:
         """Part of every commit, so that the replies on disk are never ahead of their cost."""
@@ -57,10 +63,3 @@ def most_cost(call: Call, rates: Rates) -> float:
     if form.schema:
         tokens += len(canonical(form.schema.parameters)) + len(form.schema.description) + _TOKENS_AROUND_SCHEMA
     return rates.cost(tokens, 0, form.params.get("max_tokens", 0) * call.draws)
-
-
-def cost_of(call: Call, usage: Usage, rates: Rates) -> float:
-    """Where the provider gives no usage, the most that the call could have cost."""
-    if usage.input is None or usage.output is None:
-        return most_cost(call, rates)
-    return rates.cost(usage.input, usage.cached or 0, usage.output)

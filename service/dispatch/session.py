@@ -1,100 +1,48 @@
 """Wires the dispatcher to a cache file and to buyers, and keeps watch while it runs."""
 
 import asyncio
-import os
 import time
-from collections.abc import Callable, Container, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import AsyncExitStack, suppress
-from dataclasses import dataclass, field
-from pathlib import Path
-from typing import NamedTuple, Protocol
 
 import msgspec
 import uvloop
 
 from ...cache.claims import claims_on, span_of_run
-from ...cache.entries import Entry
 from ...cache.store import Store
 from ...cache.writer import Writer
 from ...clients import Model, check_ready
 from ...common.errors import CacheError, InputError
-from ...common.exchange import Request
 from ..prices import Rates, rates_of
+from .batch_buyer import BatchBuyer
+from .batch_clerk import BatchClerk
 from .buyer import Buyer, Market
 from .dispatcher import Dispatcher, Lane
 from .live import LiveBuyer
-from .order import Order
 from .pace import Pace
 from .purse import Purse
 from .shelf import Shelf
-from .tally import Tally
+from .tally import Tally, UsedReplies
+from .terms import Demand, Terms
 
 INTERRUPTED = "interrupted"
 _WATCH_SECONDS = 0.05
 _RECORD_SECONDS = 1
 
 
-class Demand(NamedTuple):
-    """What is wanted of one model."""
-
-    model: Model
-    requests: Iterator[Request]
-    planned_draws: int
-    observe: Callable[[Order], None] | None = None
+Demands = Mapping[str, Demand]
 
 
-class Remote(Protocol):
-    """Another cache, to look in before buying. It never raises: a run carries on without it."""
+def dispatch(demands: Demands, terms: Terms, afresh: Callable[[], Demands] | None = None) -> dict[str, Lane]:
+    """Raises KeyboardInterrupt, once all that was in flight has landed, if the brake was pressed.
 
-    async def fetch(self, keys: Sequence[bytes]) -> Sequence[Entry]: ...
-
-    def offer(self, entries: Sequence[Entry]) -> None: ...
-
-    async def close(self) -> None: ...
-
-
-@dataclass
-class Brake:
-    """Pressed from any thread: once to let what is in flight land, twice to abandon it."""
-
-    presses: int = 0
-
-    def press(self) -> None:
-        self.presses += 1
-
-
-def _author() -> str:
-    return os.environ.get("LEXIPROBE_AUTHOR") or os.environ.get("USER") or "unknown"
-
-
-@dataclass(frozen=True)
-class Terms:
-    """How replies are to be had."""
-
-    cache: Path
-    account: str
-    """The name under which spending and progress are recorded: the sweep's."""
-    offline: bool = False
-    budget: float | None = None
-    reask: bool = False
-    shard: tuple[int, int] = (0, 1)
-    only: Container[bytes] | None = None
-    remote: Remote | None = None
-    author: str = field(default_factory=_author)
-    paces: Mapping[str, Pace] = field(default_factory=dict)
-    """By label, for models whose rate limits are shared with other runs in this process."""
-    brake: Brake = field(default_factory=Brake)
-    watch: Callable[[Mapping[str, Tally]], None] = lambda _: None
-    """Called many times a second."""
-
-
-def dispatch(demands: Mapping[str, Demand], terms: Terms) -> dict[str, Lane]:
-    """Raises KeyboardInterrupt, once all that was in flight has landed, if the brake was pressed."""
+    `afresh` gives the same demands anew, for another pass once batches are in. Without it, none is waited for.
+    """
     rates = {} if terms.offline else {label: _check(label, one.model, terms) for label, one in demands.items()}
     # A loop on its own thread works inside Jupyter too, and no signal can break into it halfway through a step.
     with ThreadPoolExecutor(1, "dispatcher") as thread:
-        running = thread.submit(uvloop.run, _Session(demands, rates, terms).run())
+        running = thread.submit(uvloop.run, Session(demands, rates, terms).run(afresh))
         while not running.done():
             try:
                 wait([running], _RECORD_SECONDS)
@@ -120,8 +68,8 @@ def _check(label: str, model: Model, terms: Terms) -> Rates | None:
     return rates
 
 
-class _Session:
-    def __init__(self, demands: Mapping[str, Demand], rates: Mapping[str, Rates | None], terms: Terms) -> None:
+class Session:
+    def __init__(self, demands: Demands, rates: Mapping[str, Rates | None], terms: Terms) -> None:
         self._terms = terms
         self._rates = rates
         self._lanes = {
@@ -130,8 +78,10 @@ class _Session:
         }
         self._tallies = {label: lane.tally for label, lane in self._lanes.items()}
         self._market: Market | None = None
+        self._clerks: list[BatchClerk] = []
+        self._awaiting_batches = False
 
-    async def run(self) -> dict[str, Lane]:
+    async def run(self, afresh: Callable[[], Demands] | None) -> dict[str, Lane]:
         terms = self._terms
         async with AsyncExitStack() as stack:
             store = stack.enter_context(Store(terms.cache, create=not terms.offline))
@@ -143,11 +93,29 @@ class _Session:
                 self._borrow if terms.remote and not terms.offline else None,
             )
             if not terms.offline:
-                self._open_market(stack)
-            await self._watch(asyncio.create_task(self._dispatcher.run()))
+                self._open_market(stack, store)
+            await self._watch(asyncio.create_task(self._passes(afresh)))
         return self._lanes
 
-    def _open_market(self, stack: AsyncExitStack) -> None:
+    async def _passes(self, afresh: Callable[[], Demands] | None) -> None:
+        await self._dispatcher.run()
+        while afresh and not self._terms.brake.presses and await self._await_batches():
+            for label, demand in afresh().items():
+                lane = self._lanes[label]
+                lane.planned, lane.used = demand.requests, UsedReplies()
+                lane.tally.start_again()
+            await self._dispatcher.run()
+        for tally in self._tallies.values():
+            # A batch may also have held draws that this sweep no longer wants.
+            tally.cached = max(0, tally.cached)
+
+    async def _await_batches(self) -> bool:
+        self._awaiting_batches = True
+        worth_another_pass = await asyncio.gather(*(clerk.settle() for clerk in self._clerks))
+        self._awaiting_batches = False
+        return any(worth_another_pass)
+
+    def _open_market(self, stack: AsyncExitStack, reader: Store) -> None:
         terms = self._terms
         store = stack.enter_context(Store(terms.cache))
         purse = Purse(store, terms.account, terms.budget)
@@ -157,13 +125,17 @@ class _Session:
         if terms.remote:
             stack.push_async_callback(terms.remote.close)
         offer = terms.remote.offer if terms.remote else lambda _: None
-        market = self._market = Market(Writer(store, purse.record), purse, terms.author, self._dispatcher.fail, offer)
+        writer = Writer(store, purse.record)
+        market = self._market = Market(writer, purse, claims, terms.author, self._dispatcher.fail, offer)
         stack.push_async_callback(self._close_market, market)
         for label, lane in self._lanes.items():
-            lane.buyer = self._buyer(label, lane, market)
+            clerk = BatchClerk(lane.model, lane.tally, reader, market)
+            self._clerks.append(clerk)
+            stack.push_async_callback(clerk.close)
+            lane.buyer = BatchBuyer(clerk, market) if lane.model.batch else self._live_buyer(label, lane, market)
             stack.push_async_callback(lane.buyer.close)
 
-    def _buyer(self, label: str, lane: Lane, market: Market) -> Buyer:
+    def _live_buyer(self, label: str, lane: Lane, market: Market) -> Buyer:
         pace = self._terms.paces.get(label) or Pace(lane.model)
         return LiveBuyer(label, lane.model, self._rates[label], pace, lane.tally, market)
 
@@ -183,7 +155,7 @@ class _Session:
         while not running.done():
             if brake.presses:
                 self._dispatcher.halt(INTERRUPTED)
-            if brake.presses > 1:
+            if brake.presses > 1 or (brake.presses and self._awaiting_batches):
                 running.cancel()
             await asyncio.wait([running], timeout=_WATCH_SECONDS)
             for lane in self._lanes.values():

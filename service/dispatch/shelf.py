@@ -4,6 +4,7 @@ from collections.abc import Container, Sequence
 
 from msgspec import DecodeError
 
+from ...cache.batches import held_draws
 from ...cache.entries import decode_reply
 from ...cache.store import Store
 from ...common.errors import CacheError
@@ -17,6 +18,13 @@ class Shelf:
         self._only = only
         # What this run has itself asked again is not asked a third time.
         self._reask_before = now() if reask else 0
+
+    def fill_last_time(self, orders: Sequence[Order]) -> None:
+        """Just before buying: another run may have bought some draws by now, or put them in a batch."""
+        held = held_draws(self._store, {order.key for order in orders})
+        self.fill(orders)
+        for order in orders if held else ():
+            order.wanted = [draw for draw in order.wanted if (order.key, order.request.stream, draw) not in held]
 
     def fill(self, orders: Sequence[Order]) -> None:
         # Reading never waits for a writer, and takes microseconds a key, so it stays on the event loop.

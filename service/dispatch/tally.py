@@ -6,6 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 from msgspec import Struct, field
 
+from ...clients import CallError
 from .order import Answer
 
 REPLY_ID_BYTES = 8
@@ -36,15 +37,33 @@ class Tally(Struct):
     """Why nothing is moving just now."""
     stopped: str | None = None
     """Why no more is bought in this run."""
+    finished: bool = False
 
     @property
     def done(self) -> int:
         return self.cached + self.bought + self.missing
 
-    def note_failure(self, cause: str, message: str) -> None:
+    def start_again(self) -> None:
+        """The next pass meets in the cache what this run has bought, which is not to be counted twice."""
+        self.cached = -self.bought
+        self.missing = self.given_up = self.left_to_others = 0
+        self.finished = False
+
+    def note_collected(self, draws: int, cost: float | None) -> None:
+        self.bought += draws
+        self.missing = max(0, self.missing - draws)
+        if cost is not None:
+            self.spent = (self.spent or 0) + cost
+
+    def troubles(self) -> str:
+        commonest = sorted(self.failures.items(), key=lambda item: -item[1].count)[:3]
+        return "; ".join(f"{trouble.count:,} × {cause}: {trouble.example}" for cause, trouble in commonest)
+
+    def note_failure(self, error: CallError) -> None:
+        cause = f"{error.fault.value} (HTTP {error.status})" if error.status else error.fault.value
         trouble = self.failures.setdefault(cause, Trouble())
         trouble.count += 1
-        trouble.example = message
+        trouble.example = str(error)
 
 
 class UsedReplies:

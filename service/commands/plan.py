@@ -1,0 +1,78 @@
+"""`lexiprobe plan`."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from ...common.errors import LexiprobeError
+from ..wording import dollars, duration, printable
+from .options import Budget, CacheFile, SweepFile
+
+if TYPE_CHECKING:
+    from ..forecast import Forecast
+
+_COLUMNS = ("model", "draws", "cached", "to ask", "requests", "tokens in", "tokens out", "cost", "time", "basis")
+
+
+def plan(
+    sweep_file: SweepFile,
+    cache: CacheFile = None,
+    pilot: Annotated[
+        int,
+        typer.Option(metavar="N", min=0, help="First send each model N real requests, which the run then reuses."),
+    ] = 0,
+    budget: Budget = None,
+) -> None:
+    """Show what a run would ask, cost and take. Without --pilot it asks nothing and needs no key.
+
+    Example: lexiprobe plan sweep.toml --pilot 20
+    """
+    from ..dispatch.terms import Terms
+    from ..forecast import forecast
+    from ..progress import Progress
+    from ..runner import cache_of, check_terms
+    from ..sweep import Sweep
+    from .output import print_table
+
+    sweep = Sweep.load(sweep_file)
+    with Progress() as progress:
+        terms = Terms(cache_of(sweep, cache), sweep.name, budget=budget, watch=progress)
+        check_terms(terms)
+        forecasts, failed = forecast(sweep, terms, pilot)
+    print_table(_COLUMNS, (_row(label, one) for label, one in forecasts.items()))
+    typer.echo(printable(_total(forecasts)))
+    if any(one.wanted and not one.measured for one in forecasts.values()):
+        typer.echo("A guess takes 4 bytes for a token and a short answer with no reasoning. --pilot 20 measures them.")
+    for label, one in forecasts.items():
+        for warning in one.warnings():
+            typer.echo(printable(f"warning: {label}: {warning}"), err=True)
+    if failed:
+        raise LexiprobeError("the pilot is incomplete.\n" + "\n".join(f"{k}: {why}" for k, why in failed.items()))
+
+
+def _row(label: str, one: "Forecast") -> list[str]:
+    to_ask = one.wanted + one.later
+    counts = (one.cached + to_ask, one.cached, to_ask, one.requests, one.input_tokens, one.output_tokens)
+    basis = "" if not to_ask else "measured" if one.measured else "guess"
+    return [label, *(f"{count:,.0f}" for count in counts), dollars(one.cost), _time(one), basis]
+
+
+def _time(one: "Forecast") -> str:
+    if not one.wanted:
+        return "none"
+    if one.model.batch:
+        return "up to 24 h"
+    if one.seconds_per_call:
+        return duration(one.seconds)
+    return f"at least {duration(one.seconds)}" if one.seconds else "unknown"
+
+
+def _total(forecasts: "dict[str, Forecast]") -> str:
+    costs = {label: one.cost for label, one in forecasts.items()}
+    unknown = [label for label, cost in costs.items() if cost is None]
+    known = sum(cost for cost in costs.values() if cost)
+    if not unknown:
+        return f"Still to spend: about {dollars(known)}."
+    return f"Still to spend: unknown for {', '.join(unknown)}" + (
+        f"; about {dollars(known)} for the rest." if known else "."
+    )
