@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from functools import cache
+from functools import cache, lru_cache
 
 from langcodes import Language
 from opencc import OpenCC
@@ -52,6 +52,7 @@ class Spelling:
         self.language = likely.language or ""
         self.latin = likely.script == "Latn"
         self._to_simplified = self.language == "zh" and likely.script == "Hans"
+        self._folded = lru_cache(1 << 16)(self._fold)
 
     def normal(self, text: str) -> str:
         """The word as the next step is given it."""
@@ -73,7 +74,7 @@ class Spelling:
     def _lower(self, word: str) -> str:
         return (word.replace("I", "ı").replace("İ", "i") if self.language in _DOTLESS_I else word).lower()
 
-    def _folded(self, word: str) -> str:
+    def _fold(self, word: str) -> str:
         folded = unicodedata.normalize("NFC", self.normal(word).casefold()).rstrip("'")
         return folded.replace("ё", "е") if self.language == "ru" else folded
 

@@ -19,6 +19,9 @@ _LABEL = re.compile(
 _LEAD_IN = re.compile(r"(.*?)(:|\s(?:is|would be|translates to|translates as)\s)")
 _QUOTED = re.compile(r"""["“„«「『]([^"“”„«»「」『』]+)["”“»」』]|\*\*([^*]+)\*\*|(?<!\w)'(\w[^"]*?)'(?!\w)""")
 _ARROW = re.compile(r"[:=→—]|->|\s[-–]\s")
+_APOLOGY = re.compile(
+    r"\b(?:I|I'm|I am) (?:sorry|can't|cannot|don't|do not|not sure|unable)\b|^(?:很|非常)?抱歉.*[我请]"
+)
 _BETWEEN = r"[,;/|،؛、。]|[.!?]\s|\sor\s"
 _OR = {
     "ar": r"\sأو\s",
@@ -44,6 +47,8 @@ def find_translation(answer: str, asked: str, spelling: Spelling, language_name:
     lines = answer_lines(answer)
     if not lines:
         return Found(None, "no word")
+    if _APOLOGY.search(lines[0]):
+        return Found(None, "a sentence")
     line = _without_lead_in(_unlisted(lines[0]), asked, language_name)
     pieces = _pieces(line, asked, spelling)
     if all(spelling.key(piece) == spelling.key(asked) or _is_latin(piece) != spelling.latin for piece in pieces):

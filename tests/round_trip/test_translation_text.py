@@ -99,6 +99,8 @@ def test_the_word_is_found_and_normalised(language, answer, word):
         ("es", "A dog is an animal that barks.", "a sentence"),
         ("es", 'What about "dog" then', "a sentence"),
         ("zh", "这个词在中文里有很多不同的意思", "a sentence"),
+        ("es", "I don’t know.", "a sentence"),
+        ("es", 'I cannot translate that. Did you mean "dogs"?', "a sentence"),
         ("es", "", "no word"),
         ("es", "Translation:", "no word"),
         ("es", "...", "no word"),

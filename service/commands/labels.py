@@ -1,0 +1,70 @@
+"""`lexiprobe labels`: checking a round trip's gold translations by hand."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from ...common.errors import InputError, suggest
+from .options import SweepFile
+
+if TYPE_CHECKING:
+    from ...experiments.round_trip_targets import RoundTripSettings
+    from ..sweep import Sweep
+
+DEFAULT_SAMPLE = 500
+
+app = typer.Typer(no_args_is_help=True, help="Check a round trip's gold translations by hand.")
+
+
+@app.command()
+def export(
+    sweep: SweepFile,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="An .xlsx or .csv file. Default: the experiment's `labels`, or labels.xlsx."),
+    ] = None,
+    experiment: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Which round trip, if there are several.")
+    ] = None,
+    sample: Annotated[
+        int | None,
+        typer.Option(
+            metavar="N", min=1, help=f"How many pairs. Default: the experiment's `sample`, or {DEFAULT_SAMPLE}."
+        ),
+    ] = None,
+) -> None:
+    """Write a seeded sample of pairs and their gold translations, as a sheet for coders to fill in."""
+    from ...experiments.label_sheet import MEANINGS, write_sheet
+    from ...experiments.round_trip_targets import aligned_with, sampled
+    from ...gold import Datasets
+    from ..sweep import Sweep
+
+    loaded = Sweep.load(sweep)
+    settings = _round_trip(loaded, experiment)
+    datasets = Datasets(loaded.datasets, loaded.folder)
+    source = datasets.load(settings.source)
+    samples = {
+        name: sampled(pairs, source, sample or settings.sample or DEFAULT_SAMPLE, loaded.seed)
+        for name, pairs in aligned_with(source, settings.target, datasets).items()
+    }
+    named = [loaded.folder / Path(name).expanduser() for name in settings.labels or ["labels.xlsx"]]
+    for path in [out] if out else [path for path in named if not path.exists()] or named:
+        write_sheet(path, samples)
+        typer.echo(f"Wrote {sum(map(len, samples.values())):,} pairs to {path}")
+    typer.echo(f"Fill the label column ({MEANINGS}), and name the file in the experiment's `labels`.")
+
+
+def _round_trip(sweep: "Sweep", name: str | None) -> "RoundTripSettings":
+    from ...experiments.round_trip_targets import RoundTripSettings
+
+    trips = {
+        one.name or one.kind: one for one in sweep.experiments if isinstance(one, RoundTripSettings) and one.target
+    }
+    if not trips:
+        raise InputError("the sweep has no round trip with a `target`, so there are no gold translations to check.")
+    if name is None and len(trips) > 1:
+        raise InputError(f"the sweep has several round trips: {', '.join(trips)}. Choose one with --experiment.")
+    if name is not None and name not in trips:
+        raise InputError(f"--experiment: no round trip with a `target` is named {name!r}. {suggest(name, trips)}")
+    return trips[name or next(iter(trips))]
