@@ -1,9 +1,11 @@
 """Human-rated word pairs: the catalog, the file reader, and alignment across languages."""
 
-from .catalog import Entry
+from .catalog import Entry, find_entry
 from .dataset import PAIRS, Dataset, Parallel
 from .datasets import Datasets
+from .download import downloads_folder
 from .languages import language_name, language_tag
+from .reader import read_pairs
 from .recorded import RecordedRatings, read_recorded
 from .settings import DatasetFile, Language, RecordedFile
 from .table import Row, Table, read_table
@@ -21,8 +23,11 @@ __all__ = [
     "RecordedRatings",
     "Row",
     "Table",
+    "downloads_folder",
+    "find_entry",
     "language_name",
     "language_tag",
+    "read_pairs",
     "read_recorded",
     "read_table",
     "read_text",

@@ -49,7 +49,7 @@ class Entry(Settings):
     """Lists of raters of different lengths come from different people."""
     rotated_rows: tuple[tuple[int, ...], ...] = ()
     """Rows out of order: each holds the pair that belongs in the next, and the last holds the first's."""
-    pos_blocks: dict[str, int] = {}
+    pos_blocks: dict[str, int] | None = None
     """How many pairs each part of speech has, where they come one after another."""
 
     @property

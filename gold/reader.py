@@ -128,10 +128,7 @@ def check_widths(grid: Grid, ragged: list[Column]) -> None:
 
 def _read_ratings(grid: Grid, file: DatasetFile, score: Column | None, raters: list[Column]) -> pl.DataFrame:
     own = [read_numbers(grid, column, file.decimal, file.scale).alias(str(column.position)) for column in raters]
-    if score:
-        scores = read_numbers(grid, score, file.decimal, file.scale)
-    else:
-        scores = pl.DataFrame(own).mean_horizontal()
+    scores = read_numbers(grid, score, file.decimal, file.scale) if score else pl.DataFrame(own).mean_horizontal()
     if scores.has_nulls():
         raise grid.error(
             f"there is no score in {score or 'any rater’s column'}. Fill it in, or delete the line or start it with #.",

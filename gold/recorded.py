@@ -93,11 +93,7 @@ def read_recorded(settings: RecordedFile, folder: Path) -> RecordedRatings:
 
 def _find_scores(grid: Grid, taken: list[Column]) -> list[Column]:
     """Such tables often hold the human score too, under the plainest name. So no header is trusted to choose."""
-    columns = [
-        c
-        for c in numeric_columns(grid, taken)
-        if not vocabulary.names_a_condition(c.header) or c.numbers.n_unique() > 1
-    ]
+    columns = numeric_columns(grid, taken + [c for c in grid.columns if vocabulary.names_a_condition(c.header)])
     repeats = [group for stem, group in numbered_series(columns).items() if vocabulary.stem_names_repetitions(stem)]
     if len(columns) == 1:
         return columns
@@ -114,14 +110,11 @@ def _find_scores(grid: Grid, taken: list[Column]) -> list[Column]:
 
 def _check_one_condition(grid: Grid, pairs: pl.DataFrame) -> None:
     for column in grid.columns:
-        if column.kind == "text" or "temperature" in column.header.lower():
-            if vocabulary.names_a_condition(column.header) and column.cells.n_unique() > 1:
-                varied = pairs.with_columns(condition=column.cells).n_unique()
-                if column.cells.n_unique() < pairs.n_unique() < varied or varied >= 2 * pairs.n_unique():
-                    raise grid.error(
-                        f"its pairs are rated under several values of {column}, which are not repetitions. "
-                        "Save a file for each."
-                    )
+        if vocabulary.names_a_condition(column.header) and pairs.hstack([column.cells]).n_unique() > pairs.n_unique():
+            raise grid.error(
+                f"its pairs are rated under several values of {column}, which are not repetitions. "
+                "Save a file for each."
+            )
 
 
 def _from_long_rows(

@@ -93,7 +93,8 @@ def names_the_repetition(header: str) -> bool:
 
 
 def names_a_condition(header: str) -> bool:
-    return bool(_words(header) & _CONDITION)
+    words = _words(header) - {"id", "name"}
+    return len(words) == 1 and words <= _CONDITION
 
 
 def series_stem(header: str) -> str | None:
