@@ -25,6 +25,7 @@ class PublishedValues:
     def __init__(self, values: Sequence[float], scale: tuple[float, float], decimals: int) -> None:
         self._scale = scale
         self._decimals = min(decimals, MAX_DECIMALS)
+        self.size = len(values)
         self._tenths: defaultdict[int, Counter[float]] = defaultdict(Counter)
         for value in values:
             self._tenths[self._tenth(value)][self.rounded(value)] += 1

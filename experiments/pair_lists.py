@@ -1,9 +1,15 @@
-"""Word pairs that a model lists from memory, read from plain text."""
+"""Word pairs that a model lists from memory, in any answer mode."""
 
 import re
 from collections.abc import Iterator
 
-Pair = tuple[str, str]
+from pydantic import BaseModel, ValidationError
+
+from ..analysis.probes import PAIRS_WANTED
+from ..common.exchange import Reply
+from .answers import Status, decoded, failure, said, unreadable
+from .lists import Pair
+from .schemas import schema_of
 
 MAX_LINE = 2000
 """Characters. The rest of a longer line is not read."""
@@ -25,6 +31,34 @@ _SEPARATORS = [
     re.compile(separator)
     for separator in (r"\||\t", r"[,;，、]", r"\s-+\s|<?->|[–—↔→⟷]", r"\s(?:and|e|&|vs\.?)\s", "[/:]", "-", " ")
 ]
+
+
+class _Entry(BaseModel):
+    word1: str
+    word2: str
+
+
+class _Listing(BaseModel):
+    """List word pairs from the dataset."""
+
+    pairs: list[_Entry]
+
+
+PAIRS_SCHEMA = schema_of(_Listing, "list_pairs")
+
+
+def read_pairs(reply: Reply | None) -> tuple[Status, list[Pair]]:
+    """A list that ran on until it was cut off is an answer all the same, once it holds five whole pairs."""
+    if (failed := failure(reply)) or reply is None:
+        return failed.status if failed else Status.NOT_ANSWERED, []
+    text = said(reply)
+    try:
+        entries = _Listing.model_validate(decoded(text)).pairs
+    except ValidationError:
+        cut_off = reply.finish == "length"
+        pairs = listed_pairs(text[: max(*map(text.rfind, "\n})]"), -1) + 1] if cut_off else text)
+        return (Status.OK, pairs) if len(pairs) >= (PAIRS_WANTED if cut_off else 1) else (unreadable(reply), [])
+    return Status.OK, [(entry.word1.strip(), entry.word2.strip()) for entry in entries]
 
 
 def listed_pairs(text: str) -> list[Pair]:
