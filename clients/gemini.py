@@ -82,7 +82,9 @@ class GenerateContent(Wire):
     def __init__(self, form: Form, model: Model) -> None:
         super().__init__(form, model)
         name = form.model if form.model.startswith(("models/", "tunedModels/")) else f"models/{form.model}"
-        self.path = f"/v1beta/{quote(name)}:generateContent"
+        # Previews and the "latest" aliases are in v1beta alone.
+        version = "v1" if model.urls[0].rstrip("/").endswith("/v1") else "v1beta"
+        self.path = f"/{version}/{quote(name)}:generateContent"
         params = renamed(form.params, max_tokens="maxOutputTokens", stop="stopSequences", top_logprobs="logprobs")
         self._config = config = {_camel(name): value for name, value in params.items()}
         self._shared = {name: config.pop(name) for name in _BESIDE_THE_CONFIG if name in config}

@@ -1,0 +1,165 @@
+"""Replicas, proxies, certificate authorities and redirects."""
+
+import asyncio
+import select
+import socket
+import socketserver
+import ssl
+import threading
+import time
+
+import pytest
+import trustme
+from aiohttp import web
+
+from lexiprobe.clients import CallError, Fault, check_ready, form_for
+from lexiprobe.common.errors import InputError
+from lexiprobe.common.exchange import Call
+from support.asking import KEY, QUESTION, TASK, connected, error, model_at, reply
+from support.standin import failure
+
+
+def with_replicas(servers, scenario):
+    model = model_at(servers[0], "vllm", base_url=[server.url for server in servers])
+    call = Call(form_for(model, TASK), QUESTION)
+
+    async def run():
+        async with connected(model) as client:
+            await scenario(lambda: client.ask(call))
+
+    asyncio.run(run())
+
+
+def test_work_goes_to_the_least_busy_replica(make_vendors):
+    stuck, free = make_vendors(), make_vendors()
+    stuck.intercept = lambda _: asyncio.sleep(60)
+
+    async def scenario(ask):
+        waiting = asyncio.create_task(ask())
+        await asyncio.sleep(0)
+        for _ in range(10):
+            await ask()
+        waiting.cancel()
+
+    with_replicas([stuck, free], scenario)
+    assert len(free.received) == 10
+
+
+def test_a_dead_replica_costs_no_call_and_is_used_again_once_it_is_back(make_vendors):
+    dying, steady = make_vendors(), make_vendors()
+    dying.stop()
+
+    async def scenario(ask):
+        await asyncio.gather(*(ask() for _ in range(10)))
+        assert len(steady.received) == 10
+        dying.start()
+        deadline = time.monotonic() + 60
+        while len(dying.received) < 5:
+            assert time.monotonic() < deadline
+            await asyncio.gather(ask(), ask(), asyncio.sleep(0.02))
+
+    with_replicas([dying, steady], scenario)
+
+
+def test_a_replica_that_fails_fast_does_not_draw_the_work(make_vendors):
+    failing, steady = make_vendors(), make_vendors()
+    failing.intercept = lambda _: failure(503)
+
+    async def scenario(ask):
+        with pytest.raises(CallError):
+            await ask()
+        await asyncio.gather(*(ask() for _ in range(20)), return_exceptions=True)
+
+    with_replicas([failing, steady], scenario)
+    assert len(steady.received) >= 19
+
+
+def test_only_when_no_replica_answers_is_a_model_unreachable(make_vendors):
+    servers = [make_vendors(), make_vendors()]
+    for server in servers:
+        server.stop()
+    caught = error(model_at(servers[0], "vllm", base_url=[server.url for server in servers]))
+    assert (caught.fault, "cannot connect to http://127.0.0.1:" in str(caught)) == (Fault.UNREACHABLE, True)
+
+
+def test_a_key_does_not_follow_a_redirect(vendors, make_vendors):
+    elsewhere = make_vendors()
+    vendors.intercept = lambda _: web.Response(status=307, headers={"Location": f"{elsewhere.url}/chat/completions"})
+    caught = error(model_at(vendors, "openai"))
+    assert (caught.fault, elsewhere.received) == (Fault.FATAL, [])
+    assert "Redirects are not followed" in str(caught)
+
+
+def test_a_vendors_key_does_not_go_to_other_servers(vendors, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    for provider in ("vllm", "openai-compatible"):
+        reply(model_at(vendors, provider, api_key_env=None))
+    assert KEY not in str(vendors.received)
+
+
+def test_http_goes_through_the_proxy_unless_no_proxy_names_the_host(vendors, make_vendors, monkeypatch):
+    proxy = make_vendors()
+    monkeypatch.setenv("http_proxy", proxy.origin.replace("//", "//me:secret@"))
+    reply(model_at(vendors, "vllm"))
+    assert (len(vendors.received), proxy.received[0].headers["proxy-authorization"]) == (0, "Basic bWU6c2VjcmV0")
+    monkeypatch.setenv("NO_PROXY", "example.org, 127.0.0.1")
+    reply(model_at(vendors, "vllm"))
+    assert (len(vendors.received), len(proxy.received)) == (1, 1)
+
+
+def test_a_dead_proxy_is_named_without_its_password(vendors, make_vendors, monkeypatch):
+    proxy = make_vendors()
+    proxy.stop()
+    monkeypatch.setenv("ALL_PROXY", proxy.origin.replace("//", "//me:secret@"))
+    message = str(error(model_at(vendors, "vllm")))
+    assert f"through the proxy {proxy.origin}" in message
+    assert "secret" not in message
+
+
+@pytest.fixture
+def private(make_vendors, tmp_path):
+    """A server whose certificate comes from a private authority."""
+    authority, tls = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    authority.issue_cert("127.0.0.1").configure_cert(tls)
+    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
+    return make_vendors(tls=tls)
+
+
+@pytest.fixture(autouse=True)
+def public_authorities_only(monkeypatch):
+    for name in ("SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "HTTPS_PROXY", "https_proxy"):
+        monkeypatch.delenv(name, raising=False)
+
+
+@pytest.mark.parametrize("variable", ["SSL_CERT_FILE", "REQUESTS_CA_BUNDLE"])
+def test_a_private_authority_is_trusted_once_it_is_named(private, variable, tmp_path, monkeypatch):
+    model = model_at(private, "openai")
+    caught = error(model)
+    assert (caught.fault, "SSL_CERT_FILE" in str(caught), private.received) == (Fault.FATAL, True, [])
+    monkeypatch.setenv(variable, str(tmp_path / "missing.pem"))
+    with pytest.raises(InputError, match=f"{variable} names"):
+        check_ready(model)
+    monkeypatch.setenv(variable, str(tmp_path / "ca.pem"))
+    assert reply(model).arguments
+
+
+def test_https_is_tunnelled_so_the_proxy_never_sees_the_key(private, tmp_path, monkeypatch):
+    seen = []
+
+    class Tunnel(socketserver.BaseRequestHandler):
+        def handle(self):
+            seen.append(self.request.recv(4096))
+            with socket.create_connection(("127.0.0.1", int(private.origin.rpartition(":")[2]))) as far:
+                self.request.sendall(b"HTTP/1.1 200 OK\r\n\r\n")
+                other = {self.request: far, far: self.request}
+                while data := (ready := select.select(other, [], [])[0][0]).recv(4096):
+                    seen.append(data)
+                    other[ready].sendall(data)
+
+    with socketserver.TCPServer(("127.0.0.1", 0), Tunnel) as proxy:
+        threading.Thread(target=proxy.handle_request, daemon=True).start()
+        monkeypatch.setenv("HTTPS_PROXY", f"127.0.0.1:{proxy.server_address[1]}")
+        monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "ca.pem"))
+        assert reply(model_at(private, "openai")).arguments
+    assert seen[0].startswith(b"CONNECT 127.0.0.1:")
+    assert KEY.encode() not in b"".join(seen)

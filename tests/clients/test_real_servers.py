@@ -1,0 +1,102 @@
+"""Sweeps against real servers, which these variables switch on.
+
+LEXIPROBE_TEST_SERVER, LEXIPROBE_TEST_MODEL   a running server's base URL, and its model
+LEXIPROBE_TEST_PROVIDER                       default: vllm
+LEXIPROBE_TEST_LLAMA                          a folder made by `llama-cpu install`
+"""
+
+import os
+import socket
+import subprocess
+import time
+from types import SimpleNamespace
+
+import httpx
+import pytest
+
+from lexiprobe.clients import Model
+from lexiprobe.common.exchange import Task
+from support.asking import reply
+
+TEMPLATE = """
+[prompts.started]
+template = "Rate how similar {word1} and {word2} are, from {min} to {max}. Answer with one digit."
+reply_start = "Rating: "
+scale = [0, 6]
+"""
+
+
+def setting(name):
+    return os.environ.get(name) or pytest.skip(f"needs a real server: set {name}")
+
+
+@pytest.fixture(scope="module")
+def llama(shared, tmp_path_factory):
+    folder, log = setting("LEXIPROBE_TEST_LLAMA"), tmp_path_factory.mktemp("llama") / "log"
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    with log.open("w") as output:
+        command = [shared / "tools" / "llama-cpu", "serve", folder, str(port), "--threads", "1"]
+        process = subprocess.Popen(command, stdout=output, stderr=output)
+    try:
+        deadline = time.monotonic() + 120
+        while not healthy(port):
+            assert process.poll() is None, log.read_text()
+            assert time.monotonic() < deadline, log.read_text()
+            time.sleep(0.1)
+        yield SimpleNamespace(url=f"http://127.0.0.1:{port}/v1")
+    finally:
+        process.kill()
+        process.wait()
+
+
+def healthy(port):
+    try:
+        return httpx.get(f"http://127.0.0.1:{port}/health", trust_env=False).is_success
+    except httpx.TransportError:
+        return False
+
+
+def rate(lab, server, **model):
+    """Rates four pairs twice, and gives the observations."""
+    settings = {"concurrency": 4, "params": {"temperature": 0.5, "seed": 1}} | model
+    sweep = lab.rating_sweep(server, pairs=4, repetitions=2, experiments=[{"prompts": ["started"]}], **settings)
+    sweep.write_text(sweep.read_text() + TEMPLATE)
+    lab.run()
+    assert "m: 0 draws asked" in lab.run()
+    return lab.observations()
+
+
+def assert_rated(ratings, answer):
+    assert len(ratings) == (4 if answer == "logprobs" else 8)
+    assert "not answered" not in ratings["status"].to_list()
+    # A small model may ramble in text, or write whitespace in JSON until its limit.
+    usable = ratings.filter(status="ok")
+    assert len(usable) >= {"logprobs": 4, "text": 1}.get(answer, 6)
+    assert usable["rating"].is_between(0, 6).all()
+
+
+@pytest.mark.parametrize(
+    ("endpoint", "answer"),
+    [
+        *(("chat", mode) for mode in ("tool", "json", "text", "logprobs")),
+        ("completions", "text"),
+        ("completions", "logprobs"),
+    ],
+)
+def test_every_answer_mode_on_a_named_server(lab, endpoint, answer):
+    server, model = SimpleNamespace(url=setting("LEXIPROBE_TEST_SERVER")), setting("LEXIPROBE_TEST_MODEL")
+    provider = os.environ.get("LEXIPROBE_TEST_PROVIDER", "vllm")
+    assert_rated(rate(lab, server, provider=provider, model=model, endpoint=endpoint, answer=answer), answer)
+
+
+@pytest.mark.parametrize(("endpoint", "answer"), [("chat", "json"), ("chat", "logprobs"), ("completions", "logprobs")])
+def test_a_sweep_on_llama_cpp(lab, llama, endpoint, answer):
+    assert_rated(rate(lab, llama, model="smol", endpoint=endpoint, answer=answer, draws_per_request=2), answer)
+
+
+def test_llama_cpp_continues_a_started_reply(llama):
+    model = Model(provider="openai-compatible", model="smol", base_url=llama.url, params={"temperature": 0})
+    answer = reply(model, [("user", "What is the capital of France?")], Task(4, reply_start="The capital of France is"))
+    assert answer.text.startswith(" Paris")

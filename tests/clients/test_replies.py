@@ -1,0 +1,191 @@
+"""Replies that are not plain answers, and the quirks of compatible servers."""
+
+import json
+
+import msgspec
+import pytest
+from aiohttp import web
+
+from lexiprobe.clients import Fault, Model, form_for
+from lexiprobe.clients.chat import Chat
+from lexiprobe.common.exchange import Call, Message, Reply, Task, Usage
+from support.asking import QUESTION, TASK, deliveries, error, model_at, reply
+
+
+def respond(vendors, body, status=200):
+    vendors.intercept = lambda _: web.Response(body=body if type(body) is bytes else json.dumps(body), status=status)
+
+
+def choice(finish, **message):
+    return {"choices": [{"finish_reason": finish, "message": message}]}
+
+
+def output(status, *parts, reason=None):
+    return {
+        "status": status,
+        "incomplete_details": {"reason": reason},
+        "output": [{"type": "message", "content": parts}],
+    }
+
+
+THINKING = {"type": "thinking", "thinking": [{"type": "text", "text": "1?"}]}
+CASES = [
+    ("openai", choice("length", content=None), Reply(finish="length")),
+    ("openai", choice("stop", content=None, refusal="No."), Reply(finish="refused", refusal="No.")),
+    ("openai", choice("content_filter"), Reply(finish="refused", refusal="content_filter")),
+    ("vllm", choice("length", content='{"rating":\n\n\n'), Reply(text='{"rating":\n\n\n', finish="length")),
+    ("vllm", choice("stop", content="They are alike.", tool_calls=[]), Reply(text="They are alike.")),
+    ("vllm", choice("stop", content="4", reasoning="1?"), Reply(text="4")),
+    ("vllm", choice("stop", content="<think>1 or 2?</think>\n\n4"), Reply(text="4")),
+    ("vllm", choice("stop", content="1 or 2?\n</think>\n4"), Reply(text="4")),
+    ("vllm", choice("length", content="<think>Maybe 2"), Reply(finish="length")),
+    ("vllm", choice("repetition", content="4 4 4"), Reply(text="4 4 4", finish="length")),
+    ("vllm", choice("something new", content="4"), Reply(text="4", finish="other")),
+    ("mistral", choice("model_length", content=[THINKING, {"type": "text", "text": "4"}]), Reply("4", finish="length")),
+    ("mistral", choice("tool_calls", tool_calls=[{"function": {"arguments": {"a": 4}}}]), Reply(arguments='{"a":4}')),
+    ("responses", output("incomplete", reason="max_output_tokens"), Reply(finish="length")),
+    ("responses", output("incomplete", reason="content_filter"), Reply(finish="refused", refusal="content_filter")),
+    ("responses", output("completed", {"type": "refusal", "refusal": "No."}), Reply(finish="refused", refusal="No.")),
+    ("anthropic", {"content": [], "stop_reason": "max_tokens"}, Reply(finish="length")),
+    (
+        "anthropic",
+        {"content": [], "stop_reason": "refusal", "stop_details": {"explanation": "No."}},
+        Reply(finish="refused", refusal="No."),
+    ),
+    (
+        "anthropic",
+        {"content": [{"type": "text", "text": '{"rating": 4}'}], "stop_reason": "schema_enforcement_failed"},
+        Reply(finish="other"),
+    ),
+    ("gemini", {"candidates": [{"finishReason": "RECITATION"}]}, Reply(finish="recitation", refusal="RECITATION")),
+    ("gemini", {"candidates": [{"finishReason": "SAFETY"}]}, Reply(finish="refused", refusal="SAFETY")),
+    ("gemini", {"candidates": [{"finishReason": "MAX_TOKENS", "content": {"role": "model"}}]}, Reply(finish="length")),
+    ("gemini", {"candidates": [{"finishReason": "MALFORMED_FUNCTION_CALL"}]}, Reply(finish="other")),
+    ("gemini", {"promptFeedback": {"blockReason": "OTHER"}}, Reply(finish="rejected", refusal="OTHER")),
+    ("cohere", {"finish_reason": "MAX_TOKENS", "message": {"role": "assistant"}}, Reply(finish="length")),
+]
+
+
+@pytest.mark.parametrize(("api", "body", "expected"), CASES)
+def test_every_provider_gives_the_same_kind_of_reply(vendors, api, body, expected):
+    respond(vendors, body)
+    model = model_at(vendors, "openai", endpoint=api) if api == "responses" else model_at(vendors, api)
+    assert reply(model) == expected
+
+
+@pytest.mark.parametrize("half", [rb"\ud83d", b"\xf0\x9f"])
+def test_half_a_character_can_be_stored(vendors, half):
+    respond(vendors, b'{"choices": [{"message": {"content": "\\ud83d\\ude00 4 ' + half + b'"}}]}')
+    stored = msgspec.json.encode(reply(model_at(vendors, "vllm")))
+    assert json.loads(stored) == {"text": "😀 4 \ufffd"}
+
+
+def test_impossible_tokens_are_left_out(vendors):
+    top = b'{"4": -0.5, "5": -Infinity, "6": null}'
+    respond(vendors, b'{"choices": [{"text": "4", "logprobs": {"top_logprobs": [' + top + b"]}}]}")
+    assert reply(model_at(vendors, "vllm", endpoint="completions", answer="logprobs")).logprobs == (("4", -0.5),)
+
+
+def test_a_server_that_ignores_logprobs_is_found_out_at_once(vendors):
+    respond(vendors, choice("length", content="4"))
+    caught = error(model_at(vendors, "openai-compatible", answer="logprobs"))
+    assert (caught.fault, 'answer = "json"' in str(caught)) == (Fault.FATAL, True)
+
+
+@pytest.mark.parametrize(("came", "kept"), [([2, 0, 1], "012"), ([0], "0"), ([0, 2], "0"), ([0, 1, 2, 3], "012")])
+def test_choices_count_up_to_the_first_that_is_missing(vendors, came, kept):
+    respond(vendors, {"choices": [{"index": index, "message": {"content": str(index)}} for index in came]})
+    assert "".join(each.reply.text for each in deliveries(model_at(vendors, "vllm"), draws=3)) == kept
+
+
+def test_nothing_is_sent_that_the_user_did_not_set(vendors):
+    reply(model_at(vendors, "openai-compatible", answer="text", api_key_env=None))
+    [sent] = vendors.received
+    assert sent.body == {
+        "model": "toy",
+        "max_tokens": 48,
+        "messages": [{"role": "user", "content": "Rate cup and mug."}],
+    }
+    assert "authorization" not in sent.headers
+
+
+def test_compatible_servers_are_required_to_call_the_one_tool(vendors):
+    reply(model_at(vendors, "openai-compatible", answer="tool"))
+    assert vendors.requests[0]["tool_choice"] == "required"
+
+
+def test_openrouter_is_told_not_to_drop_parameters():
+    params = {"provider": {"order": ["a"]}}
+    model = Model(provider="openai-compatible", model="toy", base_url="https://openrouter.ai/api/v1", params=params)
+    form = form_for(model, TASK)
+    assert Chat(form, model).body(Call(form, QUESTION))["provider"] == {"order": ["a"], "require_parameters": True}
+    assert form.params["provider"] == {"order": ["a"]}
+
+
+def test_a_conversation_as_a_completions_prompt(server):
+    turns = [
+        Message("system", "Be brief."),
+        Message("user", "a, b"),
+        Message("assistant", "1"),
+        Message("user", "c, d"),
+    ]
+    model = Model(provider="vllm", model="toy", base_url=server.url, endpoint="completions")
+    reply(model, turns, Task(8, reply_start="Rating: "))
+    reply(model, turns[-1:], Task(8))
+    assert [body["prompt"] for body in server.requests] == ["Be brief.\n\na, b\n1\n\nc, d\nRating: ", "c, d"]
+
+
+def replay(shared, vendors, name, **settings):
+    """A model and a call that repeat a recorded exchange."""
+    recorded = json.loads((shared / "wire" / f"{name}.json").read_text())
+    respond(vendors, recorded["response"], recorded["status"])
+    asked = recorded["request"]
+    params = {key: asked[key] for key in ("temperature", "max_tokens", "top_logprobs") if key in asked}
+    if "prompt" in asked:
+        settings["endpoint"], params["top_logprobs"] = "completions", asked["logprobs"]
+    turns = [Message(**turn) for turn in asked.get("messages") or [{"role": "user", "content": asked["prompt"]}]]
+    start = turns.pop().content if turns[-1].role == "assistant" else ""
+    provider = "vllm" if name.startswith("vllm") else "openai-compatible"
+    model = model_at(vendors, provider, model=asked["model"], params=params, **settings)
+    task = msgspec.structs.replace(TASK, reply_start=start)
+    return asked, model, {"messages": turns, "task": task, "draws": asked.get("n", 1), "seed": asked.get("seed")}
+
+
+@pytest.mark.parametrize(
+    ("name", "answer", "expected"),
+    [
+        ("vllm-chat", "text", {"text": "The capital of France is Paris.", "usage": Usage(40, 8)}),
+        ("vllm-json-schema", "json", {"text": '{"rating": 0}', "finish": "stop"}),
+        ("vllm-max-tokens", "json", {"text": '{"rating', "finish": "length"}),
+        ("vllm-n3-seed", "json", {"text": '{"rating": 1}', "usage": Usage(52, 25)}),
+        ("vllm-tool-named-strict", "tool", {"arguments": '{"rating": 0}', "finish": "stop"}),
+        ("vllm-chat-logprobs-prefill", "logprobs", {"text": "0", "top": ("0", -1.3448961973190308)}),
+        ("vllm-completions-logprobs", "logprobs", {"top": ("1", -1.4006919860839844)}),
+        ("llama-json-schema", "json", {"usage": Usage(52, 24, cached=51), "served_model": "smol"}),
+        ("llama-chat-logprobs-prefill", "logprobs", {"text": "0", "top": ("0", -1.345493197441101)}),
+        ("llama-completions-logprobs", "logprobs", {"top": ("1", -1.3981581926345825)}),
+    ],
+)
+def test_exchanges_recorded_from_real_servers(shared, vendors, name, answer, expected):
+    asked, model, call = replay(shared, vendors, name, answer=answer)
+    replies = [each.reply for each in deliveries(model, **call)]
+    assert vendors.received[0].body == asked
+    assert len(replies) == call["draws"]
+    got = msgspec.structs.asdict(replies[0]) | {"top": (replies[0].logprobs or [None])[0]}
+    assert {field: got[field] for field in expected} == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "fault", "words"),
+    [
+        ("vllm-tool-no-parser", Fault.FATAL, "--enable-auto-tool-choice"),
+        ("vllm-n3-temperature-0", Fault.FATAL, "draws_per_request = 1"),
+        ("vllm-unknown-model", Fault.FATAL, "Check the model's name"),
+        ("vllm-context-too-long", Fault.BAD_REQUEST, "1024 tokens"),
+        ("llama-context-too-long", Fault.BAD_REQUEST, "1024 tokens"),
+    ],
+)
+def test_errors_recorded_from_real_servers(shared, vendors, name, fault, words):
+    _, model, call = replay(shared, vendors, name)
+    caught = error(model, **call)
+    assert (caught.fault, words in str(caught)) == (fault, True)
