@@ -1,0 +1,107 @@
+"""The service's own configuration: its models, and who may use it."""
+
+import hmac
+import re
+import secrets
+from hashlib import sha256
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import AfterValidator, Field, ValidationError
+
+from ...clients import Model, check_ready
+from ...common.errors import InputError
+from ...common.settings import Settings
+from ...gold import read_text
+from ..planner import blaming
+from ..prices import rates_of
+from ..sweep import explain, parse_toml
+
+LOCAL_HOSTS = ("127.0.0.1", "::1", "localhost")
+LOCAL_USER = "local"
+"""Whoever uses a service that has no tokens."""
+
+
+def _plain_name(name: str) -> str:
+    if not re.fullmatch(r"\w[\w.@-]{0,63}", name):
+        raise ValueError("a person's name is up to 64 letters, digits, dots, hyphens and @, such as ana.silva")
+    return name
+
+
+class Person(Settings):
+    """A `[people.NAME]` table."""
+
+    token_sha256: str = Field(pattern=r"^[0-9a-f]{64}$")
+    read_only: bool = False
+    budget: float | None = Field(default=None, ge=0, allow_inf_nan=False)
+    """US dollars, for all of this person's jobs together."""
+
+
+class Config(Settings):
+    jobs_at_once: int = Field(default=4, ge=1, le=64)
+    models: dict[str, Model] = Field(default_factory=dict)
+    people: dict[Annotated[str, AfterValidator(_plain_name)], Person] = Field(default_factory=dict)
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        return cls.from_tables(parse_toml(read_text(path), str(path)), str(path))
+
+    @classmethod
+    def from_tables(cls, tables: dict[str, Any], source: str) -> Self:
+        try:
+            config = cls.model_validate(tables)
+        except ValidationError as error:
+            raise InputError(explain(error, source)) from None
+        if len({person.token_sha256 for person in config.people.values()}) < len(config.people):
+            raise InputError(f"{source}: two people have the same token. Give each their own, with --add-person.")
+        return config
+
+    def check_models(self) -> None:
+        """What would stop every job is better said to whoever starts the service."""
+        budgets = any(person.budget is not None for person in self.people.values())
+        for label, model in self.models.items():
+            with blaming(f"models.{label}"):
+                check_ready(model)
+                if budgets and rates_of(model) is None:
+                    raise InputError(
+                        "its price is unknown, so no budget can be kept. Add `price = { input = 0.15, output = 0.6 }`, "
+                        "in dollars for a million tokens; zeros if it costs you nothing."
+                    )
+
+    def identify(self, token: str) -> str | None:
+        if not self.people:
+            return LOCAL_USER
+        presented = _fingerprint(token)
+        return next(
+            (name for name, one in self.people.items() if hmac.compare_digest(one.token_sha256, presented)), None
+        )
+
+    def may_write(self, name: str) -> bool:
+        return not self.people or (name in self.people and not self.people[name].read_only)
+
+    def budget_of(self, name: str) -> float | None:
+        return self.people[name].budget if name in self.people else None
+
+
+def add_person(path: Path, name: str, *, read_only: bool, budget: float | None) -> str:
+    """Gives the new token. The file keeps only its hash."""
+    before = read_text(path) if path.exists() else ""
+    if name in Config.from_tables(parse_toml(before, str(path)), str(path)).people:
+        raise InputError(f"{path}: {name} has a token already. To replace it, delete [people.{name}] first.")
+    token = f"lxp_{secrets.token_urlsafe(32)}"
+    person = {"token_sha256": _fingerprint(token), "read_only": read_only, "budget": budget}
+    Config.from_tables({"people": {name: person}}, "--add-person")
+    table = f'\n[people."{name}"]\ntoken_sha256 = "{person["token_sha256"]}"\n'
+    table += "read_only = true\n" * read_only + f"budget = {budget}\n" * (budget is not None)
+    parse_toml(before + table, f"{path}, with {name} added")
+    try:
+        with path.open("a", encoding="utf-8") as file:
+            file.write(table)
+    except OSError as error:
+        raise InputError(f"{path}: cannot be written: {error.strerror}. Name another file with --config.") from None
+    return token
+
+
+def _fingerprint(token: str) -> str:
+    # A token is 256 random bits, so a fast hash without salt is enough.
+    return sha256(token.encode()).hexdigest()

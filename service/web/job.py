@@ -1,0 +1,75 @@
+"""One submitted sweep: what is known of it, and where its files are."""
+
+import os
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+
+from ..dispatch.terms import Brake
+
+State = Literal["queued", "running", "cancelling", "done", "incomplete", "failed", "cancelled"]
+UNFINISHED: tuple[State, ...] = ("queued", "running", "cancelling")
+STATUS_FILE, SWEEP_FILE, UPLOADS, RESULTS, ARCHIVE = "job.json", "sweep.toml", "files", "results", "results.zip"
+
+
+class Described(BaseModel):
+    model_config = ConfigDict(use_attribute_docstrings=True)
+
+
+class Draws(Described):
+    """One model's share of a job. After a restart, what was bought before it counts as cached."""
+
+    planned: int
+    cached: int = 0
+    bought: int = 0
+    priced: bool = True
+    """False where its price is unknown, so that the job's `spent` leaves it out."""
+    failed_attempts: int = 0
+    note: str | None = None
+    """Why it waits or has stopped, or else its commonest failure."""
+
+
+class Status(Described):
+    id: str
+    name: str
+    person: str
+    submitted: datetime
+    finished: datetime | None = None
+    state: State = "queued"
+    budget: float | None = None
+    """US dollars, for this job."""
+    spent: float = 0
+    """US dollars."""
+    models: dict[str, Draws]
+    takes_turns: bool = False
+    """Whether one of its models needs the server's GPU or CPU to itself."""
+    problem: str | None = None
+    """Why it failed, or what it lacks."""
+    files: list[str] = []
+    """Its results."""
+
+
+@dataclass
+class Job:
+    folder: Path
+    status: Status
+    brake: Brake = field(default_factory=Brake)
+
+    @property
+    def account(self) -> str:
+        return f"{self.status.person}/{self.status.id}"
+
+    def save(self) -> None:
+        """A folder is a job from the moment that it has this file."""
+        write_durably(self.folder / "job.new", self.status.model_dump_json(indent=1).encode())
+        (self.folder / "job.new").replace(self.folder / STATUS_FILE)
+
+
+def write_durably(path: Path, content: bytes) -> None:
+    with path.open("wb") as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
