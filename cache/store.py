@@ -1,5 +1,6 @@
 """One connection to a cache file."""
 
+import os
 import sqlite3
 import time
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -10,11 +11,14 @@ from typing import NamedTuple, Self
 
 from ..common.errors import CacheError, InputError
 from .entries import Entry
+from .location import network_under, require_local
 from .schema import VERSION, format_version, migrate
 from .series import Series
+from .source import check_tables, connect_read_only
 
 BUSY_SECONDS = 600
 ROWS_IN_STATEMENT = 256
+_MOST_OPEN_SERIES = 256
 
 # The digest, re-ask count, time and encoded Reply of one stored reply.
 Stored = tuple[bytes, int, int, bytes]
@@ -34,14 +38,7 @@ class Store:
         self.path = path
         self._series: dict[str, Series] = {}
         try:
-            if create:
-                path.parent.mkdir(parents=True, exist_ok=True)
-            self.connection = sqlite3.connect(
-                path if create or path.exists() else ":memory:",
-                timeout=BUSY_SECONDS,
-                isolation_level=None,
-                check_same_thread=False,
-            )
+            self.connection = _connect(path, create)
             self._prepare(create)
         except (OSError, sqlite3.Error, CacheError) as error:
             raise InputError(
@@ -49,6 +46,7 @@ class Store:
             ) from error
 
     def _prepare(self, create: bool) -> None:
+        check_tables(self.connection, self.path)
         version = format_version(self.connection, self.path)
         if create:
             self._use_write_ahead_log()
@@ -114,6 +112,8 @@ class Store:
 
     def pack(self, digested: Iterable[tuple[Entry, bytes]]) -> Packed:
         """The part of `add` that needs no connection."""
+        if len(self._series) > _MOST_OPEN_SERIES:
+            self._series.clear()
         used: dict[int, Series] = {}
         questions: dict[bytes, tuple[object, ...]] = {}
         replies: list[tuple[object, ...]] = []
@@ -149,6 +149,16 @@ class Store:
             added += self.connection.execute(statement, tuple(chain.from_iterable(rows[done : done + size]))).rowcount
             done += size
         return added
+
+
+def _connect(path: Path, create: bool) -> sqlite3.Connection:
+    if create:
+        require_local(path)
+        path.parent.mkdir(parents=True, exist_ok=True)
+    elif path.exists() and (network_under(path) or not os.access(path.resolve().parent, os.W_OK)):
+        return connect_read_only(path)
+    target = path if create or path.exists() else ":memory:"
+    return sqlite3.connect(target, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False)
 
 
 def _precedence(stored: Stored) -> tuple[int, int, bytes]:

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from ..common.errors import LexiprobeError
-from .commands import check, init, plan, run, status
+from .commands import cache, check, datasets, init, labels, plan, prompts, run, serve, status, submit
 from .wording import printable
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -18,6 +18,13 @@ app.command()(plan.plan)
 app.command()(run.run)
 app.command()(status.status)
 app.command()(run.report)
+app.command()(serve.serve)
+app.command()(submit.submit)
+app.command(hidden=True)(submit.slurm_job)
+app.add_typer(datasets.app, name="datasets")
+app.add_typer(prompts.app, name="prompts")
+app.add_typer(labels.app, name="labels")
+app.add_typer(cache.app, name="cache")
 
 
 def _print_version(wanted: bool) -> None:

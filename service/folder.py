@@ -19,6 +19,7 @@ _SECONDS_TO_LOCK = 5
 @contextmanager
 def scratch_in(out: Path) -> Iterator[Path]:
     """Not in the system's temporary folder, which may be held in memory."""
+    made_here = [folder for folder in (out, *out.parents) if not folder.exists()]
     try:
         out.mkdir(parents=True, exist_ok=True)
         _sweep_up_after_crashes(out)
@@ -33,7 +34,8 @@ def scratch_in(out: Path) -> Iterator[Path]:
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
         with suppress(OSError):
-            out.rmdir()
+            for folder in made_here:
+                folder.rmdir()
 
 
 def _sweep_up_after_crashes(out: Path) -> None:

@@ -2,7 +2,7 @@
 
 import base64
 from bisect import bisect_left
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
 
@@ -21,7 +21,6 @@ FORMAT = 1
 def write_manifest(
     path: Path, plan: Plan, summary: RunSummary, lanes: Mapping[str, Lane], files: Sequence[str], complete: bool
 ) -> None:
-    ids = np.unique(np.concatenate([np.empty(0, np.uint64), *(lane.used.ids for lane in lanes.values())]))
     manifest = {
         "format": FORMAT,
         "name": summary.name,
@@ -33,7 +32,7 @@ def write_manifest(
         "prompts": {name: dict(experiment.prompt_hashes) for name, experiment in plan.experiments.items()},
         "models": {label: asdict(model) for label, model in summary.models.items()},
         "files": files,
-        "replies": base64.b64encode(ids.astype(">u8").tobytes()).decode(),
+        "replies": base64.b64encode(packed_ids(lanes.values())).decode(),
     }
     path.write_bytes(msgspec.json.format(msgspec.json.encode(manifest)) + b"\n")
 
@@ -78,12 +77,19 @@ def read_manifest(path: Path) -> Manifest:
     return manifest
 
 
+def packed_ids(lanes: Iterable[Lane]) -> bytes:
+    ids = np.concatenate([np.empty(0, np.uint64), *(lane.used.ids for lane in lanes)])
+    return np.unique(ids).astype(">u8").tobytes()
+
+
 class ReplyIds:
     """The digests of the replies that a run used."""
 
-    def __init__(self, manifest: Manifest) -> None:
-        count = len(manifest.replies) // REPLY_ID_BYTES
-        self._ids = np.sort(np.frombuffer(manifest.replies, ">u8", count).astype(np.uint64)).data
+    def __init__(self, packed: bytes) -> None:
+        self._ids = np.sort(np.frombuffer(packed, ">u8", len(packed) // REPLY_ID_BYTES).astype(np.uint64)).data
+
+    def __len__(self) -> int:
+        return len(self._ids)
 
     def __contains__(self, digest: object) -> bool:
         wanted = int.from_bytes(digest[:REPLY_ID_BYTES]) if isinstance(digest, bytes) else -1

@@ -79,12 +79,16 @@ def check_terms(terms: Terms, *, replaying: bool = False) -> None:
         raise InputError(f"the budget is a number of US dollars, such as 25, and not {terms.budget}.")
     if terms.reask and (terms.offline or replaying):
         raise InputError("--reask asks models again, which neither --offline nor --manifest does. Drop one of them.")
+    if terms.remote and (terms.offline or replaying):
+        raise InputError(
+            "--offline and --manifest use no --remote. Fetch its replies first, with `lexiprobe cache pull`."
+        )
 
 
 def _replaying(path: Path, plan: Plan, terms: Terms) -> Terms:
     manifest = read_manifest(path)
     manifest.check_same_input(plan)
-    return replace(terms, offline=True, only=ReplyIds(manifest))
+    return replace(terms, offline=True, only=ReplyIds(manifest.replies))
 
 
 def _analyse(plan: Plan, lanes: Mapping[str, Lane], outcome: Outcome, folder: Path) -> Outcome:

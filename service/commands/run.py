@@ -30,6 +30,9 @@ def run(
     shard: Annotated[
         str, typer.Option(metavar="I/N", help="Ask only share I of N, counted from 0, and write no results.")
     ] = "0/1",
+    remote: Annotated[
+        str | None, typer.Option(metavar="URL", help="A `lexiprobe serve` to look in before buying, and to add to.")
+    ] = None,
 ) -> None:
     """Ask for the replies that the cache lacks, then write the results.
 
@@ -39,19 +42,24 @@ def run(
     """
     from ..dispatch.terms import Terms
     from ..progress import Progress
+    from ..remote import SharedCache
     from ..runner import cache_of, execute, out_of
     from ..sweep import Sweep
 
     share = _parse_shard(shard)
     sweep = Sweep.load(sweep_file)
     cache, out = cache_of(sweep, cache), out_of(sweep, out)
+    shared = SharedCache(remote) if remote else None
     try:
         with Progress() as progress:
-            terms = Terms(cache, sweep.name, offline, budget, reask, share, watch=progress)
+            terms = Terms(cache, sweep.name, offline, budget, reask, share, remote=shared, watch=progress)
             outcome = execute(sweep, terms, out, manifest)
     except KeyboardInterrupt:
         typer.echo(f"Interrupted. Every reply received is in {cache}. To resume, run the same command again.", err=True)
         raise
+    finally:
+        for remark in shared.remarks(cache) if shared else ():
+            typer.echo(printable(remark), err=True)
     _print_findings(outcome)
     _print_tallies(outcome)
     typer.echo(f"Report: {out / 'report.html'}" if share[1] == 1 else _next_steps_for_shard(outcome, cache))

@@ -46,6 +46,10 @@ class Lane:
         return Order(request, *self.forms[request.task])
 
 
+def shard_of(key: bytes, shards: int) -> int:
+    return int.from_bytes(key[-8:]) % shards
+
+
 class Dispatcher:
     def __init__(
         self,
@@ -150,7 +154,7 @@ class Dispatcher:
         claimed = []
         index, shards = self._shard
         for order in lacking:
-            if int.from_bytes(order.key[-8:]) % shards != index:
+            if shard_of(order.key, shards) != index:
                 lane.tally.left_to_others += len(order.request.draws) - len(order.answers)
             elif not order.wanted or not lane.buyer or lane.buyer.stopped:
                 continue

@@ -4,6 +4,8 @@ import asyncio
 from contextlib import suppress
 from time import monotonic
 
+from ...common.exchange import Call
+from .meter import Meter, Quote
 from .pace import Pace
 from .purse import Purse
 
@@ -15,12 +17,13 @@ _LONGEST_NAP_SECONDS = 0.25
 
 
 class Gate:
-    def __init__(self, concurrency: int, pace: Pace, purse: Purse) -> None:
+    def __init__(self, concurrency: int, pace: Pace, purse: Purse, meter: Meter) -> None:
         self.pace = pace
         self.alone = True
         """One request at a time: until the first has succeeded, and during an outage."""
         self.closed_because: str | None = None
         self._purse = purse
+        self._meter = meter
         self._most = concurrency
         self._limit = float(concurrency)
         self._shrunk_at = 0.0
@@ -29,17 +32,18 @@ class Gate:
         self._changed = asyncio.Event()
         self._closed = asyncio.Event()
 
-    async def enter(self, tokens: float, dollars: float) -> bool:
-        """False once the gate is closed. Only the head of the queue ever watches the clock."""
+    async def enter(self, call: Call) -> Quote | None:
+        """None once the gate is closed. Only the head of the queue ever watches the clock."""
         async with self._queue:
             while self.closed_because is None:
-                if not (delay := self._take_turn(tokens, dollars)):
+                quote = self._meter.quote(call)
+                if not (delay := self._take_turn(*quote)):
                     self._in_flight += 1
-                    self._purse.reserve(dollars)
-                    return True
+                    self._purse.reserve(quote.dollars)
+                    return quote
                 self._changed.clear()
                 await _wait(self._changed, min(delay, _LONGEST_NAP_SECONDS))
-            return False
+            return None
 
     def _take_turn(self, tokens: float, dollars: float) -> float:
         if self._in_flight >= (1 if self.alone else int(self._limit)):

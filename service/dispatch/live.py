@@ -5,28 +5,24 @@ from collections.abc import Callable, Sequence
 from time import monotonic
 
 from ...clients import CallError, Client, Fault, Model, connect, draws_per_request, takes_turns
-from ...common.exchange import Call, Delivery, Usage
+from ...common.exchange import Delivery
 from ..prices import Rates
 from .buyer import Market, with_usage
 from .gate import Gate
 from .health import Attempts, Health
+from .meter import Meter
 from .order import Answer, Order
 from .pace import Pace
-from .purse import most_cost
 from .tally import Tally
-
-_CHARACTERS_PER_TOKEN = 4
-_WEIGHT_OF_LATEST = 0.1
 
 
 class LiveBuyer:
     def __init__(self, label: str, model: Model, rates: Rates | None, pace: Pace, tally: Tally, market: Market) -> None:
-        self._label = label
         self._model = model
-        self._rates = rates
         self._tally = tally
         self._market = market
-        self._gate = Gate(model.concurrency, pace, market.purse)
+        self._meter = Meter(label, model.concurrency, rates, pace, market.purse, tally)
+        self._gate = Gate(model.concurrency, pace, market.purse, self._meter)
         self._health = Health(model, self._gate, tally)
         self._draws_per_call = draws_per_request(model)
         # A slot is held until the reply is committed, which bounds what a crash can lose.
@@ -34,7 +30,6 @@ class LiveBuyer:
         self._flights: set[asyncio.Task[None]] = set()
         self._client: Client | None = None
         self._has_turn = False
-        self._typical_tokens = self._typical_cost = self._highest_cost = 0.0
 
     @property
     def stopped(self) -> str | None:
@@ -119,49 +114,28 @@ class LiveBuyer:
 
     async def _obtain(self, client: Client, order: Order, draws: range) -> Sequence[Delivery]:
         """Tries until there is a reply, or no point in trying."""
-        call, gate, purse = order.call(draws), self._gate, self._market.purse
-        attempts = Attempts(order.key)
-        tokens = self._typical_tokens or len(order.messages) / _CHARACTERS_PER_TOKEN
-        reserved = 0.0
-        if purse.limit is not None and self._rates:
-            reserved = max(most_cost(call, self._rates), self._highest_cost)
-        while await gate.enter(tokens, reserved):
-            sent_at, cost = monotonic(), self._typical_cost
+        call, attempts = order.call(draws), Attempts(order.key)
+        while quote := await self._gate.enter(call):
+            sent_at = monotonic()
             try:
                 deliveries, usage = with_usage(await client.ask(call))
-                cost = self._learn_from(call, usage, tokens)
-                self._health.succeeded(sent_at)
-                self._tally.seconds_per_call = _moved_towards(self._tally.seconds_per_call, monotonic() - sent_at)
-                return deliveries
             except CallError as error:
                 # An error status is free. A reply that was lost on its way here may not be.
-                if error.fault is not Fault.TRANSIENT or error.status not in (None, 200):
-                    cost = 0
+                lost = error.fault is Fault.TRANSIENT and error.status in (None, 200)
+                self._meter.unanswered(quote, may_be_charged=lost)
                 if not self._health.failed(error, attempts, sent_at):
                     break
+            except BaseException:
+                self._meter.unanswered(quote, may_be_charged=True)
+                raise
+            else:
+                self._meter.answered(call, quote, usage, monotonic() - sent_at)
+                self._health.succeeded(sent_at)
+                return deliveries
             finally:
-                self._charge(reserved, cost)
-                gate.leave()
-            await gate.sleep(attempts.backoff())
+                self._gate.leave()
+            await self._gate.sleep(attempts.backoff())
         return ()
-
-    def _learn_from(self, call: Call, usage: Usage, estimated_tokens: float) -> float:
-        """Gives the call's cost."""
-        if tokens := (usage.input or 0) + (usage.output or 0):
-            self._gate.pace.correct(tokens - estimated_tokens)
-            self._typical_tokens = _moved_towards(self._typical_tokens, tokens)
-        if not self._rates:
-            return 0
-        cost = self._rates.of(usage) or most_cost(call, self._rates)
-        self._typical_cost = _moved_towards(self._typical_cost, cost)
-        self._highest_cost = max(self._highest_cost, cost)
-        self._market.purse.at_risk[self._label] = self._typical_cost * self._model.concurrency
-        return cost
-
-    def _charge(self, reserved: float, cost: float) -> None:
-        if self._rates:
-            self._market.purse.settle(reserved, cost)
-            self._tally.spent = (self._tally.spent or 0) + cost
 
     async def _keep(self, order: Order, draws: range, deliveries: Sequence[Delivery]) -> None:
         market = self._market
@@ -178,7 +152,3 @@ def _let_go(order: Order, done: Callable[[Order], None]) -> None:
     order.open -= 1
     if not order.open:
         done(order)
-
-
-def _moved_towards(typical: float, latest: float) -> float:
-    return typical + _WEIGHT_OF_LATEST * (latest - typical) if typical else latest

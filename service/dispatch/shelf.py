@@ -42,7 +42,7 @@ class Shelf:
                 digest, reask, created, answer = stored[0]
                 try:
                     reply = decode_reply(answer)
-                except DecodeError as error:
+                except (DecodeError, UnicodeError, TypeError, RecursionError) as error:
                     raise CacheError(
                         f"{self._store.path}: a reply is damaged. Run `lexiprobe cache verify`."
                     ) from error

@@ -72,7 +72,8 @@ class Lab:
         return self.lexiprobe("run", "sweep.toml", *flags, status=status)
 
     def metrics(self):
-        return pl.read_csv(self.results / "metrics.csv", schema_overrides=dict.fromkeys((*IDENTITY, "note"), pl.String))
+        numbers = dict.fromkeys(("value", "ci_low", "ci_high", "p_value"), pl.Float64) | {"n": pl.Int64}
+        return pl.read_csv(self.results / "metrics.csv", infer_schema=False, schema_overrides=numbers)
 
     def metric(self, metric, subset="", **where):
         """The one row of metrics.csv that fits."""
