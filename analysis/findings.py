@@ -32,6 +32,8 @@ class Caution:
     prompt: str = ""
     everywhere: bool = False
     """Whether it also bears on the other experiments' numbers, as evidence of memorisation does."""
+    mild: bool = False
+    """A plain note and no warning, such as that the probes found nothing."""
 
 
 Cell = Metric | str | int | float | None

@@ -12,23 +12,25 @@ from .findings import Caution, Cell, Metric
 @dataclass(frozen=True)
 class Note:
     text: str
-    warning: bool
+    warning: bool = False
+    own: bool = False
+    """Whether it is a metric's own note, which stays with its number."""
 
 
 class Cautions:
     """Looked up by name, since a large sweep has thousands of both cautions and numbers."""
 
     def __init__(self, cautions: Iterable[Caution]) -> None:
-        self._texts: dict[tuple[str, str, str], list[str]] = defaultdict(list)
+        self._notes: dict[tuple[str, str, str], list[Note]] = defaultdict(list)
         for caution in cautions:
-            self._texts[caution.model, caution.dataset, caution.prompt].append(caution.text)
+            self._notes[caution.model, caution.dataset, caution.prompt].append(Note(caution.text, not caution.mild))
 
-    def fitting(self, metric: Metric) -> list[str]:
+    def fitting(self, metric: Metric) -> list[Note]:
         """`versus` may name a model, a dataset or a prompt, and in an agreement matrix `model` may name a dataset."""
         models = dict.fromkeys(("", metric.model, metric.versus))
         datasets = dict.fromkeys(("", metric.dataset, metric.versus, "" if metric.dataset else metric.model))
         prompts = dict.fromkeys(("", metric.prompt, metric.versus))
-        return [text for key in product(models, datasets, prompts) for text in self._texts.get(key, ())]
+        return [note for key in product(models, datasets, prompts) for note in self._notes.get(key, ())]
 
 
 @dataclass(frozen=True)
@@ -60,9 +62,9 @@ def _shared(cells: Sequence[Cell], notes: Sequence[Sequence[Note]]) -> list[Note
 
 
 def _gathered(row: Sequence[Cell], notes: Sequence[Sequence[Note]]) -> Sequence[Sequence[Note]]:
-    """With a warning that holds for the whole row moved to the last of the names that start it."""
+    """With a caution that holds for the whole row moved to the last of the names that start it."""
     names = len(list(takewhile(lambda cell: isinstance(cell, str), row)))
-    whole_row = [note for note in _shared(row, notes) if note.warning]
+    whole_row = [note for note in _shared(row, notes) if not note.own]
     if not (names and whole_row):
         return notes
     rest = [[note for note in found if note not in whole_row] for found in notes[names:]]
@@ -72,8 +74,8 @@ def _gathered(row: Sequence[Cell], notes: Sequence[Sequence[Note]]) -> Sequence[
 def _notes_of(cell: Cell, cautions: Cautions) -> list[Note]:
     if not isinstance(cell, Metric):
         return []
-    notes = [Note(text, warning=True) for text in dict.fromkeys(cautions.fitting(cell))]
+    notes = list(dict.fromkeys(cautions.fitting(cell)))
     if cell.note:
         text = cell.note if finite(cell.value) is not None else f"Undefined: {cell.note}"
-        notes.append(Note(text, warning=False))
+        notes.append(Note(text, own=True))
     return notes

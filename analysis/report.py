@@ -24,7 +24,7 @@ def report_html(summary: RunSummary, sections: Sequence[Section]) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters |= {"words": words, "raw_text": _raw_text, "visible": visible, "texts": _texts}
+    templates.filters |= {"words": words, "raw_text": _raw_text, "visible": visible, "warnings": _warnings}
     templates.tests["table"] = lambda block: isinstance(block, Table)
     templates.tests["cases"] = lambda block: isinstance(block, Cases)
     names = {"model": list(summary.models), "dataset": list(summary.datasets)}
@@ -49,5 +49,5 @@ def _raw_text(text: str) -> str:
     return visible(text)
 
 
-def _texts(cautions: Sequence[Caution]) -> list[str]:
-    return list(dict.fromkeys(caution.text for caution in cautions))
+def _warnings(cautions: Sequence[Caution]) -> list[str]:
+    return list(dict.fromkeys(caution.text for caution in cautions if not caution.mild))

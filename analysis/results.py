@@ -44,7 +44,7 @@ def _metric_rows(findings: Mapping[str, Findings]) -> Iterator[Sequence[str]]:
             identity = (name, each.model, each.dataset, each.prompt, each.versus, each.subset, each.metric)
             yield (
                 *map(text_field, identity),
-                *map(number_field, (each.value, each.ci_low, each.ci_high)),
+                *(number_field(None if x is None else float(x)) for x in (each.value, each.ci_low, each.ci_high)),
                 p_field(each.p_value),
                 number_field(each.n),
                 text_field(each.note),

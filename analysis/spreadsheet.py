@@ -3,6 +3,7 @@
 import csv
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from numbers import Integral
 from pathlib import Path
 
 from .cells import finite, visible
@@ -27,11 +28,17 @@ def text_field(text: str) -> str:
 
 
 def number_field(number: float | None) -> str:
-    return "" if finite(number) is None else f"{number:z.{DECIMALS}f}".rstrip("0").rstrip(".")
+    """Only a count is written without a point: a reader that guesses types from the first rows would guess wrong."""
+    if (number := finite(number)) is None:
+        return ""
+    if isinstance(number, Integral):
+        return str(number)
+    whole, fraction = f"{number:z.{DECIMALS}f}".split(".")
+    return f"{whole}.{fraction.rstrip('0') or 0}"
 
 
 def p_field(p: float | None) -> str:
-    return "" if finite(p) is None else f"{p:.{P_DIGITS}g}"
+    return "" if finite(p) is None else repr(float(f"{p:.{P_DIGITS}g}"))
 
 
 def table_rows(table: Table) -> Iterator[Sequence[str]]:

@@ -26,14 +26,14 @@ def test_the_bytes_are_pinned(tmp_path):
     )
     assert (tmp_path / "metrics.csv").read_bytes().decode() == (
         f"{HEADER}\n"
-        "rating,small,pets,scale,,,spearman,0.864123,-0.25,1,1.23457e-40,1000,\n"
+        "rating,small,pets,scale,,,spearman,0.864123,-0.25,1.0,1.23457e-40,1000,\n"
         'rating,small,pets,,狗,pos=verb,spearman,,,,,,"Every rating was ""5"", so no ranks."\n'
     )
 
 
 @pytest.mark.parametrize(
     ("value", "field"),
-    [(-1e-9, "0"), (0.0, "0"), (100.0, "100"), (1e-5, "0.00001"), (math.nan, ""), (np.float32(0.5), "0.5")],
+    [(-1e-9, "0.0"), (100, "100.0"), (1e-5, "0.00001"), (math.nan, ""), (np.float32(0.5), "0.5")],
 )
 def test_a_value_has_one_spelling(tmp_path, value, field):
     assert written(tmp_path, metric(value))[0]["value"] == field
@@ -45,6 +45,11 @@ def test_no_text_is_a_formula(tmp_path, text):
     [row] = written(tmp_path, metric(-0.5, **fields), experiment=text)
     assert {row[column] for column in (*fields, "experiment")} == {f"'{text}"}
     assert row["value"] == "-0.5"
+
+
+def test_whole_numbers_in_the_first_rows_do_not_mislead_a_reader(tmp_path):
+    written(tmp_path, *[metric(0, ci_low=0, ci_high=1, p_value=1)] * 200, metric(0.5, ci_low=0.1, p_value=0.2))
+    assert pl.read_csv(tmp_path / "metrics.csv").select("value", "ci_low", "p_value").row(-1) == (0.5, 0.1, 0.2)
 
 
 def test_a_lone_carriage_return_starts_no_row(tmp_path):

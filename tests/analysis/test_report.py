@@ -164,3 +164,10 @@ def test_choosing_a_model_hides_the_rows_of_the_others(page):
     [chosen] = soup.find("option", string="b")["class"]
     [hidden] = re.findall(rf"option\.{chosen}:checked\) (\S+) {{ display: none", soup.style.text)
     assert [row.text for row in soup.find(id="1-rating").select(hidden)] == ["row0.100"]
+
+
+def test_a_mild_caution_is_a_note_and_no_warning(page):
+    cautions = [Caution("No evidence.", model="small", mild=True)]
+    soup = page(Findings(blocks=[table(metric(), metric(model="big"))], cautions=cautions))
+    assert notes_by_row(soup) == [["No evidence."], []]
+    assert not soup.select(".warning, .warnings, .flag")
