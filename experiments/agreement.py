@@ -73,7 +73,7 @@ def _shared_pairs(datasets: Sequence[Dataset]) -> pl.DataFrame:
         if pairs.height < MIN_CORRELATED:
             names = listed(each.name for each in datasets[: index + 1])
             raise InputError(
-                f"only {pairs.height} word pairs are common to {names}, and a correlation needs {MIN_CORRELATED}. "
+                f"{names} have only {pairs.height} word pair(s) in common, and a correlation needs {MIN_CORRELATED}. "
                 "Name datasets that repeat each other's pairs, such as mc30, rg65, ws353/combined and ps65."
             )
     return pairs.with_columns(score="score 0")

@@ -1,6 +1,7 @@
 """Reading a reply as a rating, in every answer mode."""
 
 import math
+import re
 from collections.abc import Sequence
 from enum import StrEnum
 from functools import lru_cache
@@ -14,7 +15,9 @@ from .free_text import find_rating, opens_with_rating
 from .schemas import schema_of
 from .templates import show_number
 
+_REFUSALS = frozenset({"refused", "recitation", "rejected"})
 _REMEMBERED_LENGTH = 200
+_NAMES_A_RATING = re.compile(r'(?:rating|score|similarity|relatedness|answer|nota)"\s*:', re.IGNORECASE)
 
 
 class Status(StrEnum):
@@ -46,11 +49,11 @@ class Reading(NamedTuple):
 
 def failure(reply: Reply | None) -> Reading | None:
     """The reading of a draw that holds no answer to read, if it is one."""
-    if reply is None:
-        return Reading(Status.NOT_ANSWERED)
-    if reply.finish in ("refused", "recitation", "rejected"):
-        return Reading(Status.REFUSED, raw=reply.refusal or reply.text)
-    return None
+    return _unanswered(reply) if reply is None or reply.finish in _REFUSALS else None
+
+
+def _unanswered(reply: Reply | None) -> Reading:
+    return Reading(Status.NOT_ANSWERED) if reply is None else Reading(Status.REFUSED, raw=reply.refusal or reply.text)
 
 
 def unreadable(reply: Reply) -> Status:
@@ -105,16 +108,16 @@ class RatingScale:
 
     def read(self, reply: Reply | None, words: Sequence[str] = ()) -> Reading:
         """A `tool`, `json` or `text` answer. Numbers inside the `words` are not ratings."""
-        if reply is None or reply.finish not in ("stop", "length", "other"):
-            return failure(reply) or Reading(Status.UNPARSEABLE)
+        if reply is None or reply.finish in _REFUSALS:
+            return _unanswered(reply)
         text = said(reply)
         read = self._read_remembered if len(text) <= _REMEMBERED_LENGTH else self._read_text
         return read(text, reply.finish == "length", *words)
 
     def read_logprobs(self, reply: Reply | None) -> Reading:
         """The expected value over the scale's tokens."""
-        if reply is None or reply.finish not in ("stop", "length", "other"):
-            return failure(reply) or Reading(Status.UNPARSEABLE)
+        if reply is None or reply.finish in _REFUSALS:
+            return _unanswered(reply)
         mass = total = 0.0
         for token, logprob in reply.logprobs or ():
             if (point := self.tokens.get(token.strip())) is not None and logprob < 0.01:
@@ -136,8 +139,11 @@ class RatingScale:
 
     def _read_text(self, text: str, cut_off: bool, *words: str) -> Reading:
         answer = decoded(text) if "{" in text else None
-        if isinstance(answer, dict) and "rating" in answer:
-            return self.read_value(answer["rating"], text)
+        if isinstance(answer, dict):
+            if "rating" in answer and text.count('"rating"') == 1:
+                return self.read_value(answer["rating"], text)
+            if not _NAMES_A_RATING.search(text):
+                return Reading(Status.UNPARSEABLE, raw=text)
         value = find_rating(text, self.ends, words) if not cut_off or opens_with_rating(text) else None
         if value is None:
             return Reading(Status.CUT_OFF if cut_off else Status.UNPARSEABLE, raw=text)

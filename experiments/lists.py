@@ -4,6 +4,7 @@ import json
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
+from types import GenericAlias
 from typing import Any, NamedTuple
 
 from pydantic import Field, create_model
@@ -49,10 +50,8 @@ def show_pairs(pairs: Sequence[Pair]) -> str:
 
 def list_schema(scale: RatingScale) -> Schema:
     rating = (scale.annotation, Field(description=scale.description))
-    entry = create_model("entry", word1=(str, ...), word2=(str, ...), rating=rating)
-    return schema_of(
-        create_model("rate_pairs", __doc__="Give the rating of each word pair.", ratings=(list[entry], ...))
-    )
+    entries = GenericAlias(list, create_model("entry", word1=(str, ...), word2=(str, ...), rating=rating))
+    return schema_of(create_model("rate_pairs", __doc__="Give the rating of each word pair.", ratings=(entries, ...)))
 
 
 def list_tokens(pairs: int) -> int:
@@ -75,10 +74,11 @@ def read_list(reply: Reply | None, pairs: Sequence[Pair], scale: RatingScale) ->
     given: dict[Pair | None, list[Reading]] = {}
     for answer in answers:
         given.setdefault(answer.pair, []).append(scale.read_value(answer.rating, answer.raw))
-    absent = Reading(Status.MISSING if answers and reply.finish != "length" else unreadable(reply), raw=text)
+    is_a_list = bool(answers) or decoded(text) in ([], {"ratings": []})
+    absent = Reading(Status.MISSING if is_a_list and reply.finish != "length" else unreadable(reply), raw=text)
     listed = set(asked)
     swapped = [pair not in given and pair[::-1] in given and pair[::-1] not in listed for pair in asked]
-    found = [given.get(pair[::-1] if turned else pair) for pair, turned in zip(asked, swapped, strict=True)]
+    found = [given.get((b, a) if turned else (a, b)) for (a, b), turned in zip(asked, swapped, strict=True)]
     return ListReading([_agreed(each) if each else absent for each in found], swapped, len(given.get(None, ())))
 
 

@@ -3,8 +3,6 @@
 import tomllib
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
-from importlib.resources import files
-from importlib.resources.abc import Traversable
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
@@ -25,7 +23,7 @@ TRANSLATION_FIELDS = frozenset({"word", "source_language", "target_language"})
 MAX_POINTS = 1000
 """The most values that every provider takes in a schema's enum."""
 
-_BUILT_IN = files(__package__) / "wording"
+_BUILT_IN = Path(__file__).with_name("wording")
 
 
 class Scaled(Settings):
@@ -174,7 +172,7 @@ class Prompts:
     def languages(self, kind: str) -> list[str]:
         return sorted(self._find(kind))
 
-    def file(self, kind: str, language: str) -> Traversable:
+    def file(self, kind: str, language: str) -> Path:
         """`prompts/KIND.LANGUAGE.toml` beside the sweep file, or else the built-in one; `pt` stands in for `pt-BR`."""
         found, tag = self._find(kind), _tag(language)
         if file := found.get(tag) or found.get(tag.partition("-")[0]):
@@ -189,7 +187,7 @@ class Prompts:
         if (kind, language) not in self._files:
             file = self.file(kind, language)
             try:
-                tables = tomllib.loads(read_text(Path(str(file))))
+                tables = tomllib.loads(read_text(file))
                 self._files[kind, language] = TypeAdapter(shape).validate_python(tables)
             except tomllib.TOMLDecodeError as error:
                 raise InputError(f"{file} is not valid TOML: {error}.") from None
@@ -206,7 +204,7 @@ class Prompts:
             return language_name(tag)
         return Language.get("zh-Hans" if tag == "zh" else tag).display_name(prompt_language)
 
-    def _find(self, kind: str) -> dict[str, Traversable]:
+    def _find(self, kind: str) -> dict[str, Path]:
         every = [*_BUILT_IN.iterdir(), *self._folder.glob("*.toml")]
         return {file.name[len(kind) + 1 : -len(".toml")]: file for file in every if file.name.startswith(f"{kind}.")}
 
