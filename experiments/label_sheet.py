@@ -61,23 +61,30 @@ def _write_workbook(path: Path, rows: Sequence[Sequence[str]]) -> None:
         sheet.data_validation(1, label, len(rows), label, {"validate": "list", "source": [1, 2, 0], **hint})
 
 
-def read_sheets(paths: Sequence[Path], aligned: Mapping[str, pl.DataFrame]) -> dict[str, Labels]:
+def read_sheets(paths: Sequence[Path], aligned: Mapping[str, pl.DataFrame], encoding: str | None) -> dict[str, Labels]:
     """The labels for each target that the sheets name. `aligned` holds all of each target's pairs."""
     finders = {target: _Finder(target, pairs) for target, pairs in aligned.items()}
     found: dict[str, Labels] = defaultdict(dict)
     several_named_alike = len({path.name for path in paths}) < len(paths)
     for path in paths:
-        records = read_table(path).records("word1", "word2")
+        records = _records(path, encoding)
         coders = _coder_columns(path, records)
         file = f"{path.parent.name}/{path.name}" if several_named_alike else path.name
         for place, target, record in _by_target(path, records, list(aligned)):
             labels = found[target].setdefault(finders[target].id_of(record, place), {})
             for column in filter(record.get, coders):
-                coder = column if len(paths) == 1 else f"{file}: {column}"
+                coder = (column or "unnamed") if len(paths) == 1 else f"{file}: {column}"
                 label = _label(record[column], f"{place}, column {column!r}")
                 if labels.setdefault(coder, label) != label:
                     raise InputError(f"{place}: this pair has another label further up. Delete one of the two rows.")
     return dict(found)
+
+
+def _records(path: Path, encoding: str | None) -> list[tuple[int, dict[str, str]]]:
+    table = read_table(path, encoding=encoding)
+    records = table.records("word1", "word2")
+    # Requiring every header refuses two that are alike, of which one coder's would otherwise be lost.
+    return table.records(*filter(None, records[0][1])) if records else []
 
 
 def _coder_columns(path: Path, records: Sequence[tuple[int, dict[str, str]]]) -> list[str]:

@@ -168,9 +168,9 @@ class RoundTrip(Experiment):
             shots = max(map(len, settings.translation_examples.values()), default=0)
             yield (
                 "Each language model then translated every word alone, rated its translated pairs, translated them "
-                "back and rated the result, with fresh draws where a pair recurred. The rating prompt"
-                f"{'s were' if len(settings.prompts) > 1 else ' was'} {', '.join(settings.prompts)}, and the "
-                f"translation prompt {settings.translation_prompt}, with {shots or 'no'} added example{'s' * (shots != 1)}. "
+                "back and rated the result, with fresh draws where a pair recurred. "
+                f"Ratings were asked with {' and '.join(map(repr, settings.prompts))}, and translations with "
+                f"{settings.translation_prompt!r}{f' after {shots} example words' * bool(shots)}. "
                 f"The chain was run {'once' if repetitions == 1 else f'{repetitions:,} times'}. Translations were "
                 "normalised for Unicode form, case, punctuation and script; an answer that gave no single translation "
                 "was counted and left out, with the steps that depended on it."

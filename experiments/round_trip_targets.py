@@ -32,6 +32,8 @@ class RoundTripSettings(ExperimentSettings):
     """Default: every pair, or with `labels` those on the sheets."""
     labels: Annotated[list[_Text], _ONE_OR_MANY] = Field(default_factory=list)
     """Sheets from `lexiprobe labels export`, filled in."""
+    encoding: str | None = None
+    """For sheets that were saved as text that is not Unicode, such as "cp1252"."""
     keep: Annotated[list[Literal[0, 1, 2]], _ONE_OR_MANY] = Field(default=[1], min_length=1)
     """The labels that keep a pair."""
     prompts: Annotated[list[str], _ONE_OR_MANY] = Field(default=["anchored"], min_length=1)
@@ -103,7 +105,7 @@ def _read_labels(settings: RoundTripSettings, aligned: dict[str, pl.DataFrame], 
     for path in paths:
         if not path.exists():
             raise InputError(f"labels: {path} does not exist. `lexiprobe labels export` writes a sheet to fill in.")
-    return read_sheets(paths, aligned) if paths else {}
+    return read_sheets(paths, aligned, settings.encoding) if paths else {}
 
 
 def _by_coder(labels: Labels, ids: pl.Series) -> pl.DataFrame:
