@@ -7,7 +7,7 @@ from .download import downloads_folder
 from .languages import language_name, language_tag
 from .reader import read_pairs
 from .recorded import RecordedRatings, read_recorded
-from .settings import DatasetFile, Language, RecordedFile
+from .settings import DatasetFile, Encoding, Language, RecordedFile
 from .table import Row, Table, read_table
 from .text import read_text
 
@@ -16,6 +16,7 @@ __all__ = [
     "Dataset",
     "DatasetFile",
     "Datasets",
+    "Encoding",
     "Entry",
     "Language",
     "Parallel",

@@ -35,6 +35,10 @@ class Column:
         """How a sweep file names it."""
         return f'"{self.header}"' if re.fullmatch(r'[^"\\\n]{1,40}', self.header) else str(self.position)
 
+    @property
+    def is_sparse(self) -> bool:
+        return self.cells.count() * 2 <= len(self.cells)
+
     @cached_property
     def sample(self) -> pl.Series:
         """Cells from the whole length of the file, and from the same rows in every column."""
@@ -161,7 +165,8 @@ def _names(row: Row, table: Table, width: int) -> list[str]:
     if table.separator and table.separator.isspace() and names[0] == "#" and len(names) > width:
         names = names[1:]
     if table.separator == " " and len(names) > width:  # "Word 1" and "Human (mean)" have been split in two.
-        names = re.sub(r"\t(\d\b|\()", r" \1", "\t".join(names)).split("\t")
+        tails = r"\t([12]\b|\()" if {"1", "2"} <= set(names) else r"\t(\()"
+        names = re.sub(tails, r" \1", "\t".join(names)).split("\t")
         return names if len(names) == width else []
     if len(names) == width - 1 and names[0] and _starts_with_row_numbers(table):  # As R writes its tables.
         return ["", *names]

@@ -45,7 +45,7 @@ def read_pairs(file: DatasetFile, path: Path) -> Reading:
     words, raters = (again(grid, words[0]), again(grid, words[1])), [again(grid, column) for column in raters]
     score, rater, key = (column and again(grid, column) for column in (score, rater, key))
 
-    check_widths(grid, raters)
+    check_widths(grid, words, raters)
     pairs = read_words(grid, words, file)
     if (pos := read_pos(grid, names.pos, list(words))) is not None:
         pairs = pairs.with_columns(pos=pos)
@@ -109,14 +109,19 @@ def without_empty_rows(grid: Grid, used: list[Column]) -> Grid:
     return replace(grid, columns=columns, lines=grid.lines.filter(keep))
 
 
-def check_widths(grid: Grid, ragged: list[Column]) -> None:
-    """A comma or space that should have been quoted gives a row an extra cell, and moves the rest along."""
+def check_widths(grid: Grid, words: tuple[Column, Column], ragged: list[Column]) -> None:
+    """A cell too few, or an unquoted comma or space, moves the rest of a row into the wrong columns."""
+    filled = [column for column in grid.columns if not column.is_sparse]
+    for word in words:
+        if filled and (moved := word.cells.str.contains(r"^[\d.,]+$") & filled[-1].cells.is_null()).any():
+            raise grid.error(f"it is a cell short, and has a number in {word}. Add the word.", moved.arg_true()[0])
     if grid.table.separator not in (",", " ", "  "):
         return
-    usual = [
-        c.position for c in grid.columns if c.header or (not grid.header_line and c.cells.count() * 2 > len(c.cells))
-    ]
-    for column in grid.columns[max(usual, default=len(grid.columns)) :]:
+    usual = [column for column in grid.columns if column.header] or filled or grid.columns
+    extra = grid.columns[usual[-1].position :]
+    if grid.table.separator != "," and len(extra) > 2 and not extra[2].cells.has_nulls():
+        return  # Every row ends in a list, under one header.
+    for column in extra:
         if column not in ragged and column.cells.count():
             raise grid.error(
                 f"it has more cells than the {'header' if grid.header_line else 'other lines'}. Put quotes around a "

@@ -74,9 +74,10 @@ def read_recorded(settings: RecordedFile, folder: Path) -> RecordedRatings:
     check_distinct(grid, [*words, *scores])
     grid = without_empty_rows(grid, [*words, *scores])
     scores = [again(grid, column) for column in scores]
-    check_widths(grid, scores)
+    words = again(grid, words[0]), again(grid, words[1])
+    check_widths(grid, words, scores)
 
-    pairs = read_words(grid, (again(grid, words[0]), again(grid, words[1])), settings).drop("pos")
+    pairs = read_words(grid, words, settings).drop("pos")
     ratings = pl.DataFrame(
         {str(column.position): read_numbers(grid, column, settings.decimal, settings.scale) for column in scores}
     )

@@ -17,6 +17,9 @@ def numeric_columns(grid: Grid, taken: list[Column]) -> list[Column]:
     """The columns that could hold ratings: not ids, row numbers or standard deviations."""
     numeric = [column for column in grid.columns if column.kind == "number" and column not in taken]
     found = [column for column in numeric if not _is_bookkeeping(column, numeric[0])]
+    if not any(vocabulary.names_a_score(column.header) for column in found):
+        # A column of scores that is blank or garbled must be reported, and not passed over for another.
+        found += [column for column in grid.columns if column not in taken + numeric and _is_spoilt_score(column)]
     if found:
         return found
     if not numeric:
@@ -25,6 +28,11 @@ def numeric_columns(grid: Grid, taken: list[Column]) -> list[Column]:
         f"no column of scores was found, only ids, row numbers or statistics: {listed(numeric)}. "
         f"If that is wrong, name it, such as columns = {{ score = {numeric[-1].option} }}."
     )
+
+
+def _is_spoilt_score(column: Column) -> bool:
+    digits_or_nothing = column.sample.str.contains(r"\d").any() or is_missing(column.sample).all()
+    return vocabulary.names_a_score(column.header) and digits_or_nothing
 
 
 def _is_bookkeeping(column: Column, first: Column) -> bool:
@@ -61,7 +69,7 @@ def find_score(
     if not rivals and len(panels) == 1:
         grid.notes.append(f"Each score is the mean of {len(panels[0])} raters' columns.")
         return None, panels[0]
-    rivals = rivals or columns
+    rivals = [column for column in rivals if column.header or not column.is_sparse] or rivals or columns
     named = [column for column in rivals if vocabulary.names_a_score(column.header)]
     if named:
         left = [column for column in named if relation and vocabulary.names_relation(column.header, relation)] or named

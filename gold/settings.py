@@ -21,6 +21,7 @@ def _known_encoding(name: str) -> str:
 
 ColumnName = Annotated[StrictInt, Field(ge=1)] | str
 """A column's header, or its position counted from 1."""
+Encoding = Annotated[str, AfterValidator(_known_encoding)]
 Language = Annotated[str, AfterValidator(language_tag)]
 
 
@@ -30,9 +31,9 @@ class TableFile(Settings):
     path: str = Field(min_length=1)
     sheet: str | None = None
     """Which sheet of a workbook."""
-    encoding: Annotated[str, AfterValidator(_known_encoding)] | None = None
+    encoding: Encoding | None = None
     """For text that is not Unicode, such as "cp1252"."""
-    separator: Literal[",", ";", "\t", " ", "|"] | None = None
+    separator: Literal[",", ";", "\t", " ", "|", ":"] | None = None
     """A space stands for any run of spaces and tabs."""
     decimal: Literal[".", ","] | None = None
     """The decimal mark, where 1,234 could be read either way."""

@@ -12,7 +12,7 @@ from ..common.errors import InputError
 MAX_BYTES = 1 << 30
 
 # In order of preference. Two spaces stand for columns that are lined up with spaces.
-_SEPARATORS = ("\t", ";", "|", ",", "  ", " ")
+_SEPARATORS = ("\t", ";", "|", ",", ":", "  ", " ")
 _SAMPLE_LINES = 300
 NUMBER = re.compile(r"[+\-−]?[\d.,]*\d([eE][+-]?\d+)?")
 _QUOTED_OR_BARE = re.compile(r'"([^"]*)"(?!\S)|(\S+)')
@@ -73,7 +73,7 @@ def find_separator(lines: list[str]) -> str:
     for votes in (pairs, splits):
         if best := max(votes.values()):
             # Spaces split any line, so a real separator wins even where some lines lack it.
-            return next(s for s in _SEPARATORS if votes[s] * (1 if s == "  " else 2) >= best)
+            return next(s for s in _SEPARATORS if votes[s] * 2 >= best)
     return ","
 
 
@@ -128,8 +128,7 @@ def _mend(rows: Iterator[tuple[int, list[str]]], lines: list[str]) -> Iterator[t
     widths = Counter(len(_GAP.split(line.strip())) for line in lines[:_SAMPLE_LINES] if line)
     width = max(widths, key=lambda cells: (cells > 2, widths[cells]), default=0)
     for number, cells in rows:
-        if len(cells) < 3 and len(spaced := lines[number - 1].split()) == width:
-            lost_a_cell = len(cells) == 2 and "\t" in lines[number - 1]
-            if not lost_a_cell and is_pair_like(spaced):
-                cells = spaced
+        if len(cells) < width and "\t" not in (line := lines[number - 1]):
+            spaced = line.split()
+            cells = spaced if len(spaced) == width and is_pair_like(spaced) else cells
         yield number, cells

@@ -17,7 +17,7 @@ MISSING = frozenset({"na", "n/a", "#n/a", "n.a.", "<na>", "nan", "null", "none",
 
 _SCORE = frozenset(
     {"score", "scores", "rating", "ratings", "sim", "similarity", "rel", "relatedness", "mean", "average", "avg"}
-    | {"human", "gold", "value", "judgement", "judgment", "label", "simlex"}
+    | {"human", "gold", "goldstandard", "value", "judgement", "judgment", "label", "simlex"}
 )
 _FILLER = frozenset({"of", "the", "semantic", "word", "pair", "standard", "final", "overall"})
 _STATISTIC = frozenset(
@@ -52,6 +52,7 @@ def tokens(header: str) -> list[str]:
 
 
 def _words(header: str) -> set[str]:
+    header = re.sub(r"(?i)\b(n\s*=|min[ =:]|max[ =:])\s*\d+", "", header)  # As in "Mean (n = 30)".
     return {token for token in tokens(header) if not token.isdigit()}
 
 

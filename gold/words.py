@@ -28,7 +28,7 @@ def find_words(grid: Grid, first: ColumnName | None, second: ColumnName | None) 
             f"two columns of words were not found. {found}. Give each row two words and a score, or name the "
             'columns, such as columns = { word1 = 1, word2 = 2 }, or the separator, such as separator = ";".'
         )
-    for test in (_is_pos, _is_code, _is_sparse, _is_prose, _is_label(text)):
+    for test in (_is_pos, _is_code, lambda column: column.is_sparse, _is_prose, _is_label(text)):
         if len(rest := [column for column in text if not test(column)]) >= 2:
             text = rest
     neighbours = [(a, b) for a, b in pairwise(text) if b.position == a.position + 1]
@@ -80,10 +80,6 @@ def _is_pos(column: Column) -> bool:
 
 def _is_code(column: Column) -> bool:
     return vocabulary.names_an_id(column.header) or _mostly(column.sample.str.contains(_CODE))
-
-
-def _is_sparse(column: Column) -> bool:
-    return column.sample.count() * 2 < len(column.sample)
 
 
 def _is_prose(column: Column) -> bool:

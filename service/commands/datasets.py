@@ -46,9 +46,7 @@ def list_sets(language: Language = None, relation: Relation = None, as_json: AsJ
             ],
         )
         if not all(entry.fetchable for entry in entries):
-            typer.echo(
-                "Sets with no count of pairs cannot be downloaded; `lexiprobe datasets show NAME` says where to get them."
-            )
+            typer.echo("A set with no count cannot be downloaded: `lexiprobe datasets show NAME` says where to get it.")
     else:
         typer.echo("No set in the catalog matches.")
 
@@ -89,7 +87,7 @@ def show(
     score: Column = None,
     sheet: Annotated[str | None, typer.Option(metavar="NAME", help="Which sheet of a workbook.")] = None,
     encoding: Annotated[str | None, typer.Option(metavar="NAME", help="For text that is not Unicode.")] = None,
-    separator: Annotated[str | None, typer.Option(metavar="CHAR", help="One of , ; | \\t or a space.")] = None,
+    separator: Annotated[str | None, typer.Option(metavar="CHAR", help="One of , ; : | \\t or a space.")] = None,
     decimal: Annotated[Literal[".", ","] | None, typer.Option(help="The decimal mark.")] = None,
     pos_suffix: Annotated[Literal["strip", "keep"] | None, typer.Option(help="For words such as sun-n.")] = None,
     as_json: AsJson = False,

@@ -1,0 +1,177 @@
+"""The catalog, against the public files that it pins."""
+
+import csv
+import json
+import re
+from collections import defaultdict
+from hashlib import sha256
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scipy.stats import spearmanr
+
+from lexiprobe.common.errors import InputError
+from lexiprobe.gold import DatasetFile, Datasets, language_name
+from support.pairs import datasets, refusal, saved, shown
+
+
+@pytest.fixture(scope="module")
+def sets(shared):
+    return Datasets({}, Path())
+
+
+def listed(*flags):
+    return json.loads(datasets("list", "--json", *flags))
+
+
+def test_it_lists_over_70_sets_in_18_languages_with_no_mirror(monkeypatch, tmp_path):
+    monkeypatch.setenv("LEXIPROBE_DATA_MIRROR", str(tmp_path))
+    entries = [entry for entry in listed() if entry["fetchable"]]
+    assert len(entries) > 70
+    assert len({entry["language"] for entry in entries}) == 18
+    for file in (file for entry in entries for file in entry["files"]):
+        assert re.match(r"https://raw.githubusercontent.com/[\w-]+/[\w-]+/[0-9a-f]{40}/", file["url"])
+
+
+def test_the_list_is_filtered():
+    assert [e["name"] for e in listed("--language", "pt-BR", "--relation", "relatedness")] == [
+        "lxws353",
+        "pap900/rel",
+        "pt65",
+    ]
+    assert "multisimlex/yue" in datasets("list", "--language", "yue")
+    with pytest.raises(InputError, match="For German, write 'de'"):
+        listed("--language", "German")
+
+
+def test_what_the_probes_are_told_never_changes():
+    """A change here changes the contamination prompts, and users would pay for them again."""
+    told = sorted((e["name"], e["title"], e["authors"], e["year"], e["domain"], e["scale"]) for e in listed())
+    assert sha256(json.dumps(told).encode()).hexdigest()[:16] == "5a56bed568e0e0c9"
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [
+        ("simlex99", "Did you mean 'simlex999'?"),
+        ("mayosrs", "Did you mean 'mayoSRS'?"),
+        ("ws353", "ws353/set1, ws353/set2, ws353/combined"),
+        ("zzz", "lexiprobe datasets list"),
+        ("lxws353", "Get it from https://portulanclarin.net"),
+    ],
+)
+def test_a_name_that_cannot_be_loaded_says_what_to_do(name, message):
+    assert message in refusal(name)
+
+
+def test_a_set_that_cannot_be_downloaded_needs_only_a_path(tmp_path):
+    file = DatasetFile(path=saved(tmp_path, "velho\tnovo\t0,5\n").name)
+    dataset = Datasets({"lxws353": file}, tmp_path).load("lxws353")
+    assert (dataset.language, dataset.scale, dataset.relation, dataset.year) == ("pt", (0, 10), "relatedness", 2017)
+    assert "Querido" in dataset.bibtex
+
+
+def test_languages_are_named_precisely():
+    names = [language_name(tag) for tag in ("zh", "zh-TW", "yue", "cy")]
+    assert names == ["Simplified Chinese", "Traditional Chinese", "Cantonese", "Welsh"]
+
+
+def test_every_set_is_what_its_entry_says(sets):
+    for name, entry in sets.catalog.items():
+        if entry.fetchable:
+            pairs = sets.load(name).pairs
+            assert pairs.height == pairs["id"].n_unique() == entry.pairs, name
+            assert pairs["score"].is_between(*entry.scale).all(), name
+            assert all(word and word == word.strip() for word in [*pairs["word1"], *pairs["word2"]]), name
+            if entry.fixed_raters:
+                assert pairs["raters"].list.len().n_unique() == 1, name
+            if pairs["raters"].count():
+                assert np.corrcoef(pairs["raters"].list.mean(), pairs["score"])[0, 1] > 0.95, name
+
+
+def test_every_punuy_part_is_there_under_its_own_name(sets, shared):
+    parts = list(shared.glob("data/mirror/andrefs/*/*/profiles/*/*.part.json"))
+    assert len({part.parent for part in parts}) == 44
+    for part in parts:
+        dataset = sets.load(f"{part.parent.name}/{part.name.removesuffix('.part.json')}")
+        published = [row["value"] for row in json.loads(part.read_bytes())]
+        assert dataset.pairs["score"].to_list() == pytest.approx(published, abs=1e-13, rel=0)
+
+
+def test_the_sources_traps_are_avoided(sets):
+    assert sets.load("geresid50/sim").pairs["raters"].list.max().max() == 5  # Not the row number that comes first.
+    combined = sets.load("ws353/combined").pairs["raters"]
+    assert [combined[0][:13].count(), combined[0][13:].count(), combined[-1][13:].count()] == [13, 0, 16]
+    assert "953" not in sets.load("multisimlex/et").pairs["id"]
+
+
+def test_multisimlex_gives_the_published_agreement(sets):
+    english = sets.load("multisimlex/en")
+    aligned = sets.align(english, sets.load("multisimlex/zh"))
+    assert spearmanr(aligned["score"], aligned["target_score"])[0] == pytest.approx(0.7782, abs=5e-5)
+    raters = np.array(english.pairs["raters"].to_list())
+    ceiling = np.mean([spearmanr(raters[:, n], np.delete(raters, n, 1).mean(1))[0] for n in range(13)])
+    assert ceiling == pytest.approx(0.796, abs=5e-4)
+    assert sets.align(sets.load("multisimlex/et"), sets.load("multisimlex/yue")).height == 1887
+
+
+@pytest.mark.parametrize("language", ["de", "it", "ru", "he", "nl", "pl", "et"])
+def test_simlex_translations_really_are_parallel(sets, language):
+    """An English word that recurs should mostly meet a translation that it has elsewhere too."""
+    aligned = sets.align(sets.load("simlex999"), sets.load(f"simlex999/{language}"))
+    met = defaultdict(list)
+    for word, translation in aligned["word1", "target_word1"].rows() + aligned["word2", "target_word2"].rows():
+        met[word].append(translation)
+    assert aligned.height == 999
+    assert np.mean([found.count(one) > 1 for found in met.values() if len(found) > 1 for one in found]) > 0.75
+
+
+def test_dutch_rows_that_are_out_of_order_meet_their_own_pairs(sets):
+    aligned = sets.align(sets.load("simlex999"), sets.load("simlex999/nl"))
+    dutch = {row[:2]: row[2:] for row in aligned["word1", "word2", "target_word1", "target_word2"].rows()}
+    assert dutch["large", "flexible"] == ("groot", "flexibel")
+    assert dutch["go", "sell"] == ("gaan", "verkopen")
+
+
+@pytest.mark.parametrize("other", ["simlex999/hr", "multisimlex/es", "mc30"])
+def test_sets_that_are_not_parallel_do_not_align(sets, other):
+    with pytest.raises(InputError, match="are not parallel"):
+        sets.align(sets.load("simlex999/de"), sets.load(other))
+
+
+def test_simlex_has_the_parts_of_speech_of_its_original_file(sets, shared):
+    original = Datasets({"x": DatasetFile(path="SimLex-999.txt", language="en", scale=(0, 10))}, shared / "data/files")
+    assert sets.load("simlex999").pairs.equals(original.load("x").pairs)
+
+
+def test_benchmarks_load_as_their_users_have_them(shared):
+    folder = shared / "data" / "files"
+    rows = list(csv.DictReader((folder / "expected.tsv").read_text("utf-8").splitlines(), delimiter="\t"))
+    assert rows
+    for row in rows:
+        pairs = shown(
+            folder / row["file"], "--language", row["language"], "--scale", row["scale_min"], row["scale_max"]
+        )
+        assert (len(pairs), *pairs[0][:2]) == (int(row["pairs"]), row["first_word1"], row["first_word2"])
+        assert np.mean([pair[2] for pair in pairs]) == pytest.approx(float(row["mean_score"]), abs=5.1e-5)
+
+
+@pytest.mark.parametrize(
+    ("file", "refused", "flags", "count", "first"),
+    [
+        ("rw.txt", None, [], 2034, ("squishing", "squirt", 5.88)),
+        ("simlex-croatian.txt", None, [], 999, ("skroman", "posramljen", 1.67)),
+        ("MEN_dataset_lemma_form_full", None, [], 3000, ("sun", "sunlight", 50)),
+        ("MSimLex999_Polish.txt", [], ["--score", 4], 999, ("stary", "nowy", 0.43)),
+        ("MiniMayoSRS.csv", [], ["--score", "Coders"], 29, ("Renal failure", "Kidney failure", 4)),
+        ("EstSimLex999.xlsx", [], ["--word1", 3, "--word2", 4, "--score", "Average"], 999, ("vana", "uus", 0)),
+        ("zh-rg.dataset", ["--scale", 0, 4], ["--scale", 0, 10], 65, ("避难所", "墓地", 0.79)),
+    ],
+)
+def test_hard_files_load_or_name_their_option(shared, file, refused, flags, count, first):
+    path = shared / "data" / "files" / "hard" / file
+    if refused is not None:
+        assert flags[0].removeprefix("--") in refusal(path, *refused)
+    pairs = shown(path, *flags)
+    assert (len(pairs), pairs[0]) == (count, first)
