@@ -61,7 +61,7 @@ def connect_read_only(path: Path) -> sqlite3.Connection:
     if has_log(path) and network_under(path):
         raise InputError(
             f"{path}: a run on another machine is writing to it, or was killed while it did, and that cannot be read "
-            "safely over the network. Once it has stopped, copy the file and its -wal file to a local disk, and use that."
+            "safely over the network. Once it has stopped, copy it with its -wal file to a local disk, and use that."
         )
     mode = "mode=ro" if has_log(path) else "immutable=1"
     address = f"{path.resolve().as_uri()}?{mode}"

@@ -7,8 +7,9 @@ import typer
 
 from ...common.errors import CacheError, InputError, LexiprobeError
 from ..wording import printable
+from . import sync
 
-app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Inspect, check, export and merge caches.")
+app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Inspect, check and share caches.")
 
 _HERE = Path("responses.sqlite")
 _Cache = Annotated[Path, typer.Option(metavar="FILE", help="The cache.")]
@@ -124,8 +125,12 @@ def export(
     cache = cache_of(loaded, cache) if loaded else (cache or _HERE).expanduser()
     check_destination(cache, file, replace=force)
     chosen = used_by_sweep(loaded, cache) if loaded else used_by_run(manifest.expanduser()) if manifest else None
-    count = export(cache, file, chosen)
+    count = export(cache, file, chosen.digests if chosen else None)
     typer.echo(f"Wrote {count:,} replies to {file} ({decimal(file.stat().st_size)}).")
-    if chosen is not None and (lacking := chosen.wanted - count):
+    if chosen and (lacking := chosen.wanted - count):
         cure = "`lexiprobe run` asks for them" if loaded else "Merge in the cache of that run"
         raise LexiprobeError(f"the export is incomplete: {lacking:,} more replies are not in {cache}. {cure}.")
+
+
+app.command()(sync.push)
+app.command()(sync.pull)
