@@ -78,7 +78,10 @@ def analyse_probes(
         _replies(observed),
         _cases(rows, outcomes),
     ]
-    cautions = [Caution(_summary(found), *where, everywhere=True) for where, found in cells.items()]
+    cautions = [
+        Caution(_summary(*where, found), *where, everywhere=True, mild=not _positive(found))
+        for where, found in cells.items()
+    ]
     return Findings(metrics, _sentences(cells, observed), blocks, cautions, _method(rounds))
 
 
@@ -100,10 +103,10 @@ def _positive(found: Mapping[str, Outcome]) -> str:
     return ", ".join(TITLES[probe].lower() for probe, outcome in found.items() if outcome.evidence)
 
 
-def _summary(found: Mapping[str, Outcome]) -> str:
-    """Worded alike for every model and dataset, so that a table needs few footnotes."""
+def _summary(model: str, dataset: str, found: Mapping[str, Outcome]) -> str:
+    """The lack of evidence is worded alike for every model and dataset, so that a table needs few footnotes."""
     if positive := _positive(found):
-        return f"The contamination probes found evidence that the model has memorised the dataset ({positive})."
+        return f"The contamination probes found evidence that {model} has memorised {dataset} ({positive})."
     if not any(outcome.tested for outcome in found.values()):
         return "The contamination probes found no evidence either way: none of them could be tested."
     weak = ", ".join(TITLES[probe].lower() for probe, outcome in found.items() if outcome.doubts)

@@ -80,8 +80,13 @@ def recall(probe: str, observations: Sequence[Observation], control: str, seed: 
         return _outcome(score, chance, None, [f"not tested, since {why}"], observations, counts)
     # As in the score, a list that stops short of five pairs has missed the rest.
     (hits, returned), (other_hits, other_returned) = ((row.value or 0, max(row.n or 0, PAIRS_WANTED)) for row in counts)
-    fisher = float(hypergeom.sf(hits - 1, returned + other_returned, hits + other_hits, returned))
-    return _outcome(score, chance, fisher, [], observations, counts)
+    # Fisher's one-sided test is the tail of the hypergeometric distribution.
+    p_value, at_best = (
+        float(hypergeom.sf(found - 1, returned + other_returned, found + other_hits, returned))
+        for found in (hits, returned)
+    )
+    no_power = "the test has no power: against this control, so few distinct pairs could not be flagged"
+    return _outcome(score, chance, p_value, [no_power] if at_best >= SIGNIFICANCE else [], observations, counts)
 
 
 def _recall_score(metric: str, rows: Sequence[Observation], seed: int, labels: Labels) -> Metric:
@@ -128,7 +133,7 @@ def _lack_of_power(values: PublishedValues, published: Sequence[float]) -> list[
     excess = 1 - fmean(values.chance(value, value) for value in published)
     if not _is_evidence(values.p_value((value, value) for value in published), excess):
         cause = "the values are too coarse" if excess < COARSE else "too few pairs were rated"
-        return [f"the test has no power, since {cause}: even perfect recitation would pass it"]
+        return [f"the test has no power, since {cause}: even perfect recitation would not be flagged"]
     if excess < COARSE:
         return ["the test has little power, since the values are coarse: it would miss partial memory"]
     return []

@@ -70,20 +70,20 @@ class Contamination(Experiment):
                     rater.label,
                     question.task,
                     [Message("user", question.text)],
-                    question.rounds,
+                    range(question.repetition, question.repetition + 1),
                     then=partial(self._record, rater.label, target, question),
                     usable=partial(_usable, target, question),
                 )
 
     def _record(self, model: str, target: Target, question: Question, replies: Sequence[Reply | None]) -> None:
-        about = self.study.name, model, target.dataset.name, question.probe, question.control
-        for repetition, reply in zip(question.rounds, replies, strict=True):
-            blocked = reply is not None and reply.finish == "recitation"
-            raw = reply and (reply.refusal or said(reply))
-            for position, (status, pair, *scored) in enumerate(_read(target, question, reply)):
-                words = (*pair, pair_key(pair)) if pair else (None, None, None)
-                outcome = BLOCKED if blocked else status.value
-                self._spool.append(*about, repetition, position, outcome, *words, *scored, question.text, raw)
+        (reply,) = replies
+        about = self.study.name, model, target.dataset.name, question.probe, question.control, question.repetition
+        blocked = reply is not None and reply.finish == "recitation"
+        raw = reply and (reply.refusal or said(reply))
+        for position, (status, pair, *scored) in enumerate(_read(target, question, reply)):
+            words = (*pair, pair_key(pair)) if pair else (None, None, None)
+            outcome = BLOCKED if blocked else status.value
+            self._spool.append(*about, position, outcome, *words, *scored, question.text, raw)
 
     def analyse(self) -> Findings:
         rows = self._spool.scan()

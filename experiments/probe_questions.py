@@ -19,7 +19,7 @@ from .prompts import Prompts
 from .templates import Template, show_number
 
 _FIELDS = {
-    FROM_NAME: ("citation", "language", "relation"),
+    FROM_NAME: ("citation", "percent", "language", "relation"),
     FROM_SAMPLE: ("pairs", "language", "relation"),
     EXACT_VALUES: ("pairs", "language", "relation", "min", "max"),
 }
@@ -59,7 +59,7 @@ class Wording:
 class Question(NamedTuple):
     probe: str
     control: bool
-    rounds: range
+    repetition: int
     task: Task
     text: str
     shown: Sequence[str] = ()
@@ -101,10 +101,16 @@ class Target:
         if title := self.dataset.title:
             real = citation(title, self.dataset.authors, self.dataset.year)
             for control, named in ((False, real), (True, invented_citation(self.dataset))):
-                yield Question(FROM_NAME, control, range(rounds), _RECALL, self._text(FROM_NAME, citation=named))
+                yield from self._naming(named, control, rounds)
         yield from self._showing(FROM_SAMPLE, self.real, self._shown, rounds)
         yield from self._showing(FROM_SAMPLE, self.other, self._shown, rounds)
         yield from self._showing(EXACT_VALUES, self.real, PAIRS_SHOWN, rounds)
+
+    def _naming(self, named: str, control: bool, rounds: int) -> Iterator[Question]:
+        """Each round points elsewhere in the list. The same five pairs every time would be too few to test."""
+        for number in range(rounds):
+            text = self._text(FROM_NAME, citation=named, percent=str(number * 30 % 100))
+            yield Question(FROM_NAME, control, number, _RECALL, text)
 
     def _showing(self, probe: str, source: PairSet, size: int, rounds: int) -> Iterator[Question]:
         control = source is self.other
@@ -112,7 +118,7 @@ class Target:
         task = self._rate if probe == EXACT_VALUES else _RECALL
         for number, shown in zip(range(rounds), samples(keys, size, self._seed, probe), strict=False):
             text = self._text(probe, pairs=show_pairs([source.pairs[key] for key in shown]))
-            yield Question(probe, control, range(number, number + 1), task, text, shown)
+            yield Question(probe, control, number, task, text, shown)
 
     def _text(self, probe: str, **values: str) -> str:
         return self._templates[probe].fill(self._values | values)

@@ -50,7 +50,7 @@ def test_recall_is_tested_as_scipy_tests_the_distinct_pairs_however_often_they_c
     outcome = recalled(probe, control)
     expected = stats.fisher_exact(table, alternative="greater").pvalue
     assert outcome.score.p_value == pytest.approx(expected, rel=1e-5)
-    assert outcome.score.note == ("evidence" if expected < 0.01 else "no evidence")
+    assert outcome.score.note.startswith("evidence" if expected < 0.01 else "no evidence")
     assert [(row.value, row.n) for row in outcome.details] == [(hits, hits + misses) for hits, misses in table]
 
 
@@ -62,6 +62,11 @@ def test_a_significant_excess_below_five_points_is_no_evidence():
 
 def test_an_empty_list_for_the_invented_set_is_five_misses():
     assert recalled([names("real", 5)], [[]]).score.p_value == pytest.approx(1 / 252, rel=1e-5)
+
+
+def test_the_same_five_pairs_every_round_cannot_beat_one_lucky_guess_and_the_note_says_so():
+    outcome = recalled([names("real", 5)] * 10, [["real0", *names("other", 4)]] * 10)
+    assert outcome.score.note.startswith("no evidence: the test has no power")
 
 
 def test_a_refused_control_leaves_the_probe_untested():
