@@ -11,7 +11,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.colors import Colormap, ListedColormap
 from matplotlib.patches import Rectangle
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
 from .canvas import INK, Canvas, house_style, isolated, label, text_width
@@ -34,7 +34,7 @@ GRID = 40
 """Steps along each axis of a crowded scatter plot. The points in one square are drawn as one dot."""
 MAX_EXACT_POINTS = 300
 MAX_NUMBERED_CELLS = 1000
-MAX_BARS_IN_BIN = 3
+MAX_BARS = 50
 MAX_LABEL = 40
 STAR = "*"
 STAR_COLOUR = "#E69F00"
@@ -147,12 +147,14 @@ def _plot_bins(axes: Axes, bins: Bins, names: Sequence[str]) -> Mapping[str, Art
         if not counts.sum():
             continue
         shares = counts / counts.sum()
-        if len(bins.counts) <= MAX_BARS_IN_BIN:
+        if len(bins.counts) <= 2 or len(bins.counts) * len(shares) <= MAX_BARS:
             bars = _bars(shares, bins.edges, list(bins.counts).index(name), len(bins.counts))
             lines[name] = axes.stairs(*bars, fill=True, color=colour, linewidth=0)
         else:
-            lines[name] = axes.stairs(shares, bins.edges, color=colour, linestyle=dashes, linewidth=1.3)
-    axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+            middles = np.convolve(bins.edges, (0.5, 0.5), "valid")
+            [lines[name]] = axes.plot(middles, shares, color=colour, linestyle=dashes, linewidth=1.3)
+    axes.set_ylim(bottom=0)
+    axes.yaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
     if not lines:
         _mark_empty(axes)
     return lines

@@ -12,6 +12,7 @@ from .findings import Cell, Metric, Table
 from .notes import Footnotes
 
 LONG_TEXT = 32
+MAX_COLUMNS_WITH_FOREST = 9
 
 
 def words(text: str) -> Markup:
@@ -62,7 +63,7 @@ def table_html(
     table: Table, name: str, notes: Footnotes | None, filters: Sequence[Filter], *, headline: bool = False
 ) -> Markup:
     numeric = numeric_columns(table)
-    forest = _forest(table) if headline else None
+    forest = _forest(table) if headline and len(table.columns) <= MAX_COLUMNS_WITH_FOREST else None
     headings = [
         f'<th scope="col"{"" if right else " class=text"}>{words(column)}</th>'
         for column, right in zip(table.columns, numeric, strict=True)
@@ -82,12 +83,12 @@ def table_html(
 
 
 def _forest(table: Table) -> _Forest | None:
-    """For the first column of metrics, if they are several, of one kind, and within the range of a correlation."""
+    """For the first column of metrics, if they are several and within the range of a correlation."""
     for index in range(len(table.columns)):
         if metrics := [cell for row in table.rows if isinstance(cell := row[index], Metric)]:
             estimates = list(filter(None, map(_estimate, metrics)))
             numbers = [number for estimate in estimates for number in estimate]
-            if len(estimates) < 2 or len({each.metric for each in metrics}) > 1 or max(map(abs, numbers)) > 1:
+            if len(estimates) < 2 or max(map(abs, numbers)) > 1:
                 return None
             return _Forest(index, floor(10 * min(0, *numbers)) / 10)
     return None

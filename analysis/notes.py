@@ -43,7 +43,7 @@ class Footnotes:
 
 
 def footnotes(rows: Sequence[Sequence[Cell]], cautions: Cautions) -> Footnotes:
-    notes = [[_notes_of(cell, cautions) for cell in row] for row in rows]
+    notes = [[_notes_of(cell, row, cautions) for cell in row] for row in rows]
     general = _shared(list(chain(*rows)), list(chain(*notes)))
     numbers: dict[Note, int] = {}
     marks = [
@@ -71,11 +71,11 @@ def _gathered(row: Sequence[Cell], notes: Sequence[Sequence[Note]]) -> Sequence[
     return [*notes[: names - 1], whole_row, *rest]
 
 
-def _notes_of(cell: Cell, cautions: Cautions) -> list[Note]:
+def _notes_of(cell: Cell, row: Sequence[Cell], cautions: Cautions) -> list[Note]:
     if not isinstance(cell, Metric):
         return []
     notes = list(dict.fromkeys(cautions.fitting(cell)))
-    if cell.note:
+    if cell.note and cell.note not in row:
         text = cell.note if finite(cell.value) is not None else f"Undefined: {cell.note}"
         notes.append(Note(text, own=True))
     return notes

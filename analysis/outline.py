@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import groupby, islice
 
 from .figures import STAR, draw
 from .findings import Block, Cases, Caution, Findings, HeatMap, Histogram, Metric, Scatter, Table
@@ -37,20 +37,49 @@ class Section:
     name: str
     findings: Findings
     exhibits: Sequence[Exhibit]
+    warnings: Sequence[str]
+    """Those of other experiments that bear on its numbers, and then its own."""
+
+    @property
+    def unmarked_warnings(self) -> list[str]:
+        """Those that the headline table does not already show."""
+        notes = self.exhibits[0].notes if self.exhibits else None
+        marked = {note.text for note in (*notes.general, *notes.numbered)} if notes else set()
+        return [text for text in self.warnings if text not in marked]
+
+    @property
+    def groups(self) -> list[tuple[str, list[Exhibit]]]:
+        """Runs of folded exhibits whose titles are the same up to a colon, under that start; the rest under ""."""
+
+        def heading(exhibit: Exhibit) -> str:
+            return exhibit.block.title.partition(": ")[0] if exhibit.block.folded else ""
+
+        runs = [(title, list(run)) for title, run in groupby(self.exhibits, heading)]
+        return [(title if len(run) > 1 else "", run) for title, run in runs]
 
 
 def outline(summary: RunSummary, findings: Mapping[str, Findings]) -> list[Section]:
-    shared = [*summary.cautions, *(each for found in findings.values() for each in found.cautions if each.everywhere)]
     taken: set[str] = set()
     sections = []
     for number, (title, found) in enumerate(findings.items(), 1):
         name = _file_name(f"{number} {title}"[:40], taken)
-        sections.append(Section(title, name, found, list(_exhibits(name, found, shared, taken))))
+        of_others = [
+            each for other in findings.values() if other is not found for each in other.cautions if each.everywhere
+        ]
+        own = [each for each in found.cautions if not (each.everywhere and each.mild)]
+        exhibits = list(_exhibits(name, found, Cautions([*summary.cautions, *of_others, *own]), taken))
+        sections.append(Section(title, name, found, exhibits, _warnings(found, of_others)))
     return sections
 
 
-def _exhibits(section: str, found: Findings, shared: Sequence[Caution], taken: set[str]) -> Iterator[Exhibit]:
-    cautions = Cautions([*shared, *found.cautions])
+def _warnings(found: Findings, of_others: Sequence[Caution]) -> list[str]:
+    borrowed = Cautions(each for each in of_others if not each.mild)
+    subjects = {(each.model, each.dataset, each.prompt, each.versus): each for each in found.metrics}
+    fitting = [note.text for metric in subjects.values() for note in borrowed.fitting(metric)]
+    return list(dict.fromkeys([*fitting, *(each.text for each in found.cautions if not each.mild)]))
+
+
+def _exhibits(section: str, found: Findings, cautions: Cautions, taken: set[str]) -> Iterator[Exhibit]:
     panels = _panel_limit([len(block.panels) for block in found.blocks if isinstance(block, Scatter | Histogram)])
     for block in found.blocks:
         name = _file_name(f"{section} {block.title}"[:100], taken)

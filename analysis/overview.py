@@ -102,7 +102,7 @@ def methods(summary: RunSummary, of_experiments: Iterable[str]) -> list[str]:
         summary.datasets
         and f"Human ratings came from {_listed([_cited(*each) for each in summary.datasets.items()])}.",
         draws
-        and f"Of {draws:,} planned draws, each one question asked once, {answered:,} were answered"
+        and f"Of {draws:,} distinct draws, each one question asked once, {answered:,} were answered"
         f"{_period(models, ' on {}', ' between {} and {}')}.",
         reasked and f"In {reasked:,} of them, a reply that was unparseable or cut off was replaced by asking again.",
         f"Samples and resampling used seed {summary.seed}.",

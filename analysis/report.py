@@ -6,7 +6,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from . import overview
 from .cells import visible
-from .findings import Cases, Caution, Table
+from .findings import Cases, Table
 from .html_table import Filter, table_html, words
 from .outline import Section
 from .summary import RunSummary
@@ -24,7 +24,7 @@ def report_html(summary: RunSummary, sections: Sequence[Section]) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters |= {"words": words, "raw_text": _raw_text, "visible": visible, "warnings": _warnings}
+    templates.filters |= {"words": words, "raw_text": _raw_text, "visible": visible}
     templates.tests["table"] = lambda block: isinstance(block, Table)
     templates.tests["cases"] = lambda block: isinstance(block, Cases)
     names = {"model": list(summary.models), "dataset": list(summary.datasets)}
@@ -47,7 +47,3 @@ def _raw_text(text: str) -> str:
         half = MAX_CHARACTERS // 2
         text = f"{text[:half]}\n[… {excess:,} characters left out of this report …]\n{text[-half:]}"
     return visible(text)
-
-
-def _warnings(cautions: Sequence[Caution]) -> list[str]:
-    return list(dict.fromkeys(caution.text for caution in cautions if not caution.mild))

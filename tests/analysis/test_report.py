@@ -56,6 +56,20 @@ def test_only_a_caution_for_everywhere_reaches_other_experiments(page):
     assert notes_by_row(soup) == [["Recited."], []]
 
 
+def test_the_findings_carry_the_warnings_of_other_experiments_that_fit(page):
+    probes = Findings(
+        cautions=[Caution(f"{name} recited.", dataset=name, everywhere=True) for name in ("pets", "toys")]
+    )
+    soup = page({"rating": Findings([metric()], ["small is best."]), "probes": probes})
+    assert soup.select_one(".findings ul + .warnings").text.strip() == "pets recited."
+
+
+def test_folded_exhibits_of_one_kind_fold_together(page):
+    blocks = [Table(title, "", ["n"], [[1]], folded=True) for title in ("Lost: zh", "Lost: ar", "Draws")]
+    [group] = page(Findings(blocks=blocks)).select(".group")
+    assert [heading.text for heading in group.select("h3")] == ["Lost", "Lost: zh", "Lost: ar"]
+
+
 def test_a_caution_about_the_run_reaches_its_model(page):
     run = summary(cautions=[Caution("Out of credit.", model="big")])
     assert notes_by_row(page(Findings(blocks=[table(metric(), metric(model="big"))]), run)) == [[], ["Out of credit."]]
@@ -170,4 +184,4 @@ def test_a_mild_caution_is_a_note_and_no_warning(page):
     cautions = [Caution("No evidence.", model="small", mild=True)]
     soup = page(Findings(blocks=[table(metric(), metric(model="big"))], cautions=cautions))
     assert notes_by_row(soup) == [["No evidence."], []]
-    assert not soup.select(".warning, .warnings, .flag")
+    assert not soup.select(".warning, .warnings")
