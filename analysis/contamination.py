@@ -34,6 +34,8 @@ _SCORES = {
 }
 _RULE = f"p < {SIGNIFICANCE}, uncorrected, and at least {MARGIN * 100:g} points above the control"
 _MOST_NAMED = 8
+_MOST_UNFOLDED = 13
+"""Of models by datasets. Past this, a summary leads."""
 
 Key = tuple[str, str, str]
 """A model, a dataset and a probe."""
@@ -71,7 +73,8 @@ def analyse_probes(
     names = [dataset.name for dataset in datasets]
     cells = {(m, d): {probe: outcomes[m, d, probe] for probe in PROBES} for m, d in product(models, names)}
     blocks = [
-        _headline(cells),
+        *([_by_model(models, names, outcomes)] if len(cells) > _MOST_UNFOLDED else []),
+        _scores(cells),
         *(_heat_map(probe, models, names, outcomes) for probe in PROBES),
         _recited(rows, outcomes, overlap),
         _tests(outcomes),
@@ -119,14 +122,17 @@ def _sentences(
 ) -> list[str]:
     outcomes = [outcome for found in cells.values() for outcome in found.values()]
     tests, positive = sum(outcome.tested for outcome in outcomes), sum(outcome.evidence for outcome in outcomes)
+    flagged = [f"{m} on {d} ({_positive(found)})" for (m, d), found in cells.items() if _positive(found)]
+    by_chance = "fewer than one" if tests * SIGNIFICANCE < 1 else f"at most about {tests * SIGNIFICANCE:.0f}"
     sentences = [
-        f"Of {tests} contamination tests, {positive or 'none'} gave evidence of memorisation ({_RULE}). Without any "
-        f"memory, up to about {tests * SIGNIFICANCE:.2g} would. No evidence is not proof that a set was never seen."
+        f"There is evidence of memorisation for {_some(flagged)}."
+        if flagged
+        else "The probes found no evidence of memorisation, which is not proof that a set was never seen.",
+        f"Of {tests} contamination tests, {positive or 'none'} gave evidence ({_RULE}); chance alone would give "
+        f"{by_chance}.",
     ]
     if untested := len(outcomes) - tests:
-        sentences.append(f"Another {untested} could not be made; the notes say why.")
-    if flagged := [f"{m} on {d} ({_positive(found)})" for (m, d), found in cells.items() if _positive(found)]:
-        sentences.append(f"There is evidence for {_some(flagged)}.")
+        sentences[-1] += f" Another {untested} could not be made; the notes say why."
     blocked = (key for key, rows in observed.items() if any(probes.is_blocked(row) for row in rows))
     if where := sorted({f"{model} on {dataset}" for model, dataset, _ in blocked}):
         sentences.append(f"The provider blocked replies as recitation, itself a sign of memory, for {_some(where)}.")
@@ -138,18 +144,29 @@ def _some(items: Sequence[str]) -> str:
     return "; ".join(items[:_MOST_NAMED]) + more
 
 
-def _headline(cells: Mapping[tuple[str, str], Mapping[str, Outcome]]) -> Table:
+def _scores(cells: Mapping[tuple[str, str], Mapping[str, Outcome]]) -> Table:
     rows = [
         [model, dataset, TITLES[probe], outcome.score, outcome.chance, outcome.verdict]
-        for (model, dataset), found in cells.items()
+        for (model, dataset), found in sorted(cells.items(), key=lambda cell: not _positive(cell[1]))
         for probe, outcome in found.items()
     ]
     caption = (
         "Each score is a share, with its 95% interval. Its control is what the same model scores when asked about an "
         "invented set, when shown another set's pairs, or when the published values are shuffled within each tenth "
-        f"of the scale. Evidence means {_RULE}."
+        f"of the scale. Evidence means {_RULE}; sets with any come first."
     )
-    return Table("Contamination probes", caption, ["Model", "Dataset", "Probe", "Score", "Control", "Finding"], rows)
+    columns = ["Model", "Dataset", "Probe", "Score", "Control", "Finding"]
+    return Table("Contamination probes", caption, columns, rows, folded=len(cells) > _MOST_UNFOLDED)
+
+
+def _by_model(models: Sequence[str], datasets: Sequence[str], outcomes: Mapping[Key, Outcome]) -> Table:
+    rows: list[list[Cell]] = []
+    for model in models:
+        flagged = ([name for name in datasets if outcomes[model, name, probe].evidence] for probe in PROBES)
+        tests = sum(outcomes[model, name, probe].tested for name, probe in product(datasets, PROBES))
+        rows.append([model, tests, *(", ".join(names) or "no evidence" for names in flagged)])
+    caption = f"The datasets on which each probe gave evidence of memorisation: {_RULE}."
+    return Table("Evidence by model", caption, ["Model", "Tests", *TITLES.values()], rows)
 
 
 def _heat_map(probe: str, models: Sequence[str], datasets: Sequence[str], outcomes: Mapping[Key, Outcome]) -> HeatMap:
@@ -240,5 +257,5 @@ def _method(rounds: int) -> str:
         "ten pairs on the set's own scale; we compared the share of ratings equal to the published value with that "
         "expected when published values are shuffled within each tenth of the scale, by an exact permutation test "
         f"over each distinct pair's first rating. We call a result evidence of memorisation at {_RULE}. Intervals "
-        "are 95%, from a bootstrap over pairs."
+        "are 95%, from a bootstrap over pairs, or Clopper and Pearson's where a share is 0 or 1."
     )

@@ -6,8 +6,6 @@ from dataclasses import dataclass, replace
 from statistics import fmean
 from typing import NamedTuple
 
-from scipy.stats import hypergeom
-
 from .estimates import Labels, noted, share
 from .findings import Metric
 from .shuffle import Answered, PublishedValues
@@ -71,6 +69,8 @@ def not_asked(probe: str, why: str, labels: Labels) -> Outcome:
 
 def recall(probe: str, observations: Sequence[Observation], control: str, seed: int, labels: Labels) -> Outcome:
     """Pairs listed from memory, against those listed for the `control`, which is said in words."""
+    from scipy.stats import hypergeom
+
     real, other = ([row for row in observations if row.control == side and row.status == OK] for side in (False, True))
     score = _recall_score(probe, real, seed, labels)
     chance = noted(_recall_score(f"{probe}_chance", other, seed, labels), f"asked about {control}")
@@ -85,7 +85,7 @@ def recall(probe: str, observations: Sequence[Observation], control: str, seed: 
         float(hypergeom.sf(found - 1, returned + other_returned, found + other_hits, returned))
         for found in (hits, returned)
     )
-    no_power = "the test has no power: against this control, so few distinct pairs could not be flagged"
+    no_power = "the test has no power, since too few distinct pairs came back"
     return _outcome(score, chance, p_value, [no_power] if at_best >= SIGNIFICANCE else [], observations, counts)
 
 
@@ -151,7 +151,13 @@ def _share_by_pair(
         for pair, amount in amounts:
             sums[pair][column] += amount
     ordered = [sums[pair] for pair in sorted(sums, key=str)]
-    return share(metric, [row[0] for row in ordered], [row[1] for row in ordered], seed=seed, **labels)
+    found = share(metric, [row[0] for row in ordered], [row[1] for row in ordered], seed=seed, **labels)
+    if found.value not in (0, 1):
+        return found
+    # Every resample of all misses, or of all hits, is the same. Clopper and Pearson's interval has a width there.
+    bound = round(0.025 ** (1 / len(ordered)), 10)
+    low, high = (bound, 1.0) if found.value else (0.0, 1 - bound)
+    return replace(found, ci_low=low, ci_high=high, note="")
 
 
 def _is_evidence(p_value: float, excess: float) -> bool:

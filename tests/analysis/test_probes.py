@@ -54,6 +54,12 @@ def test_recall_is_tested_as_scipy_tests_the_distinct_pairs_however_often_they_c
     assert [(row.value, row.n) for row in outcome.details] == [(hits, hits + misses) for hits, misses in table]
 
 
+def test_no_hits_and_all_hits_have_the_exact_binomial_interval():
+    outcome = recalled([names("real", 8)], [names("other", 20)])
+    for row, hits, pairs in ((outcome.score, 8, 8), (outcome.chance, 0, 20)):
+        assert (row.ci_low, row.ci_high) == pytest.approx(tuple(stats.binomtest(hits, pairs).proportion_ci()))
+
+
 def test_a_significant_excess_below_five_points_is_no_evidence():
     outcome = recalled([names("real", 40) + names("other", 960)], [names("other", 1000)])
     assert outcome.score.p_value < 1e-6

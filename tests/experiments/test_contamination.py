@@ -127,6 +127,14 @@ def test_a_hit_that_other_benchmarks_hold_too_is_shown_as_such(lab, server, shar
     assert lab.metric("pairs_from_name")["note"].startswith("no evidence")
 
 
+def test_a_large_sweep_is_summed_up_by_model(lab, server, no_data):
+    models = {f"m{number}": rater(lambda _: 0) for number in range(13)} | {"reciter": reciter(SCORES, "Toy-120")}
+    write_sweep(lab, server, models, repetitions=1)
+    printed = [line.split() for line in lab.run().splitlines()]
+    assert ["reciter", "3", "mine", "mine", "mine"] in printed
+    assert ["m0", "3", *["no", "evidence"] * 3] in printed
+
+
 def test_every_failure_keeps_its_own_status(lab, server, blocking_gemini):
     def parrot(body):
         if wants_ratings(body):
@@ -200,7 +208,7 @@ def test_it_resumes_after_a_kill_replays_offline_and_tops_up(lab, server, no_dat
     write_sweep(lab, server, model, scores=dict(reversed(SCORES.items())), repetitions=12, name="renamed")
     lab.run()
     assert len(server.requests) == 2 * 5
-    assert questions == "PIN1"
+    assert questions == "ae711fe67e324a64"
 
 
 def test_a_small_untitled_set_is_probed_in_portuguese_with_a_chosen_control(lab, server, no_data):
