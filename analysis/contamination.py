@@ -219,7 +219,7 @@ def _tests(outcomes: Mapping[Key, Outcome]) -> Table:
         "Real pairs among the distinct pairs returned, which Fisher's test compares; and the share of the whole "
         "set's values that the best constant answer matches."
     )
-    columns = ["Model", "Dataset", "From the name", "Its control", "From a sample", "Its control", "Best constant"]
+    columns = ["Model", "Dataset", "From the name", "Invented set", "From a sample", "Other set", "Best constant"]
     return Table("Behind the tests", caption, columns, [[*key, *cells] for key, cells in rows.items()], folded=True)
 
 
