@@ -12,7 +12,6 @@ from pathlib import Path
 import polars as pl
 
 from ..analysis.findings import Caution, Findings
-from ..analysis.results import write_results
 from ..common.errors import InputError, LexiprobeError
 from .dispatch.dispatcher import Lane
 from .dispatch.session import Demands, dispatch
@@ -92,6 +91,8 @@ def _replaying(path: Path, plan: Plan, terms: Terms) -> Terms:
 
 
 def _analyse(plan: Plan, lanes: Mapping[str, Lane], outcome: Outcome, folder: Path) -> Outcome:
+    from ..analysis.results import write_results  # Matplotlib would hold up the first request by half a second.
+
     plan.start_recorded()
     findings = {name: experiment.analyse() for name, experiment in plan.experiments.items()}
     summary = summarise(plan, lanes, outcome.missing)

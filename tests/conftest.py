@@ -8,6 +8,10 @@ from support.standin import StandIn
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
+# The tests start lexiprobe hundreds of times, side by side.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+os.environ["OPENBLAS_NUM_THREADS"] = "1"
+
 
 @pytest.fixture(scope="session")
 def user_cache(tmp_path_factory):

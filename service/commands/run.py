@@ -11,6 +11,7 @@ from ..wording import dollars, printable
 from .options import Budget, CacheFile, ManifestFile, OutFolder, SweepFile
 
 if TYPE_CHECKING:
+    from ..remote import SharedCache
     from ..runner import Outcome
 
 _MOST_ROWS_PRINTED = 40
@@ -42,14 +43,13 @@ def run(
     """
     from ..dispatch.terms import Terms
     from ..progress import Progress
-    from ..remote import SharedCache
     from ..runner import cache_of, execute, out_of
     from ..sweep import Sweep
 
     share = _parse_shard(shard)
     sweep = Sweep.load(sweep_file)
     cache, out = cache_of(sweep, cache), out_of(sweep, out)
-    shared = SharedCache(remote) if remote else None
+    shared = _shared_cache(remote) if remote else None
     try:
         with Progress() as progress:
             terms = Terms(cache, sweep.name, offline, budget, reask, share, remote=shared, watch=progress)
@@ -75,6 +75,12 @@ def report(
     Example: lexiprobe report sweep.toml --cache supplement.sqlite
     """
     run(sweep_file, cache, out, offline=True, manifest=manifest)
+
+
+def _shared_cache(url: str) -> "SharedCache":
+    from ..remote import SharedCache
+
+    return SharedCache(url)
 
 
 def _parse_shard(text: str) -> tuple[int, int]:

@@ -39,7 +39,7 @@ def dispatch(demands: Demands, terms: Terms, afresh: Callable[[], Demands] | Non
 
     `afresh` gives the same demands anew, for another pass once batches are in. Without it, none is waited for.
     """
-    rates = {} if terms.offline else {label: check_buyable(label, one.model, terms) for label, one in demands.items()}
+    rates = {} if terms.offline else {label: check_model(label, one.model, terms) for label, one in demands.items()}
     # A loop on its own thread works inside Jupyter too, and no signal can break into it halfway through a step.
     with ThreadPoolExecutor(1, "dispatcher") as thread:
         running = thread.submit(uvloop.run, Session(demands, rates, terms).run(afresh))
@@ -54,7 +54,7 @@ def dispatch(demands: Demands, terms: Terms, afresh: Callable[[], Demands] | Non
     return lanes
 
 
-def check_buyable(label: str, model: Model, terms: Terms) -> Rates | None:
+def check_model(label: str, model: Model, terms: Terms) -> Rates | None:
     try:
         check_ready(model)
     except InputError as error:

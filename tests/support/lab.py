@@ -1,15 +1,24 @@
 """A researcher's folder, and the `lexiprobe` command run in it."""
 
 import json
+import multiprocessing
+import os
 import subprocess
 import sys
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from textwrap import dedent
 
 import polars as pl
 
 COMMAND = Path(sys.executable).with_name("lexiprobe")
 IDENTITY = ("experiment", "model", "dataset", "prompt", "versus", "subset", "metric")
+
+_FORKS = multiprocessing.get_context("forkserver")
+_FORKS.set_forkserver_preload(
+    [f"lexiprobe.{name}" for name in ("service.cli", "service.api", "analysis.results", "clients.remote")]
+    + ["language_data.name_data", "matplotlib.backends.backend_svg", "pytest", "scipy.stats"]
+)
 
 
 def toml(table):
@@ -23,6 +32,24 @@ def toml(table):
         return json.dumps(item, ensure_ascii=False)
 
     return "\n".join(f"{json.dumps(key)} = {value(item)}" for key, item in table.items() if item is not None)
+
+
+def _main(arguments, folder, environment, logs):
+    from lexiprobe.service.cli import main
+
+    os.chdir(folder)
+    os.environ.clear()
+    os.environ.update(environment)
+    for descriptor, log in enumerate(logs, 1):
+        os.dup2(os.open(log, os.O_WRONLY | os.O_CREAT), descriptor)
+    sys.argv = [str(COMMAND), *arguments]
+    main()
+
+
+def _checked(output, status, expected):
+    assert status == expected, output
+    assert "Traceback" not in output, output
+    return output
 
 
 class Lab:
@@ -60,13 +87,19 @@ class Lab:
 
     def finish(self, process, status=0):
         """Checks the exit status and gives all that was printed."""
-        output = "".join(process.communicate(timeout=600))
-        assert process.returncode == status, output
-        assert "Traceback" not in output, output
-        return output
+        return _checked("".join(process.communicate(timeout=600)), process.returncode, status)
 
     def lexiprobe(self, *arguments, status=0, **options):
-        return self.finish(self.start(*arguments, **options), status)
+        """As `start` and `finish`. Without options, it forks a process that has its imports behind it."""
+        if options:
+            return self.finish(self.start(*arguments, **options), status)
+        with TemporaryDirectory() as scratch:
+            logs = [Path(scratch, name) for name in ("stdout", "stderr")]
+            process = _FORKS.Process(target=_main, args=([*map(str, arguments)], self.folder, dict(os.environ), logs))
+            process.start()
+            process.join(600)
+            process.kill()
+            return _checked("".join(log.read_text() for log in logs), process.exitcode, status)
 
     def run(self, *flags, status=0):
         return self.lexiprobe("run", "sweep.toml", *flags, status=status)

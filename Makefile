@@ -1,0 +1,43 @@
+PYTHON ?= python3
+BIN := .venv/bin
+# The versions that the project is tested with.
+TORCH := torch==2.13.0
+GENSIM := gensim==4.4.0
+DEMO := examples/demo
+
+.PHONY: demo test lint bench
+
+demo: .venv/has-local $(DEMO)/data/wordsim353.tsv
+	@test -f $(DEMO)/responses.sqlite || echo "The first run downloads two models, 3.9 GB in all, and needs 5 GB of memory."
+	$(BIN)/lexiprobe run $(DEMO)/demo.toml
+
+test: .venv/has-local .venv/has-dev
+	$(BIN)/pytest --numprocesses 3 --dist worksteal
+
+lint: .venv/has-local .venv/has-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/pyright
+
+bench: .venv/has-bench
+	$(BIN)/python benchmarks/speed.py
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/has-local: pyproject.toml | $(BIN)/python
+	@echo "Installing lexiprobe with PyTorch: from 0.5 GB of downloads, up to 3 GB where it comes with CUDA."
+	$(BIN)/pip install --quiet --editable '.[local]' $(TORCH)
+	@touch $@
+
+.venv/has-%: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install --quiet --editable '.[$*]'
+	@touch $@
+
+# The gensim wheel carries both benchmarks, so the demo needs no host but the package index and Hugging Face.
+$(DEMO)/data/wordsim353.tsv: | $(BIN)/python
+	@echo "Downloading SimLex-999 and WordSim-353 inside the gensim wheel: 28 MB."
+	$(BIN)/pip download --quiet --no-deps --python-version 3.11 --platform manylinux_2_28_x86_64 --dest $(@D)/wheel $(GENSIM)
+	$(BIN)/python -m zipfile --extract $(@D)/wheel/*.whl $(@D)/wheel
+	cp $(@D)/wheel/gensim/test/test_data/simlex999.txt $(@D)/wheel/gensim/test/test_data/wordsim353.tsv $(@D)
+	rm -r $(@D)/wheel

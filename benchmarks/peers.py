@@ -1,0 +1,83 @@
+"""The same requests by other means: python peers.py PEER URL MODEL REQUESTS FOLDER"""
+
+import asyncio
+import sys
+from collections.abc import Awaitable, Callable, Iterator
+from pathlib import Path
+
+import uvloop
+
+IN_FLIGHT = 256
+TEMPLATE = (
+    "You are taking part in a study of word meaning. Two words are similar when they mean nearly the same thing, and "
+    "not merely when they often occur together. Rate the pair from 0, for words that have nothing in common, to 6, for "
+    "words that can replace each other. Use the whole scale.\n\nFirst word: {word1}\nSecond word: {word2}\n\n"
+    "Answer with one number and nothing else."
+)
+
+Messages = list[dict[str, str]]
+
+
+def word(number: int) -> str:
+    return "".join("abcdefghijklmnop"[int(digit, 16)] for digit in f"{number * 2654435761 % 2**32:08x}")
+
+
+def conversations(count: int) -> Iterator[Messages]:
+    for pair in range(count):
+        yield [{"role": "user", "content": TEMPLATE.format(word1=word(2 * pair), word2=word(2 * pair + 1))}]
+
+
+async def ask_all(ask: Callable[[Messages], Awaitable[str | None]], count: int) -> None:
+    waiting = conversations(count)
+
+    async def worker() -> None:
+        for messages in waiting:
+            assert await ask(messages)
+
+    await asyncio.gather(*(worker() for _ in range(IN_FLIGHT)))
+
+
+async def bare(url: str, model: str, count: int) -> None:
+    import aiohttp
+
+    async with aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0)) as session:
+
+        async def ask(messages: Messages) -> str:
+            body = {"model": model, "messages": messages, "max_tokens": 256}
+            async with session.post(f"{url}/chat/completions", json=body) as response:
+                return (await response.json())["choices"][0]["message"]["content"]
+
+        await ask_all(ask, count)
+
+
+async def sdk(url: str, model: str, count: int) -> None:
+    import openai
+
+    async with openai.AsyncOpenAI(base_url=url, api_key="none") as client:
+
+        async def ask(messages: Messages) -> str | None:
+            reply = await client.chat.completions.create(model=model, messages=messages, max_tokens=256)
+            return reply.choices[0].message.content
+
+        await ask_all(ask, count)
+
+
+def harness(url: str, model: str, count: int, folder: Path) -> None:
+    from lm_eval.api.instance import Instance
+    from lm_eval.api.model import CachingLM
+    from lm_eval.models.openai_completions import LocalChatCompletion
+
+    chat = LocalChatCompletion(model=model, base_url=f"{url}/chat/completions", num_concurrent=IN_FLIGHT)
+    requests = [
+        Instance("generate_until", {}, (chat.apply_chat_template(messages), {"max_gen_toks": 256}), index)
+        for index, messages in enumerate(conversations(count))
+    ]
+    assert all(CachingLM(chat, str(folder / "harness.sqlite")).generate_until(requests))
+
+
+if __name__ == "__main__":
+    peer, url, model, count, folder = sys.argv[1:]
+    if peer == "harness":
+        harness(url, model, int(count), Path(folder))
+    else:
+        uvloop.run({"bare": bare, "sdk": sdk}[peer](url, model, int(count)))

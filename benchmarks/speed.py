@@ -1,0 +1,166 @@
+"""lexiprobe's CPU, throughput, memory and disk, beside its peers', against one local stand-in.
+
+    python benchmarks/speed.py [cpu] [throughput] [resume] [million]
+
+Each figure is a whole process's, from start to exit: for lexiprobe, with durable commits, no folding into `n`, and the
+analysis and report. Every draw is a different question, which is the costliest case.
+"""
+
+import json
+import os
+import sqlite3
+import subprocess
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from importlib.util import find_spec
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
+from urllib.request import ProxyHandler, build_opener
+
+from peers import IN_FLIGHT, TEMPLATE, word
+
+HERE = Path(__file__).parent
+PEERS = {"bare": "bare aiohttp loop", "sdk": "openai SDK", "harness": "lm-evaluation-harness"}
+NEEDS = {"bare": "aiohttp", "sdk": "openai", "harness": "lm_eval"}
+ROUNDS = 3
+
+SWEEP = """
+[models.m]
+provider = "vllm"
+model = "{latency}"
+base_url = "{url}"
+answer = "text"
+concurrency = {in_flight}
+draws_per_request = 1
+
+[datasets.made-up]
+path = "pairs.csv"
+language = "en"
+scale = [0, 10]
+
+[prompts.study]
+template = {template}
+scale = [0, 6]
+
+[[experiments]]
+kind = "rating"
+datasets = ["made-up"]
+prompts = ["study"]
+"""
+
+
+class Cost(NamedTuple):
+    cpu: float
+    megabytes: float
+    requests: int
+    seconds: float
+    """From the first request's arrival to the last one's."""
+
+
+class Bench:
+    def __init__(self, url: str) -> None:
+        self.url = url
+
+    def run(self, client: str, requests: int, *, latency: int = 0, folder: Path | None = None) -> Cost:
+        with scratch() as fresh:
+            folder = folder or fresh
+            if client == "lexiprobe":
+                command = [Path(sys.executable).with_name("lexiprobe"), "run", self._sweep(folder, requests, latency)]
+            else:
+                command = [sys.executable, HERE / "peers.py", client, self.url, latency, requests, folder]
+            with (fresh / "log").open("w") as log:
+                process = subprocess.Popen(list(map(str, command)), stdout=log, stderr=log)
+                _, status, usage = os.wait4(process.pid, 0)
+            if status:
+                sys.exit(f"{client} failed:\n{(fresh / 'log').read_text()[-2000:]}")
+        seen = json.load(build_opener(ProxyHandler({})).open(self.url))
+        megabytes = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
+        return Cost(usage.ru_utime + usage.ru_stime, megabytes, seen["requests"], seen["last"] - seen["first"])
+
+    def _sweep(self, folder: Path, pairs: int, latency: int) -> Path:
+        with (folder / "pairs.csv").open("w") as file:
+            file.write("word1,word2,score\n")
+            file.writelines(f"{word(2 * i)},{word(2 * i + 1)},{i * 37 % 1001 / 100}\n" for i in range(pairs))
+        text = SWEEP.format(latency=latency, url=self.url, in_flight=IN_FLIGHT, template=json.dumps(TEMPLATE))
+        (folder / "sweep.toml").write_text(text)
+        return folder / "sweep.toml"
+
+
+def cpu(bench: Bench) -> None:
+    clients = ["lexiprobe", *(peer for peer in PEERS if find_spec(NEEDS[peer]))]
+    samples: dict[str, list[float]] = {client: [] for client in clients}
+    for _ in range(ROUNDS):
+        for client in clients:
+            few, many = (5_000, 45_000) if client in ("lexiprobe", "bare") else (1_000, 6_000)
+            small, large = bench.run(client, few), bench.run(client, many)
+            assert (small.requests, large.requests) == (few, many)
+            samples[client].append((large.cpu - small.cpu) / (many - few) * 1e6)
+    each = {client: median(microseconds) for client, microseconds in samples.items()}
+    print(f"CPU for each further request, at {IN_FLIGHT} in flight (median and range of {ROUNDS})")
+    for client, microseconds in each.items():
+        spread = f"({min(samples[client]):.0f} to {max(samples[client]):.0f})"
+        ratios = f"{microseconds / each['bare']:5.1f} × bare {microseconds / each['lexiprobe']:5.1f} × lexiprobe"
+        print(f"  {PEERS.get(client, client):24}{microseconds:7.0f} µs {spread:16}{ratios}")
+    for peer in PEERS.keys() - clients:
+        print(f"  {PEERS[peer]:24}not installed: pip install '.[bench]'")
+
+
+def throughput(bench: Bench) -> None:
+    ideal = IN_FLIGHT / 0.25
+    print(f"Throughput at {IN_FLIGHT} in flight and 250 ms, as a share of {ideal:,.0f} a second")
+    for client in ("lexiprobe", "bare"):
+        cost = bench.run(client, 30_000, latency=250)
+        rate = cost.requests / (cost.seconds + 0.25)
+        print(f"  {PEERS.get(client, client):24}{rate:7.0f} a second {rate / ideal:6.1%}")
+
+
+def resume(bench: Bench) -> None:
+    small = bench.run("lexiprobe", 20_000)
+    with scratch() as folder:
+        first = bench.run("lexiprobe", 200_000, folder=folder)
+        with closing(sqlite3.connect(folder / "responses.sqlite")) as cache, cache:
+            cache.execute("DELETE FROM replies WHERE id % 100 = 0")
+        second = bench.run("lexiprobe", 200_000, folder=folder)
+    assert (first.requests, second.requests) == (200_000, 2_000)
+    print("Resuming 200,000 draws that are 99% cached")
+    print(f"  {second.cpu:.1f} s of CPU against the first run's {first.cpu:.1f} s: {second.cpu / first.cpu:.2f}")
+    print("Peak memory from 20,000 to 200,000 draws")
+    print(f"  {small.megabytes:.0f} MB to {first.megabytes:.0f} MB: {first.megabytes / small.megabytes:.2f} ×")
+
+
+def million(bench: Bench) -> None:
+    with scratch() as folder:
+        cost = bench.run("lexiprobe", 1_000_000, folder=folder)
+        cache = sum(file.stat().st_size for file in folder.glob("responses.sqlite*")) / 1e6
+        results = sum(file.stat().st_size for file in (folder / "results").rglob("*")) / 1e6
+    print("A million draws")
+    print(f"  {cost.megabytes:.0f} MB of memory, {cache:.0f} MB of cache, {results:.0f} MB of results")
+    print(f"  {cost.cpu:.0f} s of CPU, {cost.requests / cost.seconds:,.0f} requests a second")
+
+
+@contextmanager
+def scratch() -> Iterator[Path]:
+    """On a real disk: /tmp is often memory, where a commit costs nothing."""
+    with TemporaryDirectory(dir="/var/tmp") as folder:
+        yield Path(folder)
+
+
+def main() -> None:
+    parts: dict[str, Callable[[Bench], None]] = {part.__name__: part for part in (cpu, throughput, resume, million)}
+    if set(sys.argv[1:]) - set(parts):
+        sys.exit(__doc__)
+    with subprocess.Popen([sys.executable, HERE / "standin.py"], stdout=subprocess.PIPE, text=True) as server:
+        try:
+            assert server.stdout
+            bench = Bench(f"http://127.0.0.1:{server.stdout.readline().strip()}/v1")
+            for name in sys.argv[1:] or parts:
+                parts[name](bench)
+        finally:
+            server.kill()
+
+
+if __name__ == "__main__":
+    main()

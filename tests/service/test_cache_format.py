@@ -1,0 +1,34 @@
+"""What users have stored must keep hitting. A failure here means that an upgrade would make them pay again."""
+
+import shutil
+import sqlite3
+from contextlib import closing
+from hashlib import sha256
+from pathlib import Path
+
+import pytest
+
+RELEASED = Path(__file__).with_name("released")
+
+FORM = (
+    '{"answer":"text","endpoint":"chat","model":"toy","params":{"max_tokens":256,"seed":1,"temperature":1},'
+    '"provider":"openai-compatible","reply_start":"","revision":null,"schema":null}'
+)
+
+
+def test_a_key_is_the_hash_of_the_documented_text(lab, server):
+    lab.rating_sweep(server, params={"temperature": 1.0, "seed": 1})
+    lab.write("pairs.csv", 'word1,word2,score\n狗,"a ""b"" \\",1\nc,d,2\ne,f,3\n')
+    lab.run()
+    messages = '[["user","Rate 狗 and a \\"b\\" \\\\ from 0 to 6."]]'
+    with closing(sqlite3.connect(lab.cache)) as cache:
+        keys = [key for (key,) in cache.execute("SELECT key FROM questions")]
+    assert sha256(f"{FORM}\n{messages}".encode()).digest()[:16] in keys
+
+
+@pytest.mark.parametrize("dump", sorted(RELEASED.glob("format-*.sqlite")), ids=lambda path: path.stem)
+def test_a_cache_of_each_released_format_still_answers_its_sweep(lab, dump):
+    shutil.copytree(RELEASED, lab.folder, dirs_exist_ok=True)
+    lab.lexiprobe("cache", "verify", "--cache", dump.name)
+    assert "0 draws asked" in lab.run("--offline", "--cache", dump.name)
+    assert lab.manifest()["complete"]
