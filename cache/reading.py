@@ -5,6 +5,7 @@ Each iterator reads one snapshot of the file. Finish or drop it before writing t
 
 import sqlite3
 from collections.abc import Collection, Container, Iterable, Iterator, Sequence
+from contextlib import suppress
 from functools import lru_cache
 from itertools import islice
 from pathlib import Path
@@ -20,6 +21,7 @@ from .vetting import MAX_PART_BYTES, problem_with
 ENTRIES_IN_BATCH = 256
 BYTES_IN_BATCH = 4 << 20
 _SERIES_KEPT = 64
+_ROWS_TRIED_SINGLY = 4096
 _LAST_ROW = 2**63 - 1
 
 Digested = tuple[Entry, bytes]
@@ -79,20 +81,22 @@ def entries_with_digests(cache: Readable, digests: Container[bytes]) -> Iterator
 
 def scan(cache: Readable) -> Iterator[Digested | Damage]:
     """Every row, sound or not. Past a part of the file that cannot be read, it looks for the next that can."""
-    after, leap = 0, 0
-    while after <= _LAST_ROW:
+    after, failures = 0, 0
+    while after < _LAST_ROW:
         try:
             for row, found in _read(cache, "WHERE replies.id > ? ORDER BY replies.id", [(after,)]):
                 if row <= after:
                     raise CacheError(f"{cache.path}: its rows are out of order.")
-                after, leap = row, 0
+                after, failures = row, 0
                 yield found
             return
         except CacheError as error:
-            if not leap:
-                yield Damage(after + 1, f"it and its neighbours cannot be read ({error.__cause__ or 'out of order'})")
-            leap += 1 + leap // 8
-            after += leap
+            if not failures:
+                yield Damage(after + 1, f"the file cannot be read near it ({error.__cause__ or 'rows out of order'})")
+            failures += 1
+            after = min(after + (1 << max(0, failures - _ROWS_TRIED_SINGLY)), _LAST_ROW)
+            with suppress(CacheError):
+                yield from (found for _, found in islice(_read(cache, "WHERE replies.id = ?", [(after,)]), 1))
 
 
 def in_batches(digested: Iterable[Digested]) -> Iterator[list[Digested]]:

@@ -1,5 +1,6 @@
 """A cache file that is only read: perhaps another person's, perhaps not a cache at all."""
 
+import re
 import sqlite3
 from contextlib import closing
 from functools import cache
@@ -13,6 +14,8 @@ from .vetting import MAX_PART_BYTES
 
 _BUSY_SECONDS = 600
 _SHARED_TABLES = ("series", "questions", "replies")
+# People add these for their own queries.
+_PLAIN_INDEX = re.compile(r"CREATE INDEX \w+ ON \w+ ?\([\w, ]+\)", re.IGNORECASE)
 
 
 class Source:
@@ -103,4 +106,5 @@ def _expected(version: int) -> set[str]:
 def _definitions(connection: sqlite3.Connection) -> set[str]:
     select = f"""SELECT CAST(sql AS TEXT) FROM sqlite_master
                  WHERE sql NOTNULL AND (lower(tbl_name) IN {_SHARED_TABLES} OR lower(type) = 'trigger')"""
-    return {" ".join(sql.split()) for (sql,) in connection.execute(select)}
+    definitions = (" ".join(sql.split()) for (sql,) in connection.execute(select))
+    return {one for one in definitions if not _PLAIN_INDEX.fullmatch(one)}

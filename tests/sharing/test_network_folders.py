@@ -1,0 +1,68 @@
+import os
+from pathlib import Path
+
+import pytest
+
+from lexiprobe.cache.location import local_folder, network_among
+from lexiprobe.cache.merge import merge
+from lexiprobe.common.errors import InputError
+from support.caches import contents, entry, make_cache
+
+MOUNTS = {"/": "ext4", "/home": "nfs4", "/home/ana/ssd": "xfs", "/scratch": "lustre", "/mnt/lab": "fuse.sshfs"}
+
+
+@pytest.mark.parametrize(
+    ("path", "kind"),
+    [
+        ("/home/ana/responses.sqlite", "nfs4"),
+        ("/home/ana/ssd/responses.sqlite", None),
+        ("/homework/responses.sqlite", None),
+        ("/scratch/a/b/responses.sqlite", "lustre"),
+        ("/mnt/lab/responses.sqlite", "sshfs"),
+    ],
+)
+def test_the_nearest_mount_decides(path, kind):
+    assert network_among(MOUNTS, Path(path)) == kind
+
+
+def test_a_run_refuses_to_write_there_and_what_it_suggests_works(lab, server, tmp_path, monkeypatch):
+    monkeypatch.setenv("LEXIPROBE_NETWORK_FOLDERS", str(lab.folder))
+    lab.rating_sweep(server)
+    (tmp_path / "link.sqlite").symlink_to(lab.cache)
+    said = lab.run("--cache", tmp_path / "link.sqlite", status=2)
+    assert "network file system" in said
+    assert "lexiprobe cache merge" in said
+    assert not server.requests
+
+    lab.run("--cache", tmp_path / "local.sqlite")
+    lab.lexiprobe("cache", "merge", tmp_path / "local.sqlite")
+    assert "20 from the cache" in lab.lexiprobe("report", "sweep.toml")
+    assert [path.name for path in lab.folder.glob("*responses*")] == ["responses.sqlite"]
+
+
+def test_a_merge_there_replaces_the_file_and_never_writes_in_it(lab, tmp_path, monkeypatch):
+    make_cache(lab.cache, [entry("dog")]).chmod(0o660)
+    os.link(lab.cache, tmp_path / "as-it-was")
+    before = lab.cache.read_bytes()
+    monkeypatch.setenv("LEXIPROBE_NETWORK_FOLDERS", str(lab.folder))
+    merge([make_cache(tmp_path / "local.sqlite", [entry("cat")])], lab.cache)
+    assert len(contents(lab.cache)) == 2
+    assert lab.cache.stat().st_mode & 0o777 == 0o660
+    assert (tmp_path / "as-it-was").read_bytes() == before
+
+
+def test_a_cache_there_that_another_machine_has_open_is_left_alone(lab, tmp_path, monkeypatch):
+    make_cache(lab.cache, [entry("dog")])
+    lab.write("responses.sqlite-wal", "")
+    monkeypatch.setenv("LEXIPROBE_NETWORK_FOLDERS", str(lab.folder))
+    with pytest.raises(InputError, match="another machine"):
+        merge([make_cache(tmp_path / "local.sqlite", [entry("cat")])], lab.cache)
+
+
+def test_a_temporary_folder_on_the_network_is_passed_over(tmp_path, monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    with local_folder() as folder:
+        assert folder.parent == tmp_path
+    monkeypatch.setenv("LEXIPROBE_NETWORK_FOLDERS", str(tmp_path))
+    with local_folder() as folder:
+        assert folder.parent != tmp_path
