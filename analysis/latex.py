@@ -13,8 +13,8 @@ from .notes import Footnotes
 from .tex import self_contained, tex
 
 # A page of a one-column paper, in the letters and lines of \footnotesize.
-PAGE_WIDTH = 100
-PAGE_LINES = 48
+PAGE_WIDTH = 114
+PAGE_LINES = 54
 COLUMN_GAP = 2
 MAX_COLUMN_WIDTH = 30
 MAX_CHARACTERS = 500
@@ -67,7 +67,12 @@ def latex_figure(block: Block, name: str, remark: str) -> str:
 def _column(table: Table, index: int, numeric: bool, notes: Footnotes) -> _Column:
     entries = [_entry(row[index], marks[index]) for row, marks in zip(table.rows, notes.marks, strict=True)]
     heading = shortened(cell_text(table.columns[index]), MAX_CHARACTERS)
-    widths = [*(entry.width for entry in entries), *map(cell_len, heading.split()), cell_len(heading) // 3, 1]
+    widths = [
+        *(entry.width for entry in entries),
+        *(cell_len(word) + 1 for word in heading.split()),
+        cell_len(heading) // 3,
+        1,
+    ]
     return _Column(heading, numeric, entries, min(max(widths), MAX_COLUMN_WIDTH))
 
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import groupby, islice
+from itertools import count, groupby, islice
 
 from .figures import STAR, draw
 from .findings import Block, Cases, Caution, Findings, HeatMap, Histogram, Metric, Scatter, Table
@@ -14,6 +14,7 @@ MAX_CELLS = 8000
 MAX_PANELS = 24
 MAX_PANELS_PER_EXPERIMENT = 96
 MAX_HEAT_MAP_SIDE = 80
+MAX_HEAT_MAPS_PER_EXPERIMENT = 10
 MAX_CASES = 100
 
 
@@ -81,6 +82,7 @@ def _warnings(found: Findings, of_others: Sequence[Caution]) -> list[str]:
 
 def _exhibits(section: str, found: Findings, cautions: Cautions, taken: set[str]) -> Iterator[Exhibit]:
     panels = _panel_limit([len(block.panels) for block in found.blocks if isinstance(block, Scatter | Histogram)])
+    heat_maps = count(1)
     for block in found.blocks:
         name = _file_name(f"{section} {block.title}"[:100], taken)
         match block:
@@ -88,6 +90,8 @@ def _exhibits(section: str, found: Findings, cautions: Cautions, taken: set[str]
                 yield _table(block, name, cautions)
             case Scatter() | Histogram():
                 yield _plot(block, name, panels)
+            case HeatMap() if next(heat_maps) > MAX_HEAT_MAPS_PER_EXPERIMENT:
+                yield _table(_values(block), name, Cautions([]))
             case HeatMap():
                 yield _heat_map(block, name)
             case Cases():
@@ -139,7 +143,7 @@ def _values(block: HeatMap) -> Table:
         [name, *(Metric(metric="", value=value, note=STAR * ((row, at) in starred)) for at, value in enumerate(values))]
         for row, (name, values) in enumerate(zip(block.rows, block.values, strict=True))
     ]
-    return Table(block.title, block.caption, ["", *block.columns], rows)
+    return Table(block.title, block.caption, ["", *block.columns], rows, folded=block.folded)
 
 
 def _first(shown: int, total: int, things: str, where: str) -> str:

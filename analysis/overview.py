@@ -1,6 +1,7 @@
 """The run itself in words and tables: its models, cost and data, and the methods paragraph."""
 
 import json
+import re
 from collections.abc import Iterable, Sequence
 
 from .cells import share_text
@@ -131,12 +132,15 @@ def _parameters(model: ModelSummary) -> str:
 
 
 def _cited(name: str, data: DatasetSummary) -> str:
-    details = [data.title not in (None, name) and name, _credit(data), f"{data.pairs:,} pairs"]
-    return f"{data.title or name} ({'; '.join(detail for detail in details if detail)})"
+    """A set that is known by its authors and year alone goes by its short name."""
+    title = name if not data.title or data.title.endswith(f"({data.year})") else data.title
+    details = [title != name and f"here called {name}", _credit(data), f"{data.pairs:,} pairs"]
+    return f"{title} ({'; '.join(detail for detail in details if detail)})"
 
 
 def _credit(data: DatasetSummary) -> str:
-    return ", ".join(str(part) for part in (data.authors, data.year) if part)
+    authors = re.sub(r"^([^,]+ [^,]+), .+ and .+", r"\1 et al.", data.authors or "")
+    return ", ".join(str(part) for part in (authors, data.year) if part)
 
 
 def _period(models: Iterable[ModelSummary], one_day: str, several: str) -> str:

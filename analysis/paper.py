@@ -27,14 +27,14 @@ def write_paper(folder: Path, summary: RunSummary, sections: Sequence[Section]) 
     for exhibit in figures:
         _write_figure(folder / "figures" / exhibit.name, exhibit)
     paragraphs = overview.methods(summary, (section.findings.method for section in sections))
-    methods = self_contained("\n\n".join(map(tex, paragraphs)) + "\n")
     references = dict.fromkeys(each.bibtex.strip() for each in summary.datasets.values() if each.bibtex)
     _write(folder / "methods.txt", "\n\n".join(map(one_line, paragraphs)) + "\n")
-    _write(folder / "methods.tex", methods)
+    _write(folder / "methods.tex", self_contained("\n\n".join(map(tex, paragraphs)) + "\n"))
     _write(folder / "datasets.bib", "".join(f"{entry}\n\n" for entry in references))
     parts = ["methods", *(f"tables/{each.name}" for each in tables), *(f"figures/{each.name}" for each in figures)]
     templates = Environment(loader=PackageLoader(__package__ or ""), trim_blocks=True, keep_trailing_newline=True)
-    _write(folder / "preview.tex", templates.get_template("preview.tex.jinja").render(parts=parts))
+    preview = templates.get_template("preview.tex.jinja")
+    _write(folder / "preview.tex", preview.render(parts=parts, references=references))
 
 
 def _about_the_run(summary: RunSummary) -> list[Exhibit]:

@@ -115,3 +115,12 @@ def test_a_huge_table_is_split_into_pages_with_every_number(tmp_path):
     assert sorted(int(number.replace(",", "")) for number in found) == [
         1000 * row + column for row in range(40) for column in range(25)
     ]
+
+
+@needs_tex
+def test_the_preview_lists_the_references(tmp_path):
+    cited = replace(DATASET, bibtex="@misc{ames1991, author = {Ann Ames}, title = {On pets}, year = {1991}}")
+    folder = paper(tmp_path, run=summary(datasets={"pets": cited}))
+    compiled(folder, "pdflatex")
+    subprocess.run(["bibtex", "preview"], cwd=folder, check=True, capture_output=True)
+    assert "Ann Ames. On pets, 1991." in compiled(folder, "pdflatex")[0]

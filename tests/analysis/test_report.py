@@ -185,3 +185,9 @@ def test_a_mild_caution_is_a_note_and_no_warning(page):
     soup = page(Findings(blocks=[table(metric(), metric(model="big"))], cautions=cautions))
     assert notes_by_row(soup) == [["No evidence."], []]
     assert not soup.select(".warning, .warnings")
+
+
+def test_heat_maps_past_the_limit_become_tables(page):
+    soup = page(Findings(blocks=[HeatMap(f"Map {n}", "", ["a"], ["b"], [[n / 100]], (0, 1)) for n in range(11)]))
+    assert len(soup.select("svg")) == 10
+    assert [cell.text for cell in soup.find(id="1-rating-map-10").select("td")] == ["a", "0.100"]
