@@ -44,6 +44,7 @@ class _Matrix:
         blocks: list[list[_Link]] = [[], [], []]
         for (a, b), link in self.links.items():
             blocks[a.human + b.human].append(link)
+        self.blocks = [[link.found for link in block] for block in blocks]
         self.block_means = [
             _mean(metric, block, "" if metric == "mean_human_human" else prompt)
             for metric, block in zip(_BLOCKS, blocks, strict=True)
@@ -84,7 +85,7 @@ def agreement_findings(sheets: Sequence[Sheet], humans: Mapping[str, Array], see
             *(block for matrix in matrices for block in _matrix_blocks(matrix)),
             *failures_table(sheets),
         ],
-        cautions=[replace(caution, dataset="") for sheet in sheets for caution in cautions(sheet)],
+        cautions=[replace(caution, dataset="") for sheet in sheets for caution in cautions(sheet, "the shared pairs")],
     )
 
 
@@ -139,6 +140,21 @@ def _matrix_blocks(matrix: _Matrix) -> list[Block]:
 
 
 def _sentence(matrix: _Matrix, pairs: int) -> list[str]:
-    parts = [f"{_BLOCKS[row.metric].lower()} {row.value:.2f}" for row in matrix.block_means if row.value is not None]
-    prompt = f" with the prompt {matrix.prompt}" if matrix.prompt else ""
-    return [f"Mean Pearson agreement on {pairs:,} shared pairs{prompt}: {', '.join(parts)}."] if parts else []
+    among_models, with_people, among_people = (row.value for row in matrix.block_means)
+    if with_people is None:
+        return []
+    models = [rater.name for rater in matrix.raters if not rater.human]
+    prompt = f" with the prompt “{matrix.prompt}”" if matrix.prompt else ""
+    who = "the models agree" if len(models) > 1 else f"{models[0]} agrees"
+    sentence = (
+        f"On {pairs:,} shared pairs{prompt}, {who} with people at a mean Pearson correlation of {with_people:.2f}"
+    )
+    if among_models is not None:
+        sentence += f", and with each other at {among_models:.2f}"
+    if among_people is None:
+        return [f"{sentence}."]
+    sentence += f". Groups of people agree with each other at {among_people:.2f}"
+    if (gap := (average(matrix.blocks[2]) - average(matrix.blocks[1])).interval()) is None:
+        return [f"{sentence}."]
+    verdict = "clearly better" if gap[0] > 0 else "clearly worse" if gap[1] < 0 else "neither clearly better nor worse"
+    return [f"{sentence}, which is {verdict} than with the model{'s' * (len(models) > 1)}."]

@@ -10,8 +10,6 @@ from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
-from scipy.special import ndtr, stdtr, stdtrit
 
 from ..common.hashing import digest
 
@@ -39,6 +37,8 @@ class Estimate:
 
     def interval(self) -> tuple[float, float] | None:
         """The 95% percentile interval, expanded for small samples, where the plain one is too narrow."""
+        from scipy.special import ndtr, stdtrit
+
         if (defined := self._defined()) is None:
             return None
         tail = ndtr(np.sqrt(self.n / (self.n - 1)) * stdtrit(self.n - 1, 0.025))
@@ -47,6 +47,8 @@ class Estimate:
 
     def p_value(self) -> float | None:
         """Two-sided, against zero, from the bootstrap's standard error and Student's t."""
+        from scipy.special import stdtr
+
         if (defined := self._defined()) is None:
             return None
         if (error := defined.std(ddof=1)) < 1e-9:
@@ -173,6 +175,8 @@ def _standardised(values: Array, present: NDArray[np.bool_]) -> Array:
 
 def _ties(weights: Array, values: Array) -> tuple[Array, NDArray[np.intp]]:
     """The weight of each distinct value in rising order, and which of them each item has."""
+    from scipy.sparse import csr_array
+
     _, groups = np.unique(values, return_inverse=True)
     items = np.arange(len(values))
     return csr_array((np.ones(len(values), weights.dtype), (groups, items))) @ weights, groups

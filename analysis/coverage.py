@@ -35,8 +35,9 @@ def draw_metrics(sheet: Sheet, seed: int) -> list[Metric]:
     return rows
 
 
-def cautions(sheet: Sheet) -> list[Caution]:
-    who = f"{sheet.model} on {sheet.sample.name}" + (f" with the prompt {sheet.prompt}" if sheet.prompt else "")
+def cautions(sheet: Sheet, pairs: str | None = None) -> list[Caution]:
+    """`pairs` says what was rated, where the sample's name would not."""
+    who = f"{sheet.rater} on {pairs or sheet.sample.name}"
     texts = []
     if sheet.statuses["ok"] < LOW_COVERAGE * sheet.ratings.size:
         why = ", ".join(f"{sheet.statuses[each]:,} {each}" for each in _FAILURES if sheet.statuses[each])
@@ -53,7 +54,7 @@ def cautions(sheet: Sheet) -> list[Caution]:
         )
     found = [Caution(text, sheet.model, sheet.sample.name, sheet.prompt) for text in texts]
     if sheet.asked not in (None, sheet.sample.relation):
-        text = f"The prompt {sheet.prompt} has only a {sheet.asked} form, but here the task is {sheet.sample.relation}."
+        text = f"The prompt “{sheet.prompt}” asks about {sheet.asked}, but the task is {sheet.sample.relation}."
         found.append(Caution(text, dataset=sheet.sample.name, prompt=sheet.prompt))
     return found
 

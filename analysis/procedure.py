@@ -18,7 +18,7 @@ def describe(sheets: Sequence[Sheet], pairs_per_request: int, sample: int | None
         sentences.append(f"Where there were more than {sample:,} pairs, all raters saw the same seeded sample.")
     if prompted := [sheet for sheet in sheets if sheet.prompt and sheet.scale]:
         prompts = listed(
-            f"{sheet.prompt} ({sheet.scale[0]:g} to {sheet.scale[1]:g})" for sheet in prompted if sheet.scale
+            f"“{sheet.prompt}” ({sheet.scale[0]:g} to {sheet.scale[1]:g})" for sheet in prompted if sheet.scale
         )
         most = max(sheet.repetitions for sheet in prompted)
         how = "one pair a request"

@@ -98,11 +98,14 @@ def _details(sheet: Sheet, seed: int) -> Iterator[Metric]:
         yield coverage(sheet.ratings[rows], seed, labels)
 
 
+def are_rivals(a: Sheet, b: Sheet) -> bool:
+    """Two models under the same prompt. A rater that reads none meets the others under each of theirs."""
+    return a.model != b.model and (a.prompt == b.prompt or not a.prompt or not b.prompt)
+
+
 def _rival_models(sheets: Sequence[Sheet]) -> Iterator[tuple[Sheet, Sheet]]:
-    """Under the same prompt. A rater that reads none meets the others under each of theirs, and comes second."""
-    for a, b in combinations(sheets, 2):
-        if a.model != b.model and (a.prompt == b.prompt or not a.prompt or not b.prompt):
-            yield (b, a) if b.prompt and not a.prompt else (a, b)
+    """The one with a prompt comes first, so that the prompt is in the comparison's row."""
+    return ((b, a) if b.prompt and not a.prompt else (a, b) for a, b in combinations(sheets, 2) if are_rivals(a, b))
 
 
 def _rival_prompts(sheets: Sequence[Sheet]) -> Iterator[tuple[Sheet, Sheet]]:

@@ -1,4 +1,4 @@
-"""What a rating experiment found: its sentences, its pictures and the pairs worth a look."""
+"""What a rating experiment found: its tables, its pictures and the pairs worth a look."""
 
 from collections.abc import Callable, Sequence
 
@@ -9,6 +9,7 @@ from . import rating_tables
 from .coverage import cautions, failures_table
 from .findings import Bins, Block, Case, Cases, Findings, HeatMap, Histogram, Metric, Points, Scatter
 from .rating import Scores, by_sample, score
+from .rating_sentences import sentences
 from .reliability import bin_counts, bin_edges
 from .sheets import Sheet
 
@@ -17,9 +18,8 @@ Explain = Callable[[Sequence[tuple[Sheet, int, str]]], list[Case]]
 
 _PANELS = 12
 _POINTS = 4000
-_CASES = 60
+_CASES = 24
 _CASES_A_SHEET = 5
-_DATASETS_IN_WORDS = 4
 
 
 def rating_findings(sheets: Sequence[Sheet], seed: int, explain: Explain) -> Findings:
@@ -40,7 +40,7 @@ def rating_findings(sheets: Sequence[Sheet], seed: int, explain: Explain) -> Fin
         *_cases(shown, explain),
     ]
     found = list(dict.fromkeys(caution for sheet in sheets for caution in cautions(sheet)))
-    return Findings(scores.metrics(), _sentences(sheets, scores), blocks, found)
+    return Findings(scores.metrics(), sentences(sheets, scores), blocks, found)
 
 
 def _most_telling(sheets: Sequence[Sheet], scores: Scores) -> list[Sheet]:
@@ -77,7 +77,7 @@ def _histograms(shown: Sequence[Sheet], total: int) -> list[Histogram]:
         if sheet.scale:
             edges = bin_edges(sheet.scale, sheet.step)
             human = np.interp(sheet.sample.human, sheet.sample.scale, sheet.scale)[:, None]
-            series = {"model": sheet.ratings, "people": human}
+            series = {"people": human, "model": sheet.ratings}
             counts = {name: bin_counts(values, edges).sum(axis=0).tolist() for name, values in series.items()}
             panels[sheet.title] = Bins(edges.tolist(), counts)
     caption = "A model's single ratings, beside the pairs' mean human scores stretched onto the same scale."
@@ -130,47 +130,4 @@ def _cases(shown: Sequence[Sheet], explain: Explain) -> list[Cases]:
             )
             chosen.append((sheet, position, f"{summary} ({sheet.title})"))
     caption = "The pairs whose rank by a model's ratings lies furthest from their rank by the human scores."
-    return [Cases("Where models and people differ most", caption, explain(chosen), folded=True)] if chosen else []
-
-
-def _sentences(sheets: Sequence[Sheet], scores: Scores) -> list[str]:
-    groups = by_sample(sheets)
-    if len(groups) > _DATASETS_IN_WORDS:
-        sentences = _best_overall(sheets, scores, len(groups))
-    else:
-        sentences = [_best_on_one_dataset(group, scores) for group in groups.values()]
-    for what, rows in (("models", scores.between_models), ("prompts", scores.between_prompts)):
-        if p_values := [row.p_value for row in rows if row.p_value is not None]:
-            clear = sum(p_value < 0.05 for p_value in p_values)
-            sentences.append(
-                f"Paired comparisons of {what} that show a difference (p < 0.05 after Holm's correction): "
-                f"{clear:,} of {len(p_values):,}."
-            )
-    return sentences
-
-
-def _best_overall(sheets: Sequence[Sheet], scores: Scores, datasets: int) -> list[str]:
-    """Among the models whose every correlation is defined, since other means cover other data."""
-    models: dict[str, list[float]] = {}
-    for sheet in sheets:
-        models.setdefault(sheet.model, []).append(scores.spearman(sheet))
-    best = max(models, key=lambda model: np.mean(models[model]))
-    if not np.isfinite(value := np.mean(models[best])):
-        return []
-    rank = ", the highest of any model with no undefined correlation" if len(models) > 1 else ""
-    return [f"Over {datasets} datasets, {best} has a mean Spearman correlation with people of {value:.2f}{rank}."]
-
-
-def _best_on_one_dataset(sheets: Sequence[Sheet], scores: Scores) -> str:
-    best = max(sheets, key=scores.spearman)
-    row = scores.of_sheet[best]["spearman", ""]
-    if row.value is None:
-        return f"On {best.sample.name}, no correlation with people is defined."
-    who = best.model + (f" with the prompt {best.prompt}" if best.prompt else "")
-    interval = "" if row.ci_low is None else f"95% interval {row.ci_low:.2f} to {row.ci_high:.2f}, "
-    verb = "correlates best" if len(sheets) > 1 else "correlates"
-    sentence = f"On {best.sample.name}, {who} {verb} with people: Spearman {row.value:.2f} ({interval}{row.n:,} pairs)."
-    ceiling = scores.ceilings.get(best.sample)
-    if ceiling and ceiling.value is not None:
-        sentence += f" One human rater reaches {ceiling.value:.2f} against the others."
-    return sentence
+    return [Cases("Where models and people differ most", caption, explain(chosen))] if chosen else []

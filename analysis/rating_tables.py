@@ -1,5 +1,6 @@
 """A rating experiment's numbers as tables that stay readable with many models and datasets."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from statistics import fmean
@@ -62,11 +63,12 @@ def _overview(sheets: Sequence[Sheet], scores: Scores) -> Table:
         defined = sum(scores.spearman(sheet) >= -1 for sheet in own)
         rated = sum(sheet.statuses["ok"] for sheet in own) / sum(sheet.ratings.size for sheet in own)
         overall = mean_spearman(own, scores)
+        mean = Metric(model=model, metric="spearman", value=overall)
         share = Metric(model=model, metric="coverage", value=rated)
         rows.append(
             (
                 -2 if overall is None else overall,
-                [model, overall, f"{defined} of {len(own)}", best, prompts.get(best), share],
+                [model, mean, f"{defined} of {len(own)}", best, prompts.get(best), share],
             )
         )
     return Table(
@@ -82,9 +84,11 @@ def prompt_tables(sheets: Sequence[Sheet], scores: Scores) -> list[Table]:
     prompts = list(dict.fromkeys(sheet.prompt for sheet in sheets if sheet.prompt))
     if len(prompts) < 2:
         return []
+    relations = Counter(language for language, relation, prompt in scores.prompt_table if relation and not prompt)
     rows: list[list[Cell]] = [
         [language, relation or "all", prompt or "all", row, row.n]
         for (language, relation, prompt), row in scores.prompt_table.items()
+        if relation or relations[language] > 1
     ]
     caption = (
         "The mean of each repetition's own Pearson correlation with people, averaged over models and datasets, by the "
@@ -98,7 +102,7 @@ def prompt_tables(sheets: Sequence[Sheet], scores: Scores) -> list[Table]:
                 scores.get(sheet, "pearson_per_repetition")
             )
     return [
-        Table("Prompt table", caption, ["Language", "Relation", "Prompt", "Pearson", "Averaged over"], rows),
+        Table("Prompt table", caption, ["Language", "Relation", "Prompt", "Pearson", "Correlations averaged"], rows),
         Table(
             "Prompt table, by model and dataset",
             "The correlations that the prompt table averages.",

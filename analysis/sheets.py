@@ -77,6 +77,10 @@ class Sheet:
         return pair_means(self.ratings)
 
     @property
+    def rater(self) -> str:
+        return self.model + (f" with the prompt “{self.prompt}”" if self.prompt else "")
+
+    @property
     def title(self) -> str:
         return " · ".join(filter(None, (self.model, self.sample.name, self.prompt)))
 

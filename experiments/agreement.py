@@ -16,7 +16,7 @@ from ..common.exchange import Request, Task
 from ..gold import Dataset
 from .base import Experiment, Rater, Study
 from .samples import sample
-from .survey import Survey, SurveySettings
+from .survey import Survey, SurveySettings, notes_on_files
 
 _WORDS = pl.col("word1").str.to_lowercase(), pl.col("word2").str.to_lowercase()
 _KEY = pl.concat_str(pl.min_horizontal(_WORDS), pl.max_horizontal(_WORDS), separator="\t").alias("key")
@@ -56,6 +56,7 @@ class Agreement(Experiment):
         sheets = self._survey.sheets()
         findings = agreement_findings(sheets, self._humans, self.study.seed)
         findings.cautions += [replace(caution, dataset="") for caution in self._survey.cautions]
+        findings.cautions += notes_on_files(self.datasets, self.study.raters)
         findings.method = (
             f"The pairs common to {listed(self._humans)} were taken, ignoring case and word order, and rated for "
             f"{self._relation}. {describe(sheets, self._settings.pairs_per_request, self._settings.sample)} "

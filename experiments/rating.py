@@ -12,7 +12,7 @@ from ..common.exchange import Request, Task
 from ..gold import Dataset
 from .base import Experiment, Rater, Study
 from .samples import sample
-from .survey import Survey, SurveySettings
+from .survey import Survey, SurveySettings, notes_on_files
 
 _STATISTICS = (
     "Each pair's mean rating was correlated with its human score. Differences between models and between prompts were "
@@ -53,6 +53,7 @@ class Rating(Experiment):
         sheets = self._survey.sheets()
         findings = rating_findings(sheets, self.study.seed, self._survey.cases)
         findings.cautions += self._survey.cautions
+        findings.cautions += notes_on_files(self.datasets, self.study.raters)
         findings.method = f"{describe(sheets, self._settings.pairs_per_request, self._settings.sample)} {_STATISTICS}"
         return findings
 

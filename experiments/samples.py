@@ -38,7 +38,7 @@ def examples_in_data(prompt: RatingPrompt, dataset: str, pairs: Iterable[tuple[s
     if not shown:
         return []
     listed = ", ".join(shown[:5]) + (f" and {len(shown) - 5} more" if len(shown) > 5 else "")
-    text = f"The prompt {prompt.name} shows as examples pairs that {dataset} tests: {listed}."
+    text = f"The prompt “{prompt.name}” shows as examples pairs that {dataset} tests: {listed}."
     return [Caution(text, dataset=dataset, prompt=prompt.name)]
 
 

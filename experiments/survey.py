@@ -76,6 +76,15 @@ class _Series:
     task: Task | None = None
 
 
+def notes_on_files(datasets: Sequence[Dataset], raters: Sequence[Rater]) -> list[Caution]:
+    """How a file was read, or a known flaw of its source."""
+    recorded = [(rater.label, note) for rater in raters if rater.recorded for note in rater.recorded.notes]
+    return [
+        *(Caution(note, dataset=dataset.name, mild=True) for dataset in datasets for note in dataset.notes),
+        *(Caution(note, model=label, mild=True) for label, note in recorded),
+    ]
+
+
 class Survey:
     def __init__(
         self, settings: SurveySettings, study: Study, samples: Sequence[tuple[Dataset, Sample]], swap: bool = False
@@ -96,10 +105,6 @@ class Survey:
                 judge = RecordedJudge(rater.label, rater.recorded) if rater.recorded else embedders[rater.label]
                 sheet = Sheet(rater.label, sample, "", judge.repetitions, judge.scale)
                 self._series.append(_Series(sheet, dataset, None, judge))
-        for rater in study.raters:
-            self.cautions += (
-                [Caution(note, model=rater.label) for note in rater.recorded.notes] if rater.recorded else []
-            )
 
     def requests(self, rater: Rater) -> Iterator[Request]:
         for series in self._of(rater):

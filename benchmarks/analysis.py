@@ -1,0 +1,127 @@
+"""The rating experiment with no model behind it: its speed, its memory, and how well its statistics are calibrated.
+
+python benchmarks/analysis.py [speed] [memory] [calibration]
+"""
+
+import resource
+import sys
+import time
+from concurrent.futures import ProcessPoolExecutor
+from itertools import cycle, islice
+from multiprocessing import get_context
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from lexiprobe.analysis.estimates import CORRELATIONS, correlate
+from lexiprobe.common.exchange import Reply
+from lexiprobe.experiments.base import Rater, Study
+from lexiprobe.experiments.prompts import Prompts
+from lexiprobe.experiments.rating import Rating, RatingSettings
+from lexiprobe.gold import DatasetFile, Datasets
+
+PROMPTS = ["basic", "scale", "ws353", "simlex", "survey", "anchored", "bilingual", "reworded", "fine"]
+REPLIES = [Reply("I cannot say."), *(Reply(str(rating)) for rating in range(1, 6))]
+TRIALS = 2000
+random = np.random.default_rng(0)
+
+
+class Cost(NamedTuple):
+    draws: int
+    reading: float
+    """CPU seconds to make the requests, read the replies and keep the rows."""
+    analysis: float
+    analysis_wall: float
+    peak_megabytes: float
+
+
+def run(models: int, prompts: int, pairs: int, repetitions: int, unrated: float = 0) -> Cost:
+    """`unrated` is the share of pairs on which a model always fails, which makes every comparison start afresh."""
+    with TemporaryDirectory() as name:
+        folder, human = Path(name), random.uniform(1, 5, pairs).round(2)
+        words = pl.int_range(pairs, eager=True).cast(pl.String).str.replace_many(list("0123456789"), list("abcdefghij"))
+        pl.DataFrame({"word1": "x" + words, "word2": "y" + words, "score": human}).write_csv(folder / "pairs.csv")
+        datasets = Datasets({"d": DatasetFile(path="pairs.csv", language="en", scale=(1, 5))}, folder)
+        raters = [Rater(f"m{number}", "text", lambda _: None) for number in range(models)]
+        study = Study("rating", 0, repetitions, raters, datasets, Prompts({}, folder), folder, folder / "scratch", str)
+        rating = Rating(RatingSettings(kind="rating", datasets=["d"], prompts=PROMPTS[:prompts]), study)
+        reading = 0.0
+        for rater in raters:
+            requests, scores = rating.requests(rater), cycle(human)
+            for _ in range(0, pairs * prompts, 1000):
+                means = np.fromiter(islice(scores, 1000), float)[:, None]
+                ratings = random.normal(means, 1, (1000, repetitions)).round().clip(1, 5).astype(int)
+                ratings[random.random(1000) < unrated] = 0
+                answers = [[REPLIES[each] for each in row] for row in ratings.tolist()]
+                start = time.process_time()
+                for replies, request in zip(answers, requests, strict=False):
+                    request.then(replies)
+                reading += time.process_time() - start
+        start, wall = time.process_time(), time.perf_counter()
+        rating.analyse()
+        analysis, wall = time.process_time() - start, time.perf_counter() - wall
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+    return Cost(models * prompts * pairs * repetitions, reading, analysis, wall, peak)
+
+
+def scipy_seconds(pairs: int) -> float:
+    """For the three headline correlations of one model and prompt, with as many resamples."""
+    from scipy import stats
+
+    x = random.normal(size=pairs)
+    data = (x + random.normal(size=pairs)).round(1), x
+    start = time.process_time()
+    for test in (stats.spearmanr, stats.pearsonr, stats.kendalltau):
+        stats.bootstrap(data, lambda a, b, test=test: test(a, b)[0], paired=True, n_resamples=1000, method="percentile")
+    return time.process_time() - start
+
+
+def speed() -> None:
+    peer = 90 * scipy_seconds(1000)
+    print("10 models, 9 prompts, 1,000 pairs, 10 repetitions: every metric, and 765 paired comparisons")
+    print(f"  scipy.stats.bootstrap, three correlations only (90 times one): {peer:.0f} s of CPU")
+    for name, unrated in (("every pair rated", 0), ("1% of pairs unrated", 0.01)):
+        cost = run(10, 9, 1000, 10, unrated)
+        print(
+            f"  {name}: {cost.analysis:.1f} s of CPU ({cost.analysis / peer:.2f} of scipy's), "
+            f"{cost.analysis_wall:.1f} s in all; reading took {cost.reading / cost.draws * 1e6:.1f} µs a draw"
+        )
+
+
+def memory() -> None:
+    print("Peak memory, each in a process of its own")
+    for shape in ((1, 1, 2000, 10), (10, 5, 2000, 10), (1, 1, 100_000, 10), (1, 1, 200_000, 1)):
+        with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+            cost = pool.submit(run, *shape).result()
+        print(
+            f"  {cost.draws:>9,} draws ({' × '.join(f'{size:,}' for size in shape)}): {cost.peak_megabytes:.0f} MB, "
+            f"{cost.analysis:.1f} s to analyse, {cost.reading / cost.draws * 1e6:.1f} µs a draw to read"
+        )
+
+
+def calibration() -> None:
+    rho = 0.8
+    truth = {"spearman": 6 / np.pi * np.arcsin(rho / 2), "pearson": rho, "kendall": 2 / np.pi * np.arcsin(rho)}
+    print(f"{TRIALS:,} trials: intervals that cover the truth, and false alarms between two equally good raters")
+    for pairs in (10, 30, 100, 300):
+        covered, alarms = dict.fromkeys(CORRELATIONS, 0), 0
+        for trial in range(TRIALS):
+            seed = trial // 100
+            x, y = random.multivariate_normal([0, 0], [[1, rho], [rho, 1]], pairs).T
+            for kind in CORRELATIONS:
+                low, high = correlate(kind, x, y, seed).interval() or (np.nan, np.nan)
+                covered[kind] += low <= truth[kind] <= high
+            human = random.uniform(0, 6, pairs)
+            a, b = (correlate("spearman", random.normal(human).round().clip(0, 6), human, seed) for _ in range(2))
+            alarms += ((p_value := (a - b).p_value()) is not None) and p_value < 0.05
+        shares = ", ".join(f"{kind} {count / TRIALS:.1%}" for kind, count in covered.items())
+        print(f"  {pairs:>3} pairs: {shares}; false alarms {alarms / TRIALS:.1%}")
+
+
+if __name__ == "__main__":
+    parts = {"speed": speed, "memory": memory, "calibration": calibration}
+    for part in sys.argv[1:] or parts:
+        parts[part]()
