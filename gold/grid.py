@@ -105,7 +105,7 @@ def find_grid(table: Table, named: frozenset[str] = frozenset()) -> Grid:
             )
     notes = [f"Line {row.line} was skipped as a title." for row in titles[:5]]
     body = table.cells.with_columns(line=table.lines).slice(start)
-    body = _without_comments(body, notes)
+    body = _without_bare_numbers(_without_comments(body, notes), notes)
     if header:
         body = body.filter(~pl.all_horizontal(pl.nth(n).fill_null("") == cell for n, cell in enumerate(header.cells)))
     if body.is_empty():
@@ -220,7 +220,18 @@ def _without_comments(body: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
     rows = [Row(cells[-1], cells[:-1]) for cells in marked.iter_rows()]
     comments = [row.line for row in rows if _is_comment(row)]
     if comments:
-        notes.append(f"{len(comments):,} lines among the data were skipped as comments, the first being {comments[0]}.")
+        notes.append(
+            f"Lines among the data were skipped as comments: {len(comments):,} of them, from line {comments[0]}."
+        )
     if kept := [row for row in rows if not _is_comment(row)]:
         notes.append(f"Line {kept[0].line} was read as a pair, not a comment: no space follows its #.")
     return body.filter(~pl.col("line").is_in(comments))
+
+
+def _without_bare_numbers(body: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
+    """pandas writes a blank row as its index alone."""
+    rest = [pl.col(name).is_null() for name in body.columns[1:-1]]
+    bare = pl.all_horizontal(pl.first().str.contains(r"^[0-9]+$").fill_null(False), *rest)
+    if lines := body.filter(bare)["line"].to_list():
+        notes.append(f"Lines that hold only a number were skipped: {len(lines):,} of them, from line {lines[0]}.")
+    return body.filter(~bare)

@@ -15,6 +15,9 @@ def is_missing(cells: pl.Series) -> pl.Series:
 
 def with_mark(cells: pl.Series, mark: Mark) -> pl.Series:
     """Each cell as a number whose decimal mark is `mark`, or null. The other mark may group thousands."""
+    simple = (cells if mark == "." else cells.str.replace_many([",", "."], [".", ","])).cast(pl.Float64, strict=False)
+    if simple.is_finite().sum() == cells.count():
+        return simple
     other = "," if mark == "." else "."
     shape = (
         rf"^[+-]?(([0-9]+|[1-9][0-9]{{0,2}}([{other} ][0-9]{{3}})+)([{mark}][0-9]*)?|[{mark}][0-9]+)([eE][+-]?[0-9]+)?$"

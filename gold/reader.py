@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import polars as pl
@@ -41,10 +41,6 @@ def read_pairs(file: DatasetFile, path: Path) -> Reading:
     taken = [*words, *filter(None, (rater, key))]
     score, raters = _find_ratings(grid, file, taken)
     check_distinct(grid, [*words, *filter(None, [score]), *raters])
-    grid = without_empty_rows(grid, [*words, *filter(None, [score]), *raters])
-    words, raters = (again(grid, words[0]), again(grid, words[1])), [again(grid, column) for column in raters]
-    score, rater, key = (column and again(grid, column) for column in (score, rater, key))
-
     check_widths(grid, words, raters)
     pairs = read_words(grid, words, file)
     if (pos := read_pos(grid, names.pos, list(words))) is not None:
@@ -56,6 +52,8 @@ def read_pairs(file: DatasetFile, path: Path) -> Reading:
     has_ids = key is not None and _are_ids(grid, pairs["id"], key, names)
     if not has_ids:
         pairs = pairs.with_columns(id=pl.int_range(1, pl.len() + 1))
+    if score and file.relation is None and vocabulary.names_relation(score.header, "relatedness"):
+        grid.notes.append(f'Similarity is assumed, though the score is {score}. Set relation = "relatedness".')
     if repeats := pairs.height - pairs.select("word1", "word2").n_unique():
         grid.notes.append(f"Rows that repeat an earlier pair are kept: {repeats:,} of them.")
     return Reading(
@@ -70,10 +68,6 @@ def read_pairs(file: DatasetFile, path: Path) -> Reading:
 
 def _find(grid: Grid, name: ColumnName | None, headed: list[Column]) -> Column | None:
     return grid.column(name) if name is not None else next(iter(headed), None)
-
-
-def again(grid: Grid, column: Column) -> Column:
-    return grid.column(column.position)
 
 
 def _find_ratings(grid: Grid, file: DatasetFile, taken: list[Column]) -> tuple[Column | None, list[Column]]:
@@ -96,17 +90,6 @@ def check_distinct(grid: Grid, used: list[Column]) -> None:
     column, uses = Counter(used).most_common(1)[0]
     if uses > 1:
         raise grid.error(f"{column} is given two roles. Correct `columns`, or name the words there too.")
-
-
-def without_empty_rows(grid: Grid, used: list[Column]) -> Grid:
-    """Drops the rows that hold nothing but a row number."""
-    numbering = [column for column in grid.columns[:2] if column not in used and column.kind == "number"]
-    cells = pl.DataFrame([column.cells for column in grid.columns if column not in numbering])
-    keep = cells.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
-    if keep.all():
-        return grid
-    columns = [replace(column, cells=column.cells.filter(keep)) for column in grid.columns]
-    return replace(grid, columns=columns, lines=grid.lines.filter(keep))
 
 
 def check_widths(grid: Grid, words: tuple[Column, Column], ragged: list[Column]) -> None:

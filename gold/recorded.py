@@ -10,7 +10,7 @@ import polars as pl
 
 from . import vocabulary
 from .grid import Column, Grid, listed
-from .reader import again, check_distinct, check_widths, mostly_repeated, open_grid, without_empty_rows
+from .reader import check_distinct, check_widths, mostly_repeated, open_grid
 from .scores import find_averages, numbered_series, numeric_columns, read_numbers
 from .settings import RecordedFile
 from .table import MAX_CELLS
@@ -72,9 +72,6 @@ def read_recorded(settings: RecordedFile, folder: Path) -> RecordedRatings:
         label = grid.column(names.repetition)
     scores = [grid.column(name) for name in named] or _find_scores(grid, [*words, *filter(None, [label])])
     check_distinct(grid, [*words, *scores])
-    grid = without_empty_rows(grid, [*words, *scores])
-    scores = [again(grid, column) for column in scores]
-    words = again(grid, words[0]), again(grid, words[1])
     check_widths(grid, words, scores)
 
     pairs = read_words(grid, words, settings).drop("pos")
@@ -83,7 +80,7 @@ def read_recorded(settings: RecordedFile, folder: Path) -> RecordedRatings:
     )
     if mostly_repeated(pairs):
         _check_one_condition(grid, pairs)
-        copies = _from_long_rows(grid, pairs, ratings, label and again(grid, label))
+        copies = _from_long_rows(grid, pairs, ratings, label)
     else:
         copies = defaultdict[Pair, list[Ratings]](list)
         for pair, row in zip(pairs.iter_rows(), ratings.iter_rows(), strict=True):

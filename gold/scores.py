@@ -40,7 +40,7 @@ def _is_bookkeeping(column: Column, first: Column) -> bool:
         return True
     if column is not first or column.position > 2 or vocabulary.names_a_score(column.header):
         return False
-    steps = column.cells.cast(pl.Int64, strict=False).diff().drop_nulls()
+    steps = column.cells.str.strip_suffix(".").cast(pl.Int64, strict=False).diff().drop_nulls()
     counts = len(steps) == len(column.cells) - 1 > 0 and (steps == 1).all()
     rises = len(steps) >= 20 and (steps > 0).all()
     return (
@@ -73,6 +73,8 @@ def find_score(
     named = [column for column in rivals if vocabulary.names_a_score(column.header)]
     if named:
         left = [column for column in named if relation and vocabulary.names_relation(column.header, relation)] or named
+        if all(column.numbers.is_in([0.0, 1.0]).all() for column in left):  # More likely a flag than a rating.
+            left = rivals
     else:
         left = [column for column in rivals if column in averages] or rivals
     if len(left) > 1 and scale:
@@ -165,12 +167,12 @@ def read_numbers(grid: Grid, column: Column, mark: Mark | None, scale: Scale | N
 
 def _with_either_mark(grid: Grid, column: Column, scale: Scale | None) -> pl.Series:
     """1,234 and 1.234 each have two readings. The other cells decide, or else the scale."""
-    point = with_mark(column.cells, ".")
-    has_commas = column.cells.str.contains(",", literal=True).any()
-    # Without commas, only a text file's 1.234 is in doubt, and only on a scale that reaches the thousands.
-    if not has_commas and not (grid.table.separator and scale and max(map(abs, scale)) >= 1000):
-        return point
-    comma = with_mark(column.cells, ",")
+    commas, points = (column.cells.str.contains(mark, literal=True).any() for mark in ",.")
+    # A lone mark is taken to group thousands only on a scale that reaches them, or for a comma on no scale.
+    thousands = max(map(abs, scale)) >= 1000 if scale else commas
+    if not (commas and points) and not (thousands and (commas or grid.table.separator)):
+        return with_mark(column.cells, "," if commas else ".")
+    point, comma = with_mark(column.cells, "."), with_mark(column.cells, ",")
     doubtful = (point != comma).fill_null(False)
     if not doubtful.any():
         return point.fill_null(comma)

@@ -13,7 +13,7 @@ import polars as pl
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from ..common.errors import InputError, suggest
-from .text import MAX_BYTES, decode, find_separator, is_pair_like, read_bytes, split_lines, split_rows
+from .text import MAX_BYTES, decode, find_separator, is_pair_like, read_bytes, split_lines, split_plain, split_rows
 
 MAX_COLUMNS = 2_000
 MAX_CELLS = 200_000_000
@@ -75,7 +75,8 @@ def read_table(
             raise InputError(f"{path} is compressed or JSON. Save it as a text table, a workbook or Parquet.")
         lines = split_lines(decode(data, path, encoding, ', or name its encoding, such as encoding = "cp1252"'))
         separator = separator or find_separator(lines)
-        cells = _frame(split_rows(lines, separator, path), path)
+        plain = split_plain(lines, separator)
+        cells = _frame(split_rows(lines, separator, path), path) if plain is None else _spread(plain, path)
     cells = _tidy(cells)
     if cells.is_empty():
         raise InputError(f"{path} is empty. Save or export it again.")
@@ -94,6 +95,13 @@ def _frame(rows: Iterator[tuple[int, Sequence[str]]], path: Path) -> pl.DataFram
     return pl.concat(chunks, how="diagonal", rechunk=True)
 
 
+def _spread(rows: pl.Series, path: Path) -> pl.DataFrame:
+    width = int(rows.list.len().to_numpy().max(initial=1))
+    _check_size(len(rows), width, path)
+    cells = {str(n + 1): rows.list.get(n, null_on_oob=True) for n in range(width)}
+    return pl.DataFrame(cells).with_row_index("line", offset=1)
+
+
 def _check_size(height: int, width: int, path: Path) -> None:
     if width > MAX_COLUMNS or height * width > MAX_CELLS:
         raise InputError(f"{path} has more than {MAX_COLUMNS:,} columns or {MAX_CELLS:,} cells. Delete some.")
@@ -101,9 +109,12 @@ def _check_size(height: int, width: int, path: Path) -> None:
 
 def _tidy(frame: pl.DataFrame) -> pl.DataFrame:
     cells = pl.exclude("line")
-    trimmed = cells.str.replace_many(["\xa0", "\u202f"], [" ", " "]).str.strip_chars(_INVISIBLE).str.normalize("NFC")
-    return frame.with_columns(pl.when(trimmed != "").then(trimmed).name.keep()).filter(
-        pl.any_horizontal(cells.is_not_null())
+    beyond_ascii = pl.col([name for name in frame.columns[1:] if frame[name].str.contains(r"[^\x00-\x7f]").any()])
+    return (
+        frame.with_columns(beyond_ascii.str.replace_all(r"[\xa0\x{202f}]", " ").str.normalize("NFC"))
+        .with_columns(cells.str.strip_chars(_INVISIBLE))
+        .with_columns(pl.when(cells != "").then(cells).name.keep())
+        .filter(pl.any_horizontal(cells.is_not_null()))
     )
 
 

@@ -7,6 +7,8 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
+import polars as pl
+
 from ..common.errors import InputError
 
 MAX_BYTES = 1 << 30
@@ -83,6 +85,17 @@ def _split(line: str, separator: str) -> list[str]:
     if separator == "  ":
         return [cell[1:-1] if cell[:1] == cell[-1:] == '"' else cell for cell in _GAP.split(line.strip())]
     return next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+
+
+def split_plain(lines: list[str], separator: str) -> pl.Series | None:
+    """What `split_rows` gives, many times faster, or None if some line has a quote or may need mending."""
+    series = pl.Series(lines, dtype=pl.String)
+    if separator == "  " or series.str.contains('"', literal=True).any():
+        return None
+    if separator == " ":
+        return series.str.extract_all(r"\S+")
+    untabbed = series.filter(~series.str.contains("\t", literal=True)) if separator == "\t" else ()
+    return None if any(is_pair_like(line.split()) for line in untabbed) else series.str.split(separator)
 
 
 def split_rows(lines: list[str], separator: str, path: Path) -> Iterator[tuple[int, list[str]]]:

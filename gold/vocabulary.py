@@ -17,7 +17,7 @@ MISSING = frozenset({"na", "n/a", "#n/a", "n.a.", "<na>", "nan", "null", "none",
 
 _SCORE = frozenset(
     {"score", "scores", "rating", "ratings", "sim", "similarity", "rel", "relatedness", "mean", "average", "avg"}
-    | {"human", "gold", "goldstandard", "value", "judgement", "judgment", "label", "simlex"}
+    | {"human", "gold", "goldstandard", "value", "judgement", "judgment", "simlex"}
 )
 _FILLER = frozenset({"of", "the", "semantic", "word", "pair", "standard", "final", "overall"})
 _STATISTIC = frozenset(

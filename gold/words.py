@@ -66,6 +66,8 @@ def _competing(grid: Grid, columns: list[Column]) -> Exception:
     return grid.error(
         f"{listed(columns)} could each hold words. Choose two, such as "
         f"columns = {{ word1 = {columns[0].option}, word2 = {columns[1].option} }}."
+        + " If terms hold spaces, quote them or separate the cells with tabs."
+        * (grid.table.separator == " ")
     )
 
 
@@ -109,6 +111,8 @@ def read_words(grid: Grid, columns: tuple[Column, Column], file: TableFile) -> p
                 f"{column} has no word. Fill it in or, if the line is not a pair, delete it or start it with #.",
                 blank.arg_true()[0],
             )
+        if grid.table.separator == " " and _mostly(column.sample.str.contains("[,;]$")):
+            raise grid.error(f"{column.cells[0]!r} ends in a separator. Use one kind between all the cells.", 0)
         if (odd := column.cells.str.contains(r"[\x00-\x08\x0a-\x1f\x7f-\x9f\x{fffd}]")).any():
             row = odd.arg_true()[0]
             raise grid.error(

@@ -116,6 +116,7 @@ def show(
     is_file = not find_entry(name) and ("." in name or (Path(name).exists() and not Path(name).is_dir()))
     facts, pairs = _read_file(name, options) if is_file else _read_entry(name, options)
     if as_json:
+        facts.pop("read_as", None)
         rows = pairs.select("word1", "word2", "score").write_json()
         typer.echo(f'{json.dumps(facts, ensure_ascii=False)[:-1]}, "pairs": {rows}}}'.encode(errors="replace"))
     else:

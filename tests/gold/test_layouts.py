@@ -60,6 +60,7 @@ LAYOUTS = {
     "pandas without names": lines("{n},{a},{b},{s}", ",0,1,2"),
     "r": lines('"{n}" "{a}" "{b}" {s}', '"word1" "word2" "score"'),
     "index without a header": lines("{n}\t{a}\t{b}\t{s}"),
+    "a numbered list": lines("{n}. {a} {b} {s}"),
     "ids": lines("{id},{a},{b},{s}", "Pair ID,first,second,WS"),
     "codes": lines("{s},C0{id},C1{id},{a},{b}"),
     "codes with headers": lines("{s},1.5,C0{id},C1{id},{a},{b}", "Mean,Stdev,CUI1,CUI2,TERM1,TERM2"),

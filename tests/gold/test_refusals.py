@@ -26,6 +26,8 @@ FAULTS = {
     "unquoted decimal commas": (HEADER + "a,b,7,5\nc,d,2,25\n", "line 2: it has more cells"),
     "an unquoted comma": ("1,old,new\n9,big,large\n4,sun,sky\n5,Paris, Texas,city\n", "line 4: it has more cells"),
     "a cell short": ("word1,word2,score,sd\nold,new,1,1\nsun,sky,4,2\ncat,5.0,0.4\n", "line 4: it is a cell short"),
+    "a comma, then a tab": ("old, new\t1\nsun, sky\t4\n", "line 1: 'old,' ends in a separator"),
+    "a flag beside the score": ("word1,word2,WS,Rel\nold,new,1.5,0\nsun,sky,4,1\n", "could each be the score"),
     "an open quote": (GOOD + '"a,b,5\n' + GOOD, "line 4: .* quote"),
     "quotes that swallow rows": (GOOD + '"a,b,5\nc",d,5\n', "line 4: .* line break"),
     "a pair above the header": ("a,b,5\n" + HEADER + GOOD, "line 1: this looks like a pair"),
