@@ -50,12 +50,6 @@ class Plan:
     def _requests(self, label: str) -> Iterator[Request]:
         return chain.from_iterable(experiment.requests(rater) for experiment, rater in self._parts_of(label))
 
-    def start_recorded(self) -> None:
-        """Recorded raters ask nothing, but their rows are written as their requests are drawn."""
-        for label in self.raters.keys() - self.models.keys():
-            for _ in self._requests(label):
-                raise AssertionError(f"{label} is recorded, and cannot be asked")
-
     def _parts_of(self, label: str) -> list[tuple[Experiment, Rater]]:
         return [(one, rater) for one in self.experiments.values() for rater in one.study.raters if rater.label == label]
 

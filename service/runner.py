@@ -93,7 +93,6 @@ def _replaying(path: Path, plan: Plan, terms: Terms) -> Terms:
 def _analyse(plan: Plan, lanes: Mapping[str, Lane], outcome: Outcome, folder: Path) -> Outcome:
     from ..analysis.results import write_results  # Matplotlib would hold up the first request by half a second.
 
-    plan.start_recorded()
     findings = {name: experiment.analyse() for name, experiment in plan.experiments.items()}
     summary = summarise(plan, lanes, outcome.missing)
     folder.mkdir()

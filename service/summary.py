@@ -55,9 +55,9 @@ def whats_missing(lanes: Mapping[str, Lane], terms: Terms) -> dict[str, str]:
 
 def _why(tally: Tally, terms: Terms) -> str:
     if terms.only is not None:
-        return f"{terms.cache} does not hold the replies that the manifest names. Merge in the cache of that run."
+        return f"{terms.cache.name} does not hold the replies that the manifest names. Merge in the cache of that run."
     if terms.offline:
-        return f"they are not in {terms.cache}, and nothing is asked offline. `lexiprobe run` asks for them."
+        return f"they are not in {terms.cache.name}, and nothing is asked offline. `lexiprobe run` asks for them."
     if tally.stopped:
         return tally.stopped
     if not tally.failures:

@@ -104,7 +104,7 @@ def _print_findings(outcome: "Outcome") -> None:
             print_table(table.columns, ([*map(cell_text, row)] for row in shown), f"{name}: {table.title}{cut}")
     cautions = [*outcome.cautions, *(one for findings in outcome.findings.values() for one in findings.cautions)]
     # What is missing comes first among the cautions, and is printed last, as the error.
-    texts = list(dict.fromkeys(caution.text for caution in cautions))[len(outcome.missing) :]
+    texts = list(dict.fromkeys(caution.text for caution in cautions if not caution.mild))[len(outcome.missing) :]
     for text in texts[:_MOST_CAUTIONS_PRINTED]:
         typer.echo(f"warning: {printable(text)}", err=True)
     if len(texts) > _MOST_CAUTIONS_PRINTED:
