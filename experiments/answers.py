@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Sequence
 from enum import StrEnum
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any, Literal, NamedTuple
 
 import msgspec
@@ -101,7 +101,7 @@ class RatingScale:
     def description(self) -> str:
         return f"From {show_number(self.ends[0])} to {show_number(self.ends[1])}."
 
-    @property
+    @cached_property
     def schema(self) -> Schema:
         rating = (self.annotation, Field(description=self.description))
         return schema_of(create_model("rate_pair", __doc__="Give the rating of the word pair.", rating=rating))
@@ -148,3 +148,9 @@ class RatingScale:
         if value is None:
             return Reading(Status.CUT_OFF if cut_off else Status.UNPARSEABLE, raw=text)
         return self.read_value(value, text)
+
+
+@lru_cache(64)
+def shared_scale(ends: tuple[float, float], step: float) -> RatingScale:
+    """One for all the models, datasets and prompts on that scale, so that remembered readings are kept once."""
+    return RatingScale(ends, step)

@@ -9,7 +9,7 @@ import numpy as np
 from ..common.errors import InputError
 from ..common.exchange import Message, Reply, Request, Task
 from ..gold import RecordedRatings
-from .answers import RatingScale, Reading, Status, failure
+from .answers import RatingScale, Reading, Status, failure, shared_scale
 from .base import Rater
 from .prompts import RatingPrompt
 
@@ -54,7 +54,7 @@ class PromptedJudge(Judge):
             raise InputError(f"prompts.{prompt.name}.template: here it needs {{word1}} and {{word2}}, not {{pairs}}.")
         self.label, self.prompt_name, self.scale = rater.label, prompt.name, prompt.scale
         self._prompt = prompt
-        self._points = RatingScale(prompt.scale, prompt.step)
+        self._points = shared_scale(prompt.scale, prompt.step)
         self._logprobs = rater.answer == "logprobs"
         if self._logprobs:
             _require_single_tokens(rater, prompt, self._points)

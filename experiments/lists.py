@@ -75,7 +75,9 @@ def read_list(reply: Reply | None, pairs: Sequence[Pair], scale: RatingScale) ->
     for answer in answers:
         given.setdefault(answer.pair, []).append(scale.read_value(answer.rating, answer.raw))
     is_a_list = bool(answers) or decoded(text) in ([], {"ratings": []})
-    absent = Reading(Status.MISSING if is_a_list and reply.finish != "length" else unreadable(reply), raw=text)
+    absent = Reading(
+        Status.MISSING if is_a_list and reply.finish != "length" else unreadable(reply), raw=text[:_LONGEST_LINE]
+    )
     listed = set(asked)
     swapped = [pair not in given and pair[::-1] in given and pair[::-1] not in listed for pair in asked]
     found = [given.get((b, a) if turned else (a, b)) for (a, b), turned in zip(asked, swapped, strict=True)]

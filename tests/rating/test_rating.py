@@ -10,6 +10,8 @@ import polars as pl
 import pytest
 from scipy import stats
 
+from lexiprobe.common.exchange import Reply
+from lexiprobe.experiments.judges import EmbeddingJudge
 from support.lab import IDENTITY, toml
 from support.standin import prompt_of
 
@@ -268,3 +270,58 @@ def test_the_agreement_matrix(lab, server):
         assert row["value"] == pytest.approx(expected, abs=1e-6)
         assert row["ci_low"] < row["value"] < row["ci_high"]
     assert "Agreement matrix: short" in (lab.results / "report.html").read_text()
+
+
+def test_an_analysis_of_no_replies_and_of_one_pair_says_what_is_undefined(lab, server):
+    experiments = [
+        {"prompts": ["basic", "short"], "swap_order": True},
+        {"name": "lists", "prompts": ["basic"], "pairs_per_request": 3},
+        {"name": "one", "sample": 1},
+        {"kind": "agreement"},
+    ]
+    lab.rating_sweep(server, repetitions=2, models={"m": {}, "n": {"model": "other"}}, experiments=experiments)
+    server.answer = lambda body: "I cannot say."
+    lab.run()
+    rows = lab.metrics()
+    assert set(rows.filter(pl.col("value").is_not_null())["metric"]) == {
+        "coverage", "draws", "missing_pairs", "swapped_pairs", "invented_pairs"
+    }  # fmt: skip
+    assert rows.filter(pl.col("value").is_null())["note"].str.starts_with("undefined: ").all(ignore_nulls=False)
+    lab.cache.unlink()
+    server.answer = lambda body: 3
+    lab.run()
+    assert "fewer than 3 pairs" in lab.metric("spearman", experiment="one", model="m")["note"]
+
+
+def test_a_large_study_opens_with_one_row_a_model(lab, server):
+    server.answer = lambda body: {"x": good, "y": poor}[body["model"]](index_of(body))
+    names = [f"set{number}" for number in range(7)]
+    experiment = {"datasets": names, "prompts": ["basic", "scale", "short"]}
+    lab.rating_sweep(server, pairs=8, models={"y": {"model": "y"}, "x": {"model": "x"}}, experiments=[experiment])
+    edit(lab, lambda sweep: sweep.update(datasets=dict.fromkeys(names, sweep["datasets"]["mine"])))
+    output = lab.run()
+    rho = stats.spearmanr(list(map(good, range(8))), HUMAN[:8])[0]
+    assert re.search(rf"\nx +{rho:.3f} +21 of 21 .*\ny ", output)
+    assert "set3" not in output
+    assert "Models by dataset" in (lab.results / "report.html").read_text()
+
+
+def test_embeddings_are_asked_once_a_word_and_may_come_in_any_order():
+    judge, found = EmbeddingJudge("e"), {}
+    vectors = {"a": [1, 0], "b": [3, 4], "zero": [0, 0], "lost": None}
+
+    def ask(*pair):
+        return list(judge.rate(*pair, lambda readings: found.update({pair: readings[0][:2]})))
+
+    requests = [each for pair in [("a", "b"), ("b", "b"), ("a", "zero"), ("lost", "b")] for each in ask(*pair)]
+    assert [request.messages[0].content for request in requests] == list(vectors)
+    for request, vector in reversed(list(zip(requests, vectors.values(), strict=True))):
+        request.then([vector and Reply(vector=np.array(vector, "<f4").tobytes())])
+    assert ask("b", "a") == []
+    assert found == {
+        ("a", "b"): ("ok", 0.6),
+        ("b", "a"): ("ok", 0.6),
+        ("b", "b"): ("ok", 1),
+        ("a", "zero"): ("unparseable", None),
+        ("lost", "b"): ("not answered", None),
+    }
