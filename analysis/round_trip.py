@@ -14,6 +14,7 @@ from .findings import Metric
 from .trip import Trip, pair_means
 
 ALL_PAIRS = "labels=all"
+LARGEST = 10
 
 
 class Shift(NamedTuple):
@@ -41,6 +42,12 @@ def shifts(model: Shift, human: Shift) -> tuple[Shift, Shift]:
 def shifts_of(trip: Trip, prompt: str) -> tuple[Shift, Shift]:
     model = Shift(pair_means(trip.rated(prompt, "source")), pair_means(trip.rated(prompt, "target")))
     return shifts(model, Shift(*trip.human_scores.values()))
+
+
+def largest_disagreements(model: Shift, human: Shift) -> list[int]:
+    """The places of the pairs, from the largest."""
+    sizes = np.abs(model.z - human.z)
+    return [int(place) for place in np.argsort(-sizes, kind="stable")[:LARGEST] if not np.isnan(sizes[place])]
 
 
 def z_scores(values: Array) -> Array:

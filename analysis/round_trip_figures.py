@@ -13,6 +13,7 @@ from .round_trip import Shift, embedding_drifts, shifts, shifts_of
 from .trip import RatingStep, Trip, pair_means
 
 _MOST_POINTS = 21
+_MOST_SERIES = 4
 
 
 def rating_histograms(trips: Sequence[Trip]) -> Iterator[Histogram]:
@@ -42,8 +43,22 @@ def rating_histograms(trips: Sequence[Trip]) -> Iterator[Histogram]:
         "Single ratings by the models, beside people's mean scores. Any other scale is stretched to this one, and a "
         "rater with no scale is stretched from its lowest value to its highest."
     )
+    if any(len(counts) > _MOST_SERIES for counts in panels.values()):
+        panels = _apart(panels)
     bins = {panel: Bins(edges.tolist(), counts) for panel, counts in panels.items()}
     yield Histogram("Ratings by language", caption, f"Rating, {low:g} to {high:g}", bins)
+
+
+def _apart(panels: dict[str, dict[str, list[float]]]) -> dict[str, dict[str, list[float]]]:
+    """A panel for each model and language."""
+    return {
+        f"{name}, {panel}": {
+            role: counts[who] for role, who in (("people", "people"), ("model", name)) if who in counts
+        }
+        for name in dict.fromkeys(name for counts in panels.values() for name in counts if name != "people")
+        for panel, counts in panels.items()
+        if name in counts
+    }
 
 
 def shift_scatter(trips: Sequence[Trip]) -> Iterator[Scatter]:

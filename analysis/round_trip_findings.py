@@ -1,24 +1,28 @@
 """A round trip's findings: its numbers, what to take away from them, and what to beware of."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import groupby
 
 import polars as pl
 
 from . import round_trip_figures as figures
 from . import round_trip_tables as tables
-from .cells import cell_text, share_text
-from .estimates import share
-from .findings import Caution, Findings, Metric
+from .cells import cell_text, number_text, share_text
+from .estimates import noted, share
+from .findings import Cases, Caution, Findings, Metric
 from .kappa import kappa
 from .round_trip import ALL_PAIRS, coverage_by_step, trip_metrics
 from .trip import Trip
 
 MANY_COPIES = 0.1
 """A share of the words, beyond those that the gold translations leave unchanged."""
-_MOST_SENTENCES = 6
+LOW_COVERAGE = 0.9
 
 
-def round_trip_findings(trips: Sequence[Trip], labels: Mapping[str, pl.DataFrame], seed: int) -> Findings:
+def round_trip_findings(
+    trips: Sequence[Trip], labels: Mapping[str, pl.DataFrame], cases: Sequence[Cases], seed: int
+) -> Findings:
     """`labels` has, for each target that was checked, a row for each pair and a column for each coder."""
     kept = [trip.kept() for trip in trips]
     metrics: list[Metric] = []
@@ -28,6 +32,7 @@ def round_trip_findings(trips: Sequence[Trip], labels: Mapping[str, pl.DataFrame
         metrics += coverage_by_step(whole, seed)
     for trip in {trip.target: trip for trip in trips if trip.target in labels}.values():
         metrics += _of_labels(trip, labels[trip.target], seed)
+    metrics = [_without_empty_interval(row) for row in metrics]
     numbers = tables.Numbers(metrics)
     blocks = [
         tables.headline(kept, numbers),
@@ -36,6 +41,7 @@ def round_trip_findings(trips: Sequence[Trip], labels: Mapping[str, pl.DataFrame
         *tables.measures(kept, numbers, "shift"),
         *figures.shift_scatter(kept),
         *tables.disagreements(kept),
+        *cases,
         *tables.measures(kept, numbers, "translation"),
         *tables.lost_words(kept),
         *tables.measures(kept, numbers, "drift"),
@@ -46,12 +52,18 @@ def round_trip_findings(trips: Sequence[Trip], labels: Mapping[str, pl.DataFrame
         tables.statuses(trips),
         *tables.unread_answers(trips),
     ]
-    sentences = [sentence for trip in kept for sentence in _sentences(trip, numbers)]
-    if len(sentences) > _MOST_SENTENCES:
-        sentences = list(_extremes(kept, numbers))
+    by_model = (list(own) for _, own in groupby(kept, lambda trip: trip.model))
+    sentences = [sentence for own in by_model for sentence in _sentences(own, numbers)]
     cautions = [caution for trip in kept for caution in _cautions(trip, numbers)]
     cautions += [caution for target, coded in labels.items() for caution in _unlabelled(target, coded)]
     return Findings(metrics, sentences, blocks, list(dict.fromkeys(cautions)))
+
+
+def _without_empty_interval(row: Metric) -> Metric:
+    """No copies in a sample does not show that the model makes none."""
+    if row.ci_low is None or row.ci_low != row.ci_high or row.metric == "coverage":
+        return row
+    return noted(replace(row, ci_low=None, ci_high=None), "no interval, as every resample gives this value")
 
 
 def _of_labels(trip: Trip, coded: pl.DataFrame, seed: int) -> Iterator[Metric]:
@@ -60,43 +72,48 @@ def _of_labels(trip: Trip, coded: pl.DataFrame, seed: int) -> Iterator[Metric]:
         yield kappa(coded.cast(pl.Float64).to_numpy(), seed=seed, dataset=trip.source, versus=trip.target)
 
 
-def _sentences(trip: Trip, numbers: tables.Numbers) -> Iterator[str]:
-    if (back := numbers.value(trip, "backward_match")) is not None:
-        forward, copied = (numbers.value(trip, metric) for metric in ("forward_match_any", "copied"))
-        gold = "" if forward is None else f"gave a gold translation for {share_text(forward)} of words and "
-        yield (
-            f"From {trip.source} to {trip.target}, {trip.model} {gold}brought {share_text(back)} "
-            f"{'' if gold else 'of words '}back unchanged; it left {share_text(copied or 0)} untranslated."
-        )
-    prompt = next(iter(trip.scales))
-    delta, chance = (numbers.get(trip, metric, prompt) for metric in ("delta_pearson", "delta_pearson_chance"))
-    if delta and chance and delta.value is not None:
-        yield (
-            f"From {trip.source} to {trip.target}, the shifts in {trip.model}'s ratings"
-            f"{f' with {prompt}' * (len(trip.scales) > 1)} follow people's at r = {cell_text(delta)}; "
-            f"knowing nothing of the target language would give {cell_text(chance)}."
-        )
+def _sentences(trips: Sequence[Trip], numbers: tables.Numbers) -> Iterator[str]:
+    """For one model, from its worst target to its best."""
+    model, prompt = trips[0].model, next(iter(trips[0].scales))
+    several = len(trips) > 1
+    abroad = "another language" if several else trips[0].language
 
+    def span(metric: str, show: Callable[[Trip, Metric], str] = lambda _, row: share_text(row.value or 0)) -> str:
+        found = [(trip, row) for trip in trips if (row := numbers.get(trip, metric, prompt)) and row.value is not None]
+        found.sort(key=lambda each: each[1].value or 0)
+        ends = found[:1] + found[1:][-1:]
+        if len({show(*end) for end in ends}) == 1 and len(found) == len(trips):
+            return show(*ends[0])
+        return " to ".join(f"{show(trip, row)} in {trip.language}" for trip, row in ends)
 
-def _extremes(trips: Sequence[Trip], numbers: tables.Numbers) -> Iterator[str]:
-    """For each model, where the most and the fewest words came back."""
-    for model in dict.fromkeys(trip.model for trip in trips):
-        own = [(numbers.value(trip, "backward_match"), trip.target) for trip in trips if trip.model == model]
-        if found := sorted((value, target) for value, target in own if value is not None):
-            ends = dict.fromkeys(f"{share_text(value)} from {target}" for value, target in (found[0], found[-1]))
-            span = "between " * (len(ends) > 1) + " and ".join(ends)
-            yield f"Of the words that {model} translated, it brought back unchanged {span}."
+    def against_chance(trip: Trip, row: Metric) -> str:
+        chance = numbers.get(trip, "delta_pearson_chance", prompt)
+        return f"{cell_text(row)} (by chance {number_text(chance and chance.value)})"
+
+    if back := span("backward_match"):
+        gold = f" Its translation was a gold one for {forward}." if (forward := span("forward_match_any")) else ""
+        yield (
+            f"After translating into {abroad} and back, {model} returned the same word for {back}.{gold} "
+            f"It left {span('copied')} untranslated."
+        )
+    if delta := span("delta_pearson", against_chance):
+        asked = f" with {prompt}" if len(trips[0].scales) > 1 else ""
+        yield f"In {abroad}, the shifts in {model}'s ratings{asked} follow people's at r = {delta}."
 
 
 def _cautions(trip: Trip, numbers: tables.Numbers) -> Iterator[Caution]:
+    for prompt in trip.scales:
+        if (row := numbers.get(trip, "coverage", prompt)) and (row.value or 0) < LOW_COVERAGE:
+            text = f"{trip.title(prompt)}: only {share_text(row.value or 0)} of the planned ratings are ok."
+            yield Caution(f"{text} The others are left out.", model=trip.model, dataset=trip.target, prompt=prompt)
     if trip.translations is None:
-        text = f"{trip.model} gives ratings but cannot translate, so it has only the numbers of step 1."
-        yield Caution(text, model=trip.model)
+        text = f"{trip.model} gives ratings but cannot translate, so it only rated the datasets' own pairs."
+        yield Caution(text, model=trip.model, mild=True)
         return
     if failed := (trip.translations["status"] != "ok").sum():
         yield Caution(
             f"{trip.model}, {trip.target}: {failed:,} of {len(trip.translations):,} planned translations "
-            "gave no single word or phrase. They and the steps that depend on them are left out, not counted as wrong.",
+            "failed or are missing. They and the steps that depend on them are left out, not counted as wrong.",
             model=trip.model,
             dataset=trip.target,
         )

@@ -7,11 +7,11 @@ import polars as pl
 
 from .cells import shortened
 from .findings import Cell, Metric, Table
-from .round_trip import ALL_PAIRS, shifts_of
+from .round_trip import ALL_PAIRS, largest_disagreements, shifts_of
 from .trip import Trip
 
-LARGEST = 10
 MOST_WORDS = 25
+MOST_ANSWERS = 10
 
 _HEADLINE = {
     "spearman_source": "Spearman, source",
@@ -21,6 +21,7 @@ _HEADLINE = {
     "forward_match_any": "Gold translation",
     "backward_match": "Came back",
     "copied": "Copied",
+    "coverage": "Ratings ok",
 }
 _GROUPS = {
     "shift": (
@@ -87,9 +88,13 @@ def headline(trips: Sequence[Trip], numbers: Numbers) -> Table:
         for trip in trips
         for prompt in trip.scales
     ]
-    caption = "Spearman is against the human scores. The last columns are shares of the words that were translated."
+    caption = "Spearman is against the human scores."
     if any(trip.has_gold for trip in trips):
-        caption += " Δ Pearson is how well the model's shift between the languages follows people's."
+        caption += (
+            " Δ Pearson is how well the shifts in the model's ratings between the languages follow people's, and Δ by "
+            "chance is what it would get if it knew nothing of the target language."
+        )
+    caption += " Translations are counted as shares of the words that were translated. Brackets are 95% intervals."
     columns = ["Model", "Target", "Prompt", "Pairs", *_HEADLINE.values()]
     return _table(f"Round trip from {trips[0].source}", caption, columns, rows)
 
@@ -147,9 +152,8 @@ def disagreements(trips: Sequence[Trip]) -> Iterator[Table]:
     for number, (trip, prompt) in enumerate(series):
         model, human = shifts_of(trip, prompt)
         values = np.column_stack([*human, *model, human.z, model.z, model.z - human.z])
-        order = np.argsort(-np.abs(values[:, -1]), kind="stable")[:LARGEST]
         pairs = trip.pairs.select("word1", "word2", "target_word1", "target_word2")
-        rows = [[*pairs.row(int(at)), *values[at].tolist()] for at in order if not np.isnan(values[at, -1])]
+        rows = [[*pairs.row(at), *values[at].tolist()] for at in largest_disagreements(model, human)]
         if rows:
             columns = ["Word 1", "Word 2", "Gold 1", "Gold 2", "People, source", "People, target", "Model, source"]
             columns += ["Model, target", "Human Δ", "Model Δ", "Model Δ − human Δ"]
@@ -197,10 +201,10 @@ def unread_answers(trips: Sequence[Trip]) -> Iterator[Table]:
     for trip in trips:
         if trip.translations is not None:
             failed = trip.translations.drop_nulls("reply").unique(["asked", "reply"], maintain_order=True)
-            found = failed.select("step", "asked", pl.coalesce("problem", "status"), "reply").head(LARGEST)
+            found = failed.select("step", "asked", pl.coalesce("problem", "status"), "reply").head(MOST_ANSWERS)
             rows += [[trip.model, trip.target, *rest, shortened(reply, 160)] for *rest, reply in found.rows()]
     if rows:
-        caption = f"Up to {LARGEST} for each model and target. translations.parquet has them all."
+        caption = f"Up to {MOST_ANSWERS} for each model and target. translations.parquet has them all."
         columns = ["Model", "Target", "Step", "Word", "Why", "Answer"]
         yield Table("Answers that gave no translation", caption, columns, rows, folded=True)
 

@@ -17,6 +17,8 @@ class Trip:
     model: str
     source: str
     target: str
+    language: str
+    """The target's, by name."""
     pairs: pl.DataFrame
     """`id`, `word1`, `word2`, `score` and `kept`; with a gold target, also `target_word1` and so on."""
     human_scales: Sequence[tuple[float, float]]

@@ -4,7 +4,8 @@ from collections.abc import Iterable, Iterator
 
 import polars as pl
 
-from ..analysis.findings import Caution, Findings
+from ..analysis.findings import Case, Cases, Caution, Findings
+from ..analysis.round_trip import largest_disagreements, shifts_of
 from ..analysis.round_trip_findings import round_trip_findings
 from ..analysis.trip import Trip
 from ..common.errors import InputError
@@ -19,12 +20,13 @@ from .round_trip_targets import EMBEDDING_MODEL, RoundTripSettings, targets_of
 from .samples import examples_in_data
 from .spelling import Spelling
 from .spool import Spool
-from .survey import RATINGS
+from .survey import RATINGS, notes_on_files
 from .translator import Direction
 from .vectors import Vectors
 
 __all__ = ["RoundTrip", "RoundTripSettings"]
 
+_SHOWN_REPLIES = 10
 _WHERE = dict.fromkeys(("experiment", "model", "dataset", "target"), pl.String)
 _RATINGS = (
     _WHERE
@@ -103,9 +105,14 @@ class RoundTrip(Experiment):
         return self._journeys[rater.label].planned_draws()
 
     def analyse(self) -> Findings:
-        trips = [self._observed(trip) for journey in self._journeys.values() for trip in journey.trips()]
+        trips, cases = [], []
+        for journey in self._journeys.values():
+            for trip in journey.trips():
+                self._observe(trip)
+                cases += self._cases(trip.kept())
+                trips.append(trip.without_replies())
         labels = {target.name: target.labels for target in self._targets if target.labels is not None}
-        findings = round_trip_findings(trips, labels, self.study.seed)
+        findings = round_trip_findings(trips, labels, cases, self.study.seed)
         findings.cautions += dict.fromkeys(self._cautions())
         findings.method = " ".join(self._method())
         return findings
@@ -121,8 +128,7 @@ class RoundTrip(Experiment):
             for name in dict.fromkeys(self._settings.prompts)
         ]
 
-    def _observed(self, trip: Trip) -> Trip:
-        """Writes its rows, and gives it back without the replies that no table shows."""
+    def _observe(self, trip: Trip) -> None:
         where = {"experiment": self.study.name, "model": trip.model, "dataset": trip.source, "target": trip.target}
 
         def write(name: str, rows: pl.DataFrame) -> None:
@@ -136,13 +142,29 @@ class RoundTrip(Experiment):
             write("translations", trip.translations.with_columns(prompt=pl.lit(trip.translation_prompt)))
         if trip.cosines is not None:
             write("cosines", trip.cosines)
-        return trip.without_replies()
+
+    def _cases(self, trip: Trip) -> Iterator[Cases]:
+        """The largest disagreements, down to what was asked and said."""
+        if not trip.has_gold or trip.words is None:
+            return
+        languages = {"source": self._source.language, "target": self.study.datasets.load(trip.target).language}
+        for number, name in enumerate(trip.scales):
+            cases = []
+            for place in largest_disagreements(*shifts_of(trip, name)):
+                own = trip.ratings.filter(prompt=name, id=trip.pairs["id"][place])
+                for step, language in languages.items():
+                    draws = own.filter(step=step).head(_SHOWN_REPLIES)
+                    word1, word2 = pairs_of(draws)[0]
+                    messages = self._prompts[language][number].messages(word1=word1, word2=word2)
+                    asked = "\n\n".join(f"[{role}]\n{content}" for role, content in messages)
+                    said = [f"{reply or ''} ({status})".strip() for reply, status in draws["reply", "status"].rows()]
+                    cases.append(Case(f"{word1} – {word2}", asked, said))
+            if cases:
+                caption = "Each of the largest disagreements, in the source language and then in the target."
+                yield Cases(f"Prompts and replies: {trip.title(name)}", caption, cases, folded=True)
 
     def _cautions(self) -> Iterator[Caution]:
-        for dataset in self.datasets:
-            yield from (Caution(note, dataset=dataset.name) for note in dataset.notes)
-        for rater in self.study.raters:
-            yield from (Caution(note, model=rater.label) for note in (rater.recorded.notes if rater.recorded else ()))
+        yield from notes_on_files(self.datasets, self.study.raters)
         if not any(map(reads_prompts, self.study.raters)):
             return
         spelling = Spelling(self._source.language)

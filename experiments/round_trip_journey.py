@@ -8,7 +8,7 @@ import polars as pl
 
 from ..analysis.trip import Trip
 from ..common.exchange import Request, Task
-from ..gold import Dataset
+from ..gold import Dataset, language_name
 from . import round_trip_frames as frames
 from .base import Rater
 from .judges import Judge, PromptedJudge, RecordedJudge, judge, reads_prompts
@@ -106,6 +106,7 @@ class Journey:
                 model=self._rater.label,
                 source=self._plan.source.name,
                 target=target.name,
+                language=language_name(target.language),
                 pairs=target.pairs,
                 human_scales=[dataset.scale for dataset in (self._plan.source, target.dataset) if dataset],
                 scales={log.judge.prompt_name: log.judge.scale for log in self._first[target.language]},

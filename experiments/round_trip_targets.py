@@ -9,7 +9,7 @@ import polars as pl
 from pydantic import BeforeValidator, Field, StrictBool, StringConstraints, model_validator
 
 from ..common.errors import InputError
-from ..gold import Dataset, Datasets, Language
+from ..gold import Dataset, Datasets, Encoding, Language
 from .base import ExperimentSettings
 from .label_sheet import MEANINGS, Labels, read_sheets
 from .samples import sample
@@ -32,7 +32,7 @@ class RoundTripSettings(ExperimentSettings):
     """Default: every pair, or with `labels` those on the sheets."""
     labels: Annotated[list[_Text], _ONE_OR_MANY] = Field(default_factory=list)
     """Sheets from `lexiprobe labels export`, filled in."""
-    encoding: str | None = None
+    encoding: Encoding | None = None
     """For sheets that were saved as text that is not Unicode, such as "cp1252"."""
     keep: Annotated[list[Literal[0, 1, 2]], _ONE_OR_MANY] = Field(default=[1], min_length=1)
     """The labels that keep a pair."""
