@@ -73,7 +73,7 @@ def find_score(
     named = [column for column in rivals if vocabulary.names_a_score(column.header)]
     if named:
         left = [column for column in named if relation and vocabulary.names_relation(column.header, relation)] or named
-        if all(column.numbers.is_in([0.0, 1.0]).all() for column in left):  # More likely a flag than a rating.
+        if all(set(column.numbers) == {0, 1} for column in left):  # More likely a flag than a rating.
             left = rivals
     else:
         left = [column for column in rivals if column in averages] or rivals

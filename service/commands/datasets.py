@@ -9,7 +9,6 @@ import typer
 
 from ...common.errors import InputError
 from ..wording import printable
-from .output import print_table
 
 if TYPE_CHECKING:
     import polars as pl
@@ -34,6 +33,8 @@ def list_sets(language: Language = None, relation: Relation = None, as_json: AsJ
 
     Example: lexiprobe datasets list --language pt --relation similarity
     """
+    from .output import print_table
+
     entries = _choose(language, relation)
     if as_json:
         typer.echo(json.dumps([_describe(entry) for entry in entries]))
@@ -208,6 +209,8 @@ def _print_facts(facts: dict[str, Any], pairs: "pl.DataFrame") -> None:
 
 def _print_scores(pairs: "pl.DataFrame", scale: tuple[float, float] | None) -> None:
     import numpy as np
+
+    from .output import print_table
 
     first = pairs.head(_PAIRS_SHOWN).select("id", "word1", "word2", "score").iter_rows()
     print_table(["id", "word1", "word2", "score"], [[*cells, f"{score:g}"] for *cells, score in first])
