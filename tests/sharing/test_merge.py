@@ -1,4 +1,3 @@
-import os
 import shutil
 import signal
 import sqlite3
@@ -43,12 +42,12 @@ def test_any_order_and_any_number_of_merges_give_the_union_and_one_choice(tmp_pa
                 assert chosen[0] == min(rivals, key=lambda one: (-one.reask, one.created, one.digest())).digest()
 
 
-def test_two_peoples_replies_are_both_kept_and_a_manifest_replays_its_own(lab, server):
+def test_two_peoples_replies_are_both_kept_and_a_manifest_replays_its_own(lab, server, monkeypatch):
     lab.rating_sweep(server, pairs=6)
     for author, rating in (("ana", 1), ("bo", 5)):
         server.answer = lambda _, rating=rating: rating
-        flags = ("--cache", f"{author}.sqlite", "--out", author)
-        lab.lexiprobe("run", "sweep.toml", *flags, env=os.environ | {"LEXIPROBE_AUTHOR": author})
+        monkeypatch.setenv("LEXIPROBE_AUTHOR", author)
+        lab.run("--cache", f"{author}.sqlite", "--out", author)
 
     said = lab.lexiprobe("cache", "merge", "ana.sqlite", "--cache", "bo.sqlite")
     assert "Added 6 replies" in said

@@ -11,13 +11,12 @@ from support.standin import prompt_of
 def one_round(lab, servers):
     """Gives what the shards said."""
     sweep = (lab.folder / "sweep.toml").read_text()
-    running = []
+    said = ""
     for shard, server in enumerate(servers):
         lab.write(f"{shard}/sweep.toml", sweep.replace(servers[0].url, server.url))
         for file in (*lab.folder.glob("*.csv"), *lab.folder.glob("responses.sqlite")):
             shutil.copy(file, lab.folder / str(shard))
-        running.append(lab.start("run", f"{shard}/sweep.toml", "--shard", f"{shard}/3"))
-    said = "".join(map(lab.finish, running))
+        said += lab.lexiprobe("run", f"{shard}/sweep.toml", "--shard", f"{shard}/3")
     lab.lexiprobe("cache", "merge", *(f"{shard}/responses.sqlite" for shard in range(3)))
     return said
 
