@@ -1,4 +1,4 @@
-FROM python:3.12-slim
+FROM python:3.11-slim
 
 # Such as "[local]", for the transformers and embeddings providers.
 ARG EXTRAS=""

@@ -41,7 +41,7 @@ _PROMPT = _harmless("template system reply_start scale step")
 _EXAMPLE = _harmless("user assistant")
 _EXPERIMENT = _harmless(
     "kind name models repetitions relation prompt_language datasets prompts sample pairs_per_request "
-    "swap_order controls source target target_language keep translation_prompt translation_examples"
+    "swap_order controls source target target_language keep encoding translation_prompt translation_examples"
 )
 _CHOOSE_A_MODEL = ("provider", "model", "revision")
 _MODEL = _harmless("provider model revision answer")
@@ -59,7 +59,7 @@ def check_upload(name: str, content: bytes) -> None:
 
 def admit(file: Path, name: str, uploads: Path, offered: Mapping[str, Model]) -> tuple[Sweep, dict[str, str]]:
     """Gives the sweep and, for each model that it asks, the label of the service's model that answers."""
-    tables = {"name": name} | parse_toml(read_text(file), SOURCE)
+    tables: dict[str, Any] = {"name": name} | parse_toml(read_text(file), SOURCE)
     _sweep_check({path.name for path in uploads.iterdir()}, offered)(tables, SOURCE)
     models, chosen = dict(tables.get("models", {})), {}
     if not models:

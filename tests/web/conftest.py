@@ -1,0 +1,37 @@
+import pytest
+
+from support.service import Relay, Service, token_of
+
+
+@pytest.fixture(autouse=True)
+def no_settings_of_the_user(monkeypatch):
+    monkeypatch.delenv("LEXIPROBE_TOKEN", raising=False)
+    monkeypatch.delenv("LEXIPROBE_HOST", raising=False)
+
+
+@pytest.fixture
+def become(monkeypatch):
+    """Later commands have that person's token."""
+    return lambda name: monkeypatch.setenv("LEXIPROBE_TOKEN", token_of(name))
+
+
+@pytest.fixture
+def service(tmp_path):
+    """Not started yet."""
+    service = Service(tmp_path / "the service")
+    yield service
+    service.close()
+    assert not service.port or "Traceback" not in service.log(), service.log()
+
+
+@pytest.fixture
+def make_relay():
+    relays = []
+
+    def make(service):
+        relays.append(Relay(service))
+        return relays[-1]
+
+    yield make
+    for relay in relays:
+        relay.close()

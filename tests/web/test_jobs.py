@@ -1,0 +1,134 @@
+import io
+import zipfile
+
+import pytest
+
+from support.service import A_CENT_A_REQUEST, entries_in, model_at, pairs_file, sweep_text, wait_until
+from support.standin import failure, prompt_of
+
+
+def test_a_job_gives_the_numbers_of_a_local_run_and_shares_its_replies(lab, service, server):
+    service.configure({"ana": {}, "rui": {"read_only": True}}, models={"m": model_at(server, price=A_CENT_A_REQUEST)})
+    job = service.serve().submit(sweep_text(repetitions=2), person="ana")
+    assert (job["name"], job["person"], job["models"]["m"]["planned"]) == ("study", "ana", 20)
+    job = service.finished(job, "rui")
+    assert (job["models"]["m"]["bought"], job["spent"]) == (20, pytest.approx(0.20))
+    assert {entry.author for entry in entries_in(service.cache)} == {"ana"}
+
+    lab.rating_sweep(server, pairs=10, repetitions=2)
+    lab.run("--cache", service.cache, "--offline")
+    results = f"/v1/jobs/{job['id']}/results"
+    assert service.get(f"{results}/metrics.csv", "rui").content == (lab.results / "metrics.csv").read_bytes()
+    archive = zipfile.ZipFile(io.BytesIO(service.get(f"{results}.zip", "rui").content))
+    assert {name for name in archive.namelist() if not name.endswith("/")} == set(job["files"])
+    assert not [name for name in job["files"] if str(service.folder).encode() in archive.read(name)]
+
+    assert service.get(f"{results}/..%2Fjob.json", "ana").status_code == 404
+    assert service.get(f"{results}/report.html").status_code == 401
+    report = service.get(f"{results}/report.html?ticket={job['ticket']}")
+    assert report.status_code == 200 and report.headers["content-security-policy"].startswith("sandbox;")
+
+    again = service.finished(service.submit(sweep_text(repetitions=2), person="ana"), "ana")
+    assert (again["models"]["m"]["cached"], again["spent"], server.draws) == (20, 0, 20)
+    assert service.get(f"{results}/report.html?ticket={again['ticket']}").status_code == 401
+    assert service.get(f"/v1/jobs/{job['id']}?ticket={job['ticket']}").status_code == 401
+    assert [one["id"] for one in service.get("/v1/jobs", "rui").json()] == [again["id"], job["id"]]
+    assert service.gauge('lexiprobe_jobs{state="done"}', "rui") == 2
+    assert service.gauge('lexiprobe_spent_dollars{person="ana"}', "rui") == pytest.approx(0.20)
+
+
+def test_jobs_go_on_after_a_stop_and_after_a_kill(service, server):
+    service.configure(jobs_at_once=1, models={"m": model_at(server, concurrency=2, price=A_CENT_A_REQUEST)}).serve()
+    server.latency = 0.05
+    first = service.submit(files={"pairs.csv": pairs_file(400)})
+    second = service.submit(files={"pairs.csv": pairs_file(5, "c")})
+    assert second["state"] == "queued"
+
+    server.wait_for(6)
+    service.process.terminate()
+    service.process.join()
+    assert service.process.exitcode == 0
+    assert len(entries_in(service.cache)) == len(server.requests) < 400
+
+    service.serve()
+    server.wait_for(len(server.requests) + 6)
+    service.kill()
+    server.latency = 0
+    service.serve()
+
+    assert service.finished(first)["spent"] == pytest.approx(4.00)
+    service.finished(second)
+    assert len(entries_in(service.cache)) == 405
+    assert len(server.requests) <= 405 + 2, "only what was in flight at the kill is asked twice"
+
+
+def test_only_its_owner_cancels_a_job_and_it_stays_cancelled(service, server):
+    service.configure({"ana": {}, "rui": {}}, jobs_at_once=1, models={"m": model_at(server, concurrency=2)}).serve()
+    server.latency = 0.1
+    running, queued = (service.submit(files={"pairs.csv": pairs_file(2000, stem)}, person="ana") for stem in "ac")
+    wait_until(lambda: service.job(running, "ana")["models"]["m"]["bought"])
+
+    assert service.post(f"/v1/jobs/{running['id']}/cancel", "rui").status_code == 403
+    assert service.post(f"/v1/jobs/{queued['id']}/cancel", "ana").json()["state"] == "cancelled"
+    service.post(f"/v1/jobs/{running['id']}/cancel", "ana")
+    job = service.finished(running, "ana", "cancelled")
+
+    assert job["models"]["m"]["bought"] == len(entries_in(service.cache)) == len(server.requests) < 2000
+    assert not job["models"]["m"]["priced"]
+    service.kill()
+    assert [one["state"] for one in service.serve().get("/v1/jobs", "ana").json()] == ["cancelled"] * 2
+    assert not [body for body in server.requests if "Rate c" in prompt_of(body)]
+
+
+def test_jobs_share_a_rate_limit_and_never_buy_a_draw_twice(service, server):
+    service.configure(models={"m": model_at(server, requests_per_minute=1200)}).serve()
+    jobs = [
+        service.submit(sweep_text(models={label: {"model": "toy"}}), {"pairs.csv": pairs_file(30, stem)})
+        for label, stem in (("x", "a"), ("y", "c"), ("z", "a"))
+    ]
+    for job in jobs:
+        service.finished(job)
+
+    assert len(server.requests) == 60
+    assert {prompt_of(body)[5] for body in server.requests[:30]} == {"a", "c"}, "they ran side by side"
+    # At 20 a second, 60 requests span 2.95 s. With a limit each, they would span half of that.
+    assert server.times[-1] - server.times[0] > 2.5
+
+
+def test_a_budget_covers_all_of_a_persons_jobs(service, server):
+    model = model_at(server, price=A_CENT_A_REQUEST, params={"max_tokens": 10})
+    service.configure({"ana": {"budget": 0.155}, "rui": {}}, models={"m": model}).serve()
+    first, second = (service.submit(files={"pairs.csv": pairs_file(10, stem)}, person="ana") for stem in "ac")
+
+    service.finished(first, "ana")
+    second = service.finished(second, "ana", "incomplete")
+    assert len(server.requests) == 15
+    assert "5 of 10 draws have no reply" in second["problem"] and "--budget" not in second["problem"]
+    assert service.get("/v1/overview", "ana").json()["spent"] == pytest.approx(0.15)
+
+    capped = service.submit(files={"pairs.csv": pairs_file(10, "c")}, person="rui", budget=0.025)
+    draws = service.finished(capped, "rui", "incomplete")["models"]["m"]
+    assert (draws["cached"], draws["bought"]) == (5, 2)
+
+
+def test_a_failing_job_names_no_key_address_or_path(service, server, monkeypatch):
+    key, secret = "sk-test-0123456789abcdef", service.write("private/weights.bin", "")
+    other = service.folder.parent / "elsewhere" / "model.gguf"
+    server.answer = lambda _: failure(401, f"{key} is wrong for {server.url}, says {secret} and {other}")
+    monkeypatch.setenv("TOY_KEY", key)
+    service.configure(models={"m": model_at(server, api_key_env="TOY_KEY")}).serve()
+    job = service.finished(service.submit(), state="incomplete")
+
+    assert "is wrong for [address], says [path] and [path]" in job["problem"]
+    for text in (str(job), service.get("/v1/overview").text):
+        assert not [part for part in (key, server.url, service.folder.parent.name, "private") if part in text]
+    assert key not in service.log()
+
+
+def test_the_jobs_of_a_person_who_was_removed_do_not_go_on(service, server):
+    models = {"m": model_at(server, concurrency=1)}
+    server.latency = 0.1
+    job = service.configure({"ana": {}}, models=models).serve().submit(None, {"pairs.csv": pairs_file(999)}, "ana")
+    service.kill()
+    service.configure({"rui": {}}, models=models).serve()
+    assert "ana may no longer" in service.finished(job, "rui", "failed")["problem"]
