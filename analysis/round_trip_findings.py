@@ -84,21 +84,18 @@ def _sentences(trips: Sequence[Trip], numbers: tables.Numbers) -> Iterator[str]:
         ends = found[:1] + found[1:][-1:]
         if len({show(*end) for end in ends}) == 1 and len(found) == len(trips):
             return show(*ends[0])
-        return " to ".join(f"{show(trip, row)} in {trip.language}" for trip, row in ends)
+        return ", up to ".join(f"{show(trip, row)} in {trip.language}" for trip, row in ends)
 
     def against_chance(trip: Trip, row: Metric) -> str:
         chance = numbers.get(trip, "delta_pearson_chance", prompt)
         return f"{cell_text(row)} (by chance {number_text(chance and chance.value)})"
 
     if back := span("backward_match"):
-        gold = f" Its translation was a gold one for {forward}." if (forward := span("forward_match_any")) else ""
-        yield (
-            f"After translating into {abroad} and back, {model} returned the same word for {back}.{gold} "
-            f"It left {span('copied')} untranslated."
-        )
+        gold = f" Translated as in the gold set: {forward}." if (forward := span("forward_match_any")) else ""
+        yield f"Words that {model} brought back unchanged from {abroad}: {back}.{gold} Copied: {span('copied')}."
     if delta := span("delta_pearson", against_chance):
         asked = f" with {prompt}" if len(trips[0].scales) > 1 else ""
-        yield f"In {abroad}, the shifts in {model}'s ratings{asked} follow people's at r = {delta}."
+        yield f"Going into {abroad}, {model}'s ratings{asked} shift as people's do with r = {delta}."
 
 
 def _cautions(trip: Trip, numbers: tables.Numbers) -> Iterator[Caution]:
@@ -116,6 +113,8 @@ def _cautions(trip: Trip, numbers: tables.Numbers) -> Iterator[Caution]:
             "failed or are missing. They and the steps that depend on them are left out, not counted as wrong.",
             model=trip.model,
             dataset=trip.target,
+            prompt=trip.translation_prompt,
+            mild=failed <= (1 - LOW_COVERAGE) * len(trip.translations),
         )
     copied, cognates = (numbers.value(trip, metric) or 0 for metric in ("copied", "copied_gold"))
     if copied - cognates > MANY_COPIES:

@@ -200,9 +200,10 @@ class RoundTrip(Experiment):
             if self._embedding_model:
                 yield f"Words, and pairs joined by a space, were embedded with {self._embedding_model}."
         if settings.labels:
+            kept = [f"{one.pairs['kept'].sum():,} for {one.name}" for one in self._targets if one.labels is not None]
             yield (
                 "Gold translations were labelled 1 (accurate), 2 (valid but polysemous) or 0 (wrong), and a pair was "
-                f"kept where most of its coders gave {' or '.join(map(str, settings.keep))}."
+                f"kept where most of its coders gave {' or '.join(map(str, settings.keep))}: {', '.join(kept)}."
             )
         if settings.target:
             yield "Δ is the target score minus the source score, after z-scoring each rater in each language."

@@ -75,34 +75,21 @@ def test_fleiss_kappa_by_hand():
     assert "only one label" in kappa(np.ones((9, 3)), seed=0).note
 
 
-@pytest.mark.parametrize(
-    "saved",
-    [
-        {"delimiter": ";", "encoding": "utf-8-sig"},
-        {"delimiter": "\t", "encoding": "utf-16"},
-        {"encoding": "cp1252"},
-        {
-            "edit": lambda rows: [
-                ["Checked on Monday"],
-                [],
-                rows[0],
-                *rows[:0:-1],
-                [],
-                ["", "", "", "", "", "", "", "9"],
-            ]
-        },
-        {
-            "edit": lambda rows: [
-                [cell.upper() if isinstance(cell, str) else f"{cell}.0" for cell in row[1:]] for row in rows
-            ]
-        },
-        {"edit": lambda rows: [[row[7], row[3], row[4]] for row in rows]},
-    ],
-    ids=["semicolons", "utf-16", "no Chinese in the code page", "title, sorted, total", "capitals", "only words"],
-)
-def test_a_sheet_is_read_as_people_save_it(model, lab, saved):
-    model.run(labels=sheet(lab, ANNA, **saved))
-    assert model.value("kept") == 0.7
+def test_a_sheet_is_read_as_people_save_it(model, lab):
+    """Each is one coder's, so that any misreading lowers kappa or leaves a pair without a label."""
+    ways = {
+        "semicolons": {"delimiter": ";", "encoding": "utf-8-sig"},
+        "utf-16": {"delimiter": "\t", "encoding": "utf-16"},
+        "no-chinese-in-the-code-page": {"encoding": "cp1252"},
+        "title-sorted-total": {"edit": lambda rows: [["Monday"], [], rows[0], *rows[:0:-1], [], [*[""] * 7, "9"]]},
+        "capitals": {"edit": lambda rows: [[str(cell).upper() for cell in row[1:]] for row in rows]},
+        "decimals": {"edit": lambda rows: [rows[0], *([*row[:7], f"{row[7]},0"] for row in rows[1:])]},
+        "only-words": {"edit": lambda rows: [[row[7], row[3], row[4]] for row in rows]},
+    }
+    results = model.run(labels=[sheet(lab, ANNA, f"{name}.csv", **saved) for name, saved in ways.items()])
+    assert (model.value("kept"), model.value("kappa")) == (0.7, 1)
+    (table,) = (results.folder / "paper").rglob("*trip-labels.csv")
+    assert [row[2:6] for row in csv.reader(table.read_text().splitlines()[1:])] == [["7", "2", "1", "0"]] * len(ways)
 
 
 def test_blank_labels_are_counted_and_not_kept(model, lab):
