@@ -52,9 +52,13 @@ _open: dict[Path, Claims] = {}
 _opening = threading.Lock()
 
 
+def claims_file(cache: Path) -> Path:
+    return Path(f"{cache.resolve()}-claims")
+
+
 def claims_on(cache: Path) -> Claims:
     """One for each file, never closed: closing any descriptor would drop all of this process's locks on it."""
-    file = Path(f"{cache.resolve()}-claims")
+    file = claims_file(cache)
     with _opening:
         if file not in _open or not file.exists():
             _open[file] = Claims(file)

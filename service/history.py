@@ -5,7 +5,7 @@ from typing import NamedTuple
 import msgspec
 
 from ..cache import ledger
-from ..cache.claims import claims_on, span_of_run
+from ..cache.claims import claims_file, claims_on, span_of_run
 from ..cache.store import Store
 from .dispatch.tally import Tally
 
@@ -26,4 +26,4 @@ def runs_of(store: Store, sweep: str) -> list[Run]:
 
 
 def is_alive(store: Store, run: Run) -> bool:
-    return claims_on(store.path).is_taken(span_of_run(run.id))
+    return claims_file(store.path).exists() and claims_on(store.path).is_taken(span_of_run(run.id))

@@ -23,7 +23,8 @@ _RATE_SAMPLES = 120
 
 
 class Progress:
-    def __init__(self, *, shown: bool = True) -> None:
+    def __init__(self, *, shown: bool = True, shards: int = 1) -> None:
+        self._shards = shards
         self._shown = shown
         self._console = Console(file=sys.stderr)
         shows = shown and (self._console.is_terminal or self._console.is_jupyter)
@@ -78,20 +79,20 @@ class Progress:
     def _table(self, tallies: Mapping[str, Tally]) -> Table:
         table = Table.grid(padding=(0, 1))
         for label, tally in tallies.items():
-            bar = ProgressBar(max(tally.planned, tally.done, 1), tally.cached + tally.bought, width=20)
+            bar = ProgressBar(max(tally.planned, tally.done, 1), tally.settled, width=20)
             table.add_row(Text(printable(label)), bar, Text(self._state(label, tally)))
         return table
 
     def _state(self, label: str, tally: Tally) -> str:
         (then, earlier), (now, _) = self._history[0], self._history[-1]
         rate = max(0, tally.bought - earlier.get(label, 0)) / (now - then) if now > then else 0
-        parts = [f"{tally.cached + tally.bought:,}/{max(tally.planned, tally.done):,} draws"]
+        parts = [f"{tally.settled:,}/{max(tally.planned, tally.done):,} draws"]
         if tally.stopped:
             parts.append("stopped")
         elif tally.waiting:
             parts.append(tally.waiting)
         elif rate and tally.done < tally.planned:
-            parts += [f"{rate:,.1f}/s", f"{duration((tally.planned - tally.done) / rate)} left"]
+            parts += [f"{rate:,.1f}/s", f"{duration((tally.planned - tally.done) / self._shards / rate)} left"]
         if tally.spent:
             parts.append(dollars(tally.spent))
         if failures := sum(trouble.count for trouble in tally.failures.values()):

@@ -51,7 +51,7 @@ def run(
     cache, out = cache_of(sweep, cache), out_of(sweep, out)
     shared = _shared_cache(remote) if remote else None
     try:
-        with Progress() as progress:
+        with Progress(shards=share[1]) as progress:
             terms = Terms(cache, sweep.name, offline, budget, reask, share, remote=shared, watch=progress)
             outcome = execute(sweep, terms, out, manifest)
     except KeyboardInterrupt:
@@ -122,5 +122,5 @@ def _next_steps_for_shard(outcome: "Outcome", cache: Path) -> str:
     return f"This shard's replies are in {cache}. Merge all the shards' caches with `lexiprobe cache merge`, then " + (
         "run another round of shards on the merged cache: later steps wait for other shards' replies."
         if later
-        else "write the results with `lexiprobe report`."
+        else "write the results with `lexiprobe report`, unless another shard has asked for one more round."
     )

@@ -43,6 +43,11 @@ class Tally(Struct):
     def done(self) -> int:
         return self.cached + self.bought + self.missing
 
+    @property
+    def settled(self) -> int:
+        """Draws that have a reply, or are not this run's to get."""
+        return self.cached + self.bought + self.left_to_others
+
     def start_again(self) -> None:
         """The next pass meets in the cache what this run has bought, which is not to be counted twice."""
         self.cached = -self.bought
@@ -67,11 +72,11 @@ class Tally(Struct):
 
 
 class UsedReplies:
-    """The replies behind one model's results, in 20 bytes each."""
+    """The replies behind one model's results, in 32 bytes each."""
 
     def __init__(self) -> None:
         self._ids = bytearray()
-        self._tokens = array("i")
+        self._tokens = array("q")
         self.served_models: set[str] = set()
         self.reasked: set[bytes] = set()
         self.first: float = float("inf")
@@ -101,8 +106,8 @@ class UsedReplies:
 
     def tokens(self) -> tuple[int, int, int] | None:
         """Input, cached and output tokens, each reply counted once. None if any call's usage is unknown."""
-        counts = np.frombuffer(self._tokens, np.intc).reshape(-1, 3)[np.unique(self.ids, return_index=True)[1]]
+        counts = np.frombuffer(self._tokens, np.int64).reshape(-1, 3)[np.unique(self.ids, return_index=True)[1]]
         if (counts[:, 0] == _UNKNOWN).any():
             return None
-        input_tokens, cached, output = counts.sum(axis=0, dtype=np.int64).tolist()
+        input_tokens, cached, output = counts.sum(axis=0).tolist()
         return input_tokens, cached, output

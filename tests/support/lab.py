@@ -16,7 +16,10 @@ IDENTITY = ("experiment", "model", "dataset", "prompt", "versus", "subset", "met
 
 _FORKS = multiprocessing.get_context("forkserver")
 _FORKS.set_forkserver_preload(
-    [f"lexiprobe.{name}" for name in ("service.cli", "service.api", "analysis.results", "clients.remote")]
+    [
+        f"lexiprobe.{name}"
+        for name in ("service.cli", "service.api", "service.web.app", "analysis.results", "clients.remote")
+    ]
     + ["language_data.name_data", "matplotlib.backends.backend_svg", "pytest", "scipy.stats"]
 )
 
@@ -26,7 +29,11 @@ def toml(table):
 
     def value(item):
         if isinstance(item, dict):
-            return "{ " + ", ".join(f"{json.dumps(key)} = {value(inner)}" for key, inner in item.items()) + " }"
+            return (
+                "{ "
+                + ", ".join(f"{json.dumps(key)} = {value(inner)}" for key, inner in item.items() if inner is not None)
+                + " }"
+            )
         if isinstance(item, list):
             return "[" + ", ".join(map(value, item)) + "]"
         return json.dumps(item, ensure_ascii=False)
