@@ -2,6 +2,7 @@
 
 import logging
 import socket
+import sys
 from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
@@ -30,6 +31,8 @@ _DESCRIPTION = """A lab's shared cache of model replies, and sweeps that run on 
 An error is JSON with one sentence in `detail`. The bodies under /v1/replies are MessagePack in one zstd frame, with
 binary values where their schemas say base64."""
 _SECONDS_TO_FINISH_RESPONSES = 5
+# A lookup gives up the interpreter's lock at every row, and a busy job keeps it for this long each time.
+_THREAD_TURN_SECONDS = 0.0002
 
 log = logging.getLogger(__name__)
 
@@ -62,6 +65,7 @@ def serve(cache: Path, config: Config, host: str, port: int) -> None:
             "Make one with `lexiprobe serve --add-person NAME`, then start it again."
         )
     config.check_models()
+    sys.setswitchinterval(_THREAD_TURN_SECONDS)
     with _listen(host, port) as listener, Store(cache) as store:
         jobs = Jobs(cache, config)
         # No access log: addresses hold tickets, and a token if someone pastes it in the wrong place.
@@ -153,12 +157,13 @@ def _service_routes(cache: Path, config: Config, jobs: Jobs, metrics: Metrics) -
 
 
 def _explain_errors(app: FastAPI, jobs: Jobs) -> None:
+    @app.exception_handler(OSError)
     @app.exception_handler(LexiprobeError)
-    def _ours(request: Request, error: LexiprobeError) -> Response:
-        if isinstance(error, InputError) and request.scope["route"].name == "submit_job":
+    def _ours(request: Request, error: Exception) -> Response:
+        if isinstance(error, InputError) and request.url.path.endswith("/v1/jobs"):
             return JSONResponse({"detail": jobs.discreet(str(error))}, 400)
         log.error("%s", error)
-        return JSONResponse({"detail": "the service cannot use its cache. Its log has the details."}, 503)
+        return JSONResponse({"detail": "the service cannot use its cache or its disk. Its log has the details."}, 503)
 
     @app.exception_handler(RequestValidationError)
     def _malformed(_: Request, error: RequestValidationError) -> Response:

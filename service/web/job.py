@@ -23,6 +23,7 @@ class Draws(Described):
     """One model's share of a job. After a restart, what was bought before it counts as cached."""
 
     planned: int
+    """Until the job is done, an upper bound: steps of a round trip that coincide are asked once."""
     cached: int = 0
     bought: int = 0
     priced: bool = True

@@ -6,6 +6,7 @@ import secrets
 import shutil
 import tempfile
 import threading
+import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
@@ -24,6 +25,7 @@ from ..dispatch.terms import Terms
 from ..folder import files_in
 from ..planner import Plan
 from ..runner import execute
+from ..wording import printable
 from .admission import admit, check_plan, check_upload
 from .config import Config
 from .discretion import Discretion
@@ -43,6 +45,7 @@ from .job import (
 
 MAX_UNFINISHED = 100
 """For each person."""
+_POLL_SECONDS = 0.05
 
 log = logging.getLogger(__name__)
 
@@ -118,15 +121,14 @@ class Jobs:
         with self._mutex:
             self._open = False
             running = [self._jobs[job_id] for job_id in self._threads]
-            threads = list(self._threads.values())
+        for job in running:
+            job.brake.presses = 1
         if running:
             log.info("waiting for the requests in flight; Ctrl-C abandons them")
-        while threads:
-            for job in running:
-                job.brake.presses = job.brake.presses or 1
+        while self._threads:
+            # Not `join`: once that is interrupted, Python takes the thread for finished.
             try:
-                threads[-1].join()
-                threads.pop()
+                time.sleep(_POLL_SECONDS)
             except KeyboardInterrupt:
                 for job in running:
                     job.brake.press()
@@ -193,8 +195,8 @@ class Jobs:
             state = self._execute(job)
         except KeyboardInterrupt:
             state = "queued"
-        except LexiprobeError as error:
-            log.warning("job %s: %s", job.status.id, error)
+        except (LexiprobeError, OSError) as error:
+            log.warning("job %s: %s", job.status.id, printable(str(error)))
             job.status.problem = self.discreet(str(error))
         except Exception:
             log.exception("job %s met a fault in lexiprobe", job.status.id)
@@ -229,8 +231,12 @@ class Jobs:
         outcome = execute(plan.sweep, terms, job.folder / RESULTS)
         shutil.make_archive(str((job.folder / ARCHIVE).with_suffix("")), "zip", job.folder / RESULTS)
         status.files = files_in(job.folder / RESULTS)
-        status.problem = self.discreet("\n".join(f"{label}: {why}" for label, why in outcome.missing.items())) or None
-        return "incomplete" if outcome.missing else "done"
+        for label in outcome.tallies.keys() - outcome.missing.keys():
+            status.models[label].planned = outcome.tallies[label].done
+        if lacking := "\n".join(f"{label}: {why}" for label, why in outcome.missing.items()):
+            log.warning("job %s: %s", status.id, printable(lacking))
+            status.problem = self.discreet(lacking)
+        return "incomplete" if lacking else "done"
 
     def _budget_for(self, job: Job) -> float | None:
         limits = [] if job.status.budget is None else [job.status.budget]

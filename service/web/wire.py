@@ -1,6 +1,7 @@
 """What a cache and the service say to each other: MessagePack, in one zstd frame. It is a released format."""
 
 from collections.abc import Iterable
+from time import monotonic
 from typing import Annotated, TypeVar
 
 from msgspec import Meta, Struct, msgpack
@@ -15,6 +16,7 @@ MAX_BODY_BYTES = 64 << 20
 """Before and after compression. The largest entry that a cache takes fits, on top of a full page."""
 MAX_ITEMS = 4096
 PAGE_BYTES = 4 << 20
+_PAGE_SECONDS = 0.5
 
 Hash = Annotated[bytes, Meta(min_length=HASH_BYTES, max_length=HASH_BYTES)]
 Count = Annotated[int, Meta(ge=0, lt=2**62)]
@@ -64,9 +66,10 @@ def size_of(entry: Entry) -> int:
 
 
 def first_page(entries: Iterable[Entry]) -> Page:
-    page, size = Page([]), 0
+    """Bounded in time too, so that a busy service gives short pages and not late ones."""
+    page, size, deadline = Page([]), 0, monotonic() + _PAGE_SECONDS
     for entry in entries:
-        if len(page.entries) == MAX_ITEMS or size >= PAGE_BYTES:
+        if len(page.entries) == MAX_ITEMS or size >= PAGE_BYTES or (size and monotonic() > deadline):
             page.more = True
             break
         page.entries.append(entry)

@@ -132,6 +132,8 @@ class Relay:
         self.allowance = float("inf")
         self.silent = False
         """Takes requests and never answers."""
+        self.delay = 0
+        """Seconds, each way."""
         self.connections = self.bytes = 0
         self._target = ("127.0.0.1", service.port)
         self._listener = socket.create_server(("127.0.0.1", 0))
@@ -159,6 +161,7 @@ class Relay:
         with contextlib.suppress(OSError):
             while (data := source.recv(16384)) and self.bytes < self.allowance:
                 self.bytes += len(data)
+                time.sleep(self.delay)
                 sink.sendall(data)
         _cut(source, sink)
 

@@ -83,9 +83,13 @@ def test_no_file_but_an_uploaded_one_can_be_named(refusal, service):
     assert "no slash" in refusal(sweep_text(name="../elsewhere"))
 
 
-def test_a_round_trip_cannot_bring_in_the_default_embedding_model(refusal):
+def test_a_round_trip_cannot_bring_in_the_default_embedding_model(refusal, service):
     trip = {"kind": "round-trip", "source": "mine", "target_language": "es"}
     assert "Set `embeddings` to false" in refusal(sweep_text(experiments=[trip]))
+
+    job = service.submit(sweep_text(experiments=[trip | {"embeddings": False}]))
+    draws = service.finished(job)["models"]["m"]
+    assert draws["cached"] + draws["bought"] == draws["planned"] < job["models"]["m"]["planned"]
 
 
 def test_templates_run_no_code(refusal):
@@ -121,6 +125,7 @@ def test_a_sweep_may_vary_a_model_and_bring_recorded_ratings(service, offered):
         "people": {"provider": "recorded", "path": "avaliações 1.csv"},
     }
     files = {"pairs.csv": pairs_file(5), "avaliações 1.csv": pairs_file(5)}
+    offered.requests.clear()
     job = service.finished(service.submit(sweep_text(models=models), files))
 
     sent = {(body["model"], body.get("temperature"), "response_format" in body) for body in offered.requests}

@@ -62,6 +62,19 @@ def test_jobs_go_on_after_a_stop_and_after_a_kill(service, server):
     assert len(server.requests) <= 405 + 2, "only what was in flight at the kill is asked twice"
 
 
+def test_a_second_signal_abandons_a_request_that_hangs(service, server):
+    server.latency = 600
+    job = service.configure(models={"m": model_at(server)}).serve().submit()
+    server.wait_for(1)
+    service.process.terminate()
+    wait_until(lambda: "waiting for the requests in flight" in service.log())
+    service.process.terminate()
+    wait_until(lambda: service.process.exitcode is not None)
+
+    server.latency = 0
+    service.serve().finished(job)
+
+
 def test_only_its_owner_cancels_a_job_and_it_stays_cancelled(service, server):
     service.configure({"ana": {}, "rui": {}}, jobs_at_once=1, models={"m": model_at(server, concurrency=2)}).serve()
     server.latency = 0.1

@@ -1,7 +1,9 @@
+import asyncio
 import itertools
 
+from lexiprobe.service.remote import SharedCache
 from support.lab import Lab
-from support.service import entries_in, wait_until
+from support.service import entries_in, entry, fill, wait_until
 
 
 def test_what_one_person_buys_is_free_to_the_next(lab, service, server, tmp_path):
@@ -46,6 +48,21 @@ def test_a_service_that_never_answers_is_waited_for_once(lab, service, server, m
     assert relay.connections == 2, "one lookup of the three, and one contribution"
     assert "did not answer within 3 s" in output
     assert "600 questions were not looked up" in output and "600 replies were not contributed" in output
+
+
+def test_a_slow_service_is_asked_while_it_has_replies_and_left_alone_when_it_has_none(lab, service, make_relay):
+    fill(service.cache, [entry(0)])
+    relay = make_relay(service.serve())
+    relay.delay = 0.3
+    remote = SharedCache(relay.url)
+
+    async def fetch(*numbers):
+        found = [len(await remote.fetch([entry(number).key])) for number in numbers]
+        await remote.close()
+        return found
+
+    assert asyncio.run(fetch(*[0] * 5, *range(1, 50), 0)) == [1] * 5 + [0] * 50
+    assert "too slow" in "".join(remote.remarks(lab.cache))
 
 
 def test_a_wrong_token_stops_a_run_before_it_buys_and_a_read_only_one_does_not(lab, service, server, become):
