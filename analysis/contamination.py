@@ -146,7 +146,14 @@ def _some(items: Sequence[str]) -> str:
 
 def _scores(cells: Mapping[tuple[str, str], Mapping[str, Outcome]]) -> Table:
     rows = [
-        [model, dataset, TITLES[probe], outcome.score, outcome.chance, outcome.verdict]
+        [
+            model,
+            dataset,
+            TITLES[probe],
+            outcome.score,
+            outcome.chance,
+            outcome.verdict if outcome.tested else "not tested",
+        ]
         for (model, dataset), found in sorted(cells.items(), key=lambda cell: not _positive(cell[1]))
         for probe, outcome in found.items()
     ]

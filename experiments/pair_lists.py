@@ -20,12 +20,13 @@ _QUOTES = "\"'“”„‘’«»「」"
 _KEYED = re.compile(
     r"""word[_ ]?1["']?\s?[:=]\s?([^\n]{1,100}?),\s*["']?word[_ ]?2["']?\s?[:=]\s?([^\n,}]{1,100})""", re.I
 )
+_QUOTED = re.compile(r'["“]([^"“”]+)["”]\s?(?:[,;|/&–—-]|and|e)\s?["“]([^"“”]+)["”](?!,\s?["“])')
 _BRACKETED = re.compile(r"[(\[（]([^()\[\]（）]+)[)\]）]")
 _MARKER = re.compile(r"(?:[-*•+]\s|(?:(?:pair|par)\s?)?\(?\d{1,3}(?:[.)、:](?!\d)|\s[-–]\s))\s*", re.I)
 _LABEL = r"(?:score|rating|similarity|relatedness):\s"
 _SCORE = re.compile(rf"(?:\s?[-–—:=,;|\t ]\s?(?:{_LABEL})?{_NUMBER}(?:/\d+)?|\s?\([^()]*\d[^()]*\))\.?$", re.I)
 _REMARK = re.compile(r"(?::\s|\s\(|\s[-–—]\s).*")
-_HEADING = re.compile(r"(?:(?:first|second)\s)?(?:word|term|palavra|termo)[ _]?[12ab]?", re.I)
+_HEADING = re.compile(r"(?:(?:first|second|primeira|segunda)\s)?(?:word|term|palavra|termo)[ _]?[12ab]?", re.I)
 # The least ambiguous come first, so that "t-shirt, top" is split at its comma.
 _SEPARATORS = [
     re.compile(separator)
@@ -70,8 +71,8 @@ def listed_pairs(text: str) -> list[Pair]:
     for line in _lines(text):
         marker = _MARKER.match(line)
         item = line[marker.end() :] if marker else line
-        if tuples := _tuples(item):
-            marked += tuples
+        if delimited := _quoted(item) or _tuples(item):
+            marked += delimited
         elif marker or "|" in item:
             marked += _in_item(item)
         else:
@@ -84,6 +85,16 @@ def _lines(text: str) -> Iterator[str]:
     text = re.sub(r"""(["']),\s+(["'])""", r"\1, \2", re.sub(r"\[\s+", "[", re.sub(r"""(["'])\s+\]""", r"\1]", text)))
     for line in text.splitlines():
         yield re.sub(r"\*\*|`", "", line[:MAX_LINE]).strip()
+
+
+def _quoted(item: str) -> list[Pair]:
+    """The form that the prompts ask for, in which a term may hold anything."""
+    found = _QUOTED.match(item)
+    return _unless_heading(found and _pair(list(found.groups())))
+
+
+def _unless_heading(pair: Pair | None) -> list[Pair]:
+    return [pair] if pair and not all(map(_HEADING.fullmatch, pair)) else []
 
 
 def _tuples(item: str) -> list[Pair]:
@@ -99,7 +110,7 @@ def _in_item(item: str) -> list[Pair]:
         pair = _pair(cells[:2]) if len(cells) > 1 else _split("".join(cells), _SEPARATORS)
     else:
         pair = _split(item, _SEPARATORS)
-    return [pair] if pair and not all(map(_HEADING.fullmatch, pair)) else []
+    return _unless_heading(pair)
 
 
 def _in_bare_line(line: str) -> list[Pair]:
