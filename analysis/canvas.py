@@ -78,6 +78,7 @@ class Canvas:
         drawing = "<svg" + file.getvalue().partition("<svg")[2]
         drawing = re.sub(r'<g id="[^"]*"', "<g", drawing)  # They would clash between the figures of one page.
         drawing = re.sub(r'<path d="[^"]*"', _coarser_path, drawing)
+        drawing = re.sub(r' transform="rotate\(-0 [^"<>]*">', ">", drawing)
         return re.sub(r">\n +<", ">\n<", drawing)
 
 

@@ -33,7 +33,7 @@ SERIES_STYLES = (
 GRID = 40
 """Steps along each axis of a crowded scatter plot. The points in one square are drawn as one dot."""
 MAX_EXACT_POINTS = 300
-MAX_NUMBERED_CELLS = 1000
+MAX_NUMBERED_CELLS = 600
 MAX_BARS = 50
 MAX_LABEL = 40
 STAR = "*"
@@ -167,14 +167,18 @@ def _bars(heights: Numbers, edges: Sequence[float], place: int, places: int) -> 
     return np.column_stack([heights, np.zeros_like(heights)]).ravel()[:-1], steps.ravel()
 
 
+def is_numbered(block: HeatMap) -> bool:
+    return len(block.rows) * len(block.columns) <= MAX_NUMBERED_CELLS
+
+
 def _heat_map(block: HeatMap) -> Drawing:
     values = np.array(block.values, dtype=float)
-    numbered = values.size <= MAX_NUMBERED_CELLS
-    cell = (13, 13) if not numbered else (44, 24) if len(block.columns) <= 12 else (25, 18)
+    numbered = is_numbered(block)
+    cell = (20, 14) if not numbered else (44, 24) if len(block.columns) <= 12 else (27, 18)
     canvas, axes, scale = _grid(block, *cell)
     colours = _colours(*block.limits)
     low, high = block.limits
-    mesh = axes.pcolormesh(values, cmap=colours, vmin=low, vmax=high, edgecolors="white", linewidth=0.5)
+    mesh = axes.pcolormesh(values, cmap=colours, vmin=low, vmax=high, edgecolors="white", linewidth=0.5, clip_on=False)
     canvas.figure.colorbar(mesh, cax=scale, orientation="horizontal", ticks=[low, (low + high) / 2, high])
     dark = mesh.to_rgba(values)[..., :3] @ (0.299, 0.587, 0.114) < 0.52
     starred = {(row, column) for row, column in block.starred}
@@ -188,7 +192,7 @@ def _heat_map(block: HeatMap) -> Drawing:
         if number or star:
             text = axes.text(column + 0.5, row + 0.5, number + star, ha="center", va="center_baseline")
             text.set(color="white" if dark[row, column] else INK, weight="bold" if star else "normal")
-            text.set_fontsize(9 if cell[0] > 25 else 7)
+            text.set_fontsize(7.5 if numbered and len(block.columns) > 12 else 9)
     return Drawing(canvas.svg(), "A grey cell has no value." if np.isnan(values).any() else "")
 
 

@@ -76,6 +76,6 @@ def _notes_of(cell: Cell, row: Sequence[Cell], cautions: Cautions) -> list[Note]
         return []
     notes = list(dict.fromkeys(cautions.fitting(cell)))
     if cell.note and cell.note not in row:
-        text = cell.note if finite(cell.value) is not None else f"Undefined: {cell.note}"
+        text = cell.note if finite(cell.value) is not None else f"Undefined: {cell.note.removeprefix('undefined: ')}"
         notes.append(Note(text, own=True))
     return notes

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import count, groupby, islice
 
-from .figures import STAR, draw
+from .figures import STAR, draw, is_numbered
 from .findings import Block, Cases, Caution, Findings, HeatMap, Histogram, Metric, Scatter, Table
 from .notes import Cautions, Footnotes, footnotes
 from .summary import RunSummary
@@ -133,8 +133,11 @@ def _heat_map(block: HeatMap, name: str) -> Exhibit:
     shown = replace(block, rows=block.rows[:side], columns=block.columns[:side], values=values)
     drawing = draw(shown)
     where = f"paper/figures/{name}.csv has them all"
+    numbers = "" if is_numbered(shown) else f"Its values are too many to print: {where}."
     left_out = _first(side, len(block.rows), "rows", where), _first(side, len(block.columns), "columns", where)
-    return Exhibit(shown, name, " ".join(filter(None, (drawing.remark, *left_out))), _values(block), svg=drawing.svg)
+    return Exhibit(
+        shown, name, " ".join(filter(None, (drawing.remark, numbers, *left_out))), _values(block), svg=drawing.svg
+    )
 
 
 def _values(block: HeatMap) -> Table:

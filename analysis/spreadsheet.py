@@ -3,6 +3,7 @@
 import csv
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 from numbers import Integral
 from pathlib import Path
 
@@ -21,6 +22,7 @@ def write_csv(path: Path, rows: Iterable[Sequence[str]], *, encoding: str = "utf
         csv.writer(file, lineterminator="\n").writerows(rows)
 
 
+@lru_cache(maxsize=4096)
 def text_field(text: str) -> str:
     """A leading apostrophe keeps a spreadsheet from computing the text."""
     text = visible(text)

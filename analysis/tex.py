@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 
 from .cells import RIGHT_TO_LEFT, one_line
 
@@ -43,6 +44,7 @@ _OTHER_SCRIPT = re.compile(f"([^{_PDFLATEX}]+(?: [^{_PDFLATEX}]+)*)")
 _LIGATURE = re.compile(r"([-,'])(?=\1)")
 
 
+@lru_cache(maxsize=4096)
 def tex(text: str) -> str:
     parts = _OTHER_SCRIPT.split(unicodedata.normalize("NFC", one_line(text)))
     return "".join(_other_script(part) if index % 2 else _latin(part) for index, part in enumerate(parts))

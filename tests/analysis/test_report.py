@@ -76,7 +76,7 @@ def test_a_caution_about_the_run_reaches_its_model(page):
 
 
 def test_an_undefined_value_is_explained(page):
-    soup = page(Findings(blocks=[table(metric(), metric(None, note="Every rating was 5."))]))
+    soup = page(Findings(blocks=[table(metric(), metric(None, note="undefined: Every rating was 5."))]))
     assert notes_by_row(soup) == [[], ["Undefined: Every rating was 5."]]
 
 
