@@ -11,9 +11,9 @@ def listed(names: Iterable[str]) -> str:
     return f"{', '.join(others)} and {last}" if others else last
 
 
-def describe(sheets: Sequence[Sheet], pairs_per_request: int, sample: int | None) -> str:
-    samples = listed(f"{sheet.sample.name} ({sheet.sample.pairs.height:,} pairs)" for sheet in sheets)
-    sentences = [f"Word pairs from {samples} were rated by {listed(sheet.model for sheet in sheets)}."]
+def describe(what: str, sheets: Sequence[Sheet], pairs_per_request: int, sample: int | None) -> str:
+    """`what` opens the first sentence, and names the pairs."""
+    sentences = [f"{what} were rated by {listed(sheet.model for sheet in sheets)}."]
     if sample:
         sentences.append(f"Where there were more than {sample:,} pairs, all raters saw the same seeded sample.")
     if prompted := [sheet for sheet in sheets if sheet.prompt and sheet.scale]:

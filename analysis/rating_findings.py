@@ -120,14 +120,14 @@ def _cases(shown: Sequence[Sheet], explain: Explain) -> list[Cases]:
         rated = np.flatnonzero(np.isfinite(sheet.means))
         if len(rated) < 3 or np.ptp(sheet.means[rated]) == 0:
             continue
-        model, people = (pl.Series(values[rated]).rank().to_numpy() for values in (sheet.means, sheet.sample.human))
+        model, people = (pl.Series(-values[rated]).rank().to_numpy() for values in (sheet.means, sheet.sample.human))
         for index in np.argsort(-np.abs(model - people), kind="stable")[: min(_CASES_A_SHEET, _CASES // len(shown))]:
             position = int(rated[index])
             word1, word2, human = sheet.sample.pairs.select("word1", "word2", "score").row(position)
             summary = (
-                f"{word1} – {word2}: people {human:.3g} of {sheet.sample.scale[1]:g}, model {sheet.means[position]:.3g}"
-                + (f" of {sheet.scale[1]:g}" if sheet.scale else "")
+                f"{word1} – {word2}: people {human:.3g} (rank {people[index]:,.0f} of {len(rated):,}), "
+                f"model {sheet.means[position]:.3g} (rank {model[index]:,.0f})"
             )
-            chosen.append((sheet, position, f"{summary} ({sheet.title})"))
+            chosen.append((sheet, position, f"{summary} · {sheet.title}"))
     caption = "The pairs whose rank by a model's ratings lies furthest from their rank by the human scores."
     return [Cases("Where models and people differ most", caption, explain(chosen))] if chosen else []

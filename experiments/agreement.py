@@ -57,10 +57,10 @@ class Agreement(Experiment):
         findings = agreement_findings(sheets, self._humans, self.study.seed)
         findings.cautions += [replace(caution, dataset="") for caution in self._survey.cautions]
         findings.cautions += notes_on_files(self.datasets, self.study.raters)
+        what = f"{sheets[0].sample.pairs.height:,} word pairs common to {listed(self._humans)}, in any case and order,"
         findings.method = (
-            f"The pairs common to {listed(self._humans)} were taken, ignoring case and word order, and rated for "
-            f"{self._relation}. {describe(sheets, self._settings.pairs_per_request, self._settings.sample)} "
-            "Each model's mean ratings and each dataset's human scores were correlated with all the others."
+            f"{describe(what, sheets, self._settings.pairs_per_request, self._settings.sample)} The relation was "
+            f"{self._relation}. Each model's mean ratings and each dataset's scores were correlated with all others."
         )
         return findings
 

@@ -4,7 +4,6 @@ import json
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
-from types import GenericAlias
 from typing import Any, NamedTuple
 
 from pydantic import Field, create_model
@@ -50,7 +49,8 @@ def show_pairs(pairs: Sequence[Pair]) -> str:
 
 def list_schema(scale: RatingScale) -> Schema:
     rating = (scale.annotation, Field(description=scale.description))
-    entries = GenericAlias(list, create_model("entry", word1=(str, ...), word2=(str, ...), rating=rating))
+    entry = create_model("entry", word1=(str, ...), word2=(str, ...), rating=rating)
+    entries: Any = list[entry]  # pyright: ignore[reportInvalidTypeForm]
     return schema_of(create_model("rate_pairs", __doc__="Give the rating of each word pair.", ratings=(entries, ...)))
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import Literal
 
 from ..analysis.findings import Findings
-from ..analysis.procedure import describe
+from ..analysis.procedure import describe, listed
 from ..analysis.rating_findings import rating_findings
 from ..analysis.sheets import Sample
 from ..common.errors import InputError
@@ -54,7 +54,9 @@ class Rating(Experiment):
         findings = rating_findings(sheets, self.study.seed, self._survey.cases)
         findings.cautions += self._survey.cautions
         findings.cautions += notes_on_files(self.datasets, self.study.raters)
-        findings.method = f"{describe(sheets, self._settings.pairs_per_request, self._settings.sample)} {_STATISTICS}"
+        sources = listed(f"{sheet.sample.name} ({sheet.sample.pairs.height:,} pairs)" for sheet in sheets)
+        asking = describe(f"Word pairs from {sources}", sheets, self._settings.pairs_per_request, self._settings.sample)
+        findings.method = f"{asking} {_STATISTICS}"
         return findings
 
     def _sample(self, dataset: Dataset) -> Sample:
