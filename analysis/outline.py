@@ -100,6 +100,8 @@ def _exhibits(section: str, found: Findings, cautions: Cautions, taken: set[str]
 
 
 def _table(table: Table, name: str, cautions: Cautions) -> Exhibit:
+    if not table.columns:
+        table = replace(table, columns=[""], rows=[])
     most = max(1, MAX_CELLS // len(table.columns))
     shown = replace(table, rows=table.rows[:most])
     remark = _first(most, len(table.rows), "rows", f"paper/tables/{name}.csv has them all")

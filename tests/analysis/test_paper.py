@@ -1,4 +1,5 @@
 import csv
+import random
 import re
 import shutil
 import subprocess
@@ -124,3 +125,17 @@ def test_the_preview_lists_the_references(tmp_path):
     compiled(folder, "pdflatex")
     subprocess.run(["bibtex", "preview"], cwd=folder, check=True, capture_output=True)
     assert "Ann Ames. On pets, 1991." in compiled(folder, "pdflatex")[0]
+
+
+@needs_tex
+def test_any_mixture_of_special_characters_compiles_and_is_no_formula(tmp_path):
+    pieces = [*"\\{}$&#^_~%[]()*<>|\"'`,=+-@ \t\r\n\x00\xad\u0301\u200f", "\\end{tabular}", "a", "1", "狗", "كلب", "Δ"]
+    chance = random.Random(0)
+    words = ["".join(chance.choices(pieces, k=chance.randint(1, 6))) for _ in range(600)]
+    rows = [[word, metric(note=note)] for word, note in zip(words[:300], words[300:], strict=True)]
+    folder = paper(tmp_path, Table("Words", "", ["Word", "Score"], rows), method=" ".join(words))
+    compiled(folder, "pdflatex")
+    with (folder / "tables" / "1-rating-words.csv").open(encoding="utf-8-sig", newline="") as file:
+        read = list(csv.reader(file))
+    assert [len(row) for row in read] == [3] * 301
+    assert [field for row in read for field in row if re.match(r"\s*[=+@-](?!1+$)", field)] == []

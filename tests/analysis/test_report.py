@@ -143,7 +143,7 @@ def test_what_is_left_out_is_named_and_can_be_found(page, tmp_path):
 
 @pytest.mark.filterwarnings("error")
 def test_empty_blocks_say_so(page):
-    blocks = [*every_block([]), Scatter("One", "", "x", "y", {"panel": Points([], [])})]
+    blocks = [*every_block([]), Table("None", "", [], []), Scatter("One", "", "x", "y", {"panel": Points([], [])})]
     assert page(Findings(blocks=blocks)).text.count("nothing to show") == len(blocks)
 
 
