@@ -4,6 +4,7 @@ import math
 import textwrap
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 import matplotlib
 import numpy as np
@@ -122,7 +123,9 @@ def _mark_empty(axes: Axes) -> None:
 
 
 def _histogram(block: Histogram) -> Drawing:
-    names = list(dict.fromkeys(name for bins in block.panels.values() for name in bins.counts))
+    names = list(
+        dict.fromkeys(name for bins in block.panels.values() for name in islice(bins.counts, len(SERIES_STYLES)))
+    )
     one_legend = 1 < len(names) <= len(SERIES_STYLES)
     across = 1 + sum(text_width(label(name, MAX_LABEL)) + 45 for name in names) // 340
     top = 8 + 13 * math.ceil(len(names) / math.ceil(len(names) / across)) if one_legend else 0
@@ -148,7 +151,7 @@ def _plot_bins(axes: Axes, bins: Bins, names: Sequence[str]) -> Mapping[str, Art
             continue
         shares = counts / counts.sum()
         if len(bins.counts) <= 2 or len(bins.counts) * len(shares) <= MAX_BARS:
-            bars = _bars(shares, bins.edges, list(bins.counts).index(name), len(bins.counts))
+            bars = _bars(shares, bins.edges, list(bins.counts).index(name), min(len(bins.counts), len(SERIES_STYLES)))
             lines[name] = axes.stairs(*bars, fill=True, color=colour, linewidth=0)
         else:
             middles = np.convolve(bins.edges, (0.5, 0.5), "valid")

@@ -42,6 +42,12 @@ class Section:
     """Those of other experiments that bear on its numbers, and then its own."""
 
     @property
+    def opening_warnings(self) -> list[str]:
+        """Without those that it raises for other experiments, which are its findings."""
+        raised = {each.text for each in self.findings.cautions if each.everywhere}
+        return [text for text in self.warnings if text not in raised]
+
+    @property
     def unmarked_warnings(self) -> list[str]:
         """Those that the headline table does not already show."""
         notes = self.exhibits[0].notes if self.exhibits else None

@@ -61,7 +61,7 @@ def test_the_findings_carry_the_warnings_of_other_experiments_that_fit(page):
         cautions=[Caution(f"{name} recited.", dataset=name, everywhere=True) for name in ("pets", "toys")]
     )
     soup = page({"rating": Findings([metric()], ["small is best."]), "probes": probes})
-    assert soup.select_one(".findings ul + .warnings").text.strip() == "pets recited."
+    assert soup.select_one(".sentences + .warnings").text.strip() == "pets recited."
 
 
 def test_folded_exhibits_of_one_kind_fold_together(page):
@@ -90,7 +90,7 @@ def test_any_text_stays_text_and_nothing_is_loaded(page):
     anchors = [tag["id"] for tag in soup.select("[id]")]
     assert {link[1:] for link in links if link != "data:,"} <= set(anchors)
     assert not re.search(r"url\((?!#)|@import", str(soup))
-    for selector in ("li", "td", ".warnings p", "pre.reply"):
+    for selector in (".sentences p", "td", ".warnings p", "pre.reply"):
         assert set(words) <= {tag.text.strip() for tag in soup.select(selector)}
     drawn = {tag.text.strip("\u2067\u2069") for tag in soup.select("svg text")}
     assert {word for word in words if len(word) <= 40} <= drawn
@@ -98,7 +98,7 @@ def test_any_text_stays_text_and_nothing_is_loaded(page):
 
 def test_right_to_left_words_are_isolated_from_their_neighbours(page):
     soup = page(Findings(sentences=["كلب صغير → כֶּלֶב 3 times"]))
-    assert [tag.text for tag in soup.select("li bdi")] == ["كلب صغير", "כֶּלֶב"]
+    assert [tag.text for tag in soup.select(".sentences bdi")] == ["كلب صغير", "כֶּלֶב"]
 
 
 def test_a_case_opens_to_its_prompt_and_raw_replies(page):
