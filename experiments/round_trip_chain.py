@@ -100,6 +100,10 @@ class TranslationLog:
                 return ()
         return then()
 
+    def wait(self, words: Sequence[str], draws: Sequence[int], then: Next) -> None:
+        """The same, for words that have not been asked yet."""
+        self._waiting[words[0]].append(partial(self.when_in, words, draws, then))
+
     def _record(self, word: str, draws: range, translations: Sequence[Translation]) -> list[Request]:
         for draw, (status, *translation) in zip(draws, translations, strict=True):
             self._rows.append(self.name, word, draw, status.value, *translation)
@@ -118,18 +122,21 @@ class Chain:
     returned_ratings: Sequence[RatingLog]
     vectors: Vectors | None
 
-    def requests(self, pairs: Iterable[tuple[Pair, Pair | None]]) -> Iterator[Request]:
-        """Each source pair comes with its gold translation, if it has one."""
-        seen: set[str] = set()
+    def expect(self, pairs: Sequence[tuple[Pair, Pair | None]]) -> None:
+        """Sets up the later steps of each source pair, which comes with its gold translation if it has one.
+
+        Call it before `requests`. Those must all be for this model, so the embedder's have to follow from replies.
+        """
+        for word in dict.fromkeys(word for pair, _ in pairs for word in pair):
+            self.there.wait([word], self.repetitions, partial(self._translate_back, word))
         for pair, gold in pairs:
-            for word in pair:
-                if word not in seen:
-                    seen.add(word)
-                    yield from self.there.requests(word, self.repetitions)
-                    yield from self.there.when_in([word], self.repetitions, partial(self._translate_back, word))
-            for word in gold or ():
-                yield from self.back.requests(word, self.repetitions)
-            yield from self.there.when_in(pair, self.repetitions, partial(self._rate_translated, pair, gold))
+            self.there.wait(pair, self.repetitions, partial(self._rate_translated, pair, gold))
+
+    def requests(self, pairs: Sequence[tuple[Pair, Pair | None]]) -> Iterator[Request]:
+        for word in (word for pair, _ in pairs for word in pair):
+            yield from self.there.requests(word, self.repetitions)
+        for word in (word for _, gold in pairs for word in gold or ()):
+            yield from self.back.requests(word, self.repetitions)
 
     def translated(self, pair: Pair, gold: Pair | None, repetition: int) -> Pair | None:
         """The pair that step 3 rates."""

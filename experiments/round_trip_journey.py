@@ -67,8 +67,11 @@ class Journey:
 
     def requests(self) -> Iterator[Request]:
         """Translations come first, since the most depends on them."""
-        for target in self._plan.targets if self._chains else ():
-            yield from self._chains[target.language].requests(frames.with_gold(target))
+        chains = [(self._chains[one.language], frames.with_gold(one)) for one in self._plan.targets if self._chains]
+        for chain, pairs in chains:
+            chain.expect(pairs)
+        for chain, pairs in chains:
+            yield from chain.requests(pairs)
         for log, pairs in self._step_one():
             for pair in pairs:
                 yield from log.requests(pair)

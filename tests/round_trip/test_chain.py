@@ -6,8 +6,10 @@ from collections import Counter
 import polars as pl
 import pytest
 
+from lexiprobe.common.exchange import Reply
 from lexiprobe.common.hashing import digest
-from lexiprobe.service import InputError
+from lexiprobe.service import InputError, Sweep
+from lexiprobe.service.planner import Plan
 from support.interpreter import SETS
 from support.standin import failure, prompt_of
 
@@ -270,3 +272,18 @@ def test_mistakes_are_found_before_any_request(model, server, settings, message)
         model.run(**settings)
     assert message in str(error.value)
     assert not server.requests
+
+
+def test_texts_to_embed_never_reach_the_language_model(model, tmp_path):
+    """From a warm cache, a pair's translations are in before the next request is drawn. No embedder is loaded here."""
+    plan = Plan(Sweep.load(model.write(embeddings=True)), tmp_path)
+    embedded = []
+    for planned in plan.demands()["m"].requests:
+        assert planned.model == "m"
+        waiting = [planned]
+        while waiting:
+            request = waiting.pop()
+            embedded += [request.messages[0].content] * (request.model != "m")
+            waiting += request.then([Reply(text="hund")]) or ()
+    assert {"dog", "dog cat", "狗 猫", "hund hund"} <= set(embedded)
+    assert len(embedded) == len(set(embedded))

@@ -184,7 +184,10 @@ def test_embeddings_with_the_real_model(model, lab):
     assert results.complete
     assert {name: model.value(name, versus="zh") for name in numbers} == pytest.approx(numbers, abs=1e-4)
 
-    model.translate = lambda *question: model.gold(*question).lower()
+    nouns = {word.lower(): word for row in SETS["de"] for word in row[:2]}
+    model.translate = lambda source, target, word: model.gold(
+        source, target, nouns.get(word, word) if source == "de" else word
+    ).lower()
     model.run(target="de", embeddings=True, model={"model": "faultless"})
     assert model.value("embedding_drift") == 0
     assert model.value("embedding_back") == 1
