@@ -7,19 +7,21 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from secrets import token_hex
+from secrets import token_bytes, token_hex
 from typing import TypeVar
 
-from ..common.errors import CacheError
+from ..common.errors import CacheError, InputError
 from .location import local_folder, network_under
 from .source import ChangedError, Source, has_log, stamp
 from .store import Store
 
 T = TypeVar("T")
 
-# The lock is held for two system calls, so one that has not changed hands in this time has lost its owner.
+# The lock is held for a few system calls, so one that has not changed hands in this time has lost its owner.
 _LOCK_LIFE_SECONDS = 60
 _ATTEMPTS = 10
+# From SQLite's file format, which holds the counter twice.
+_HEADER_BYTES, _CHANGE_COUNTER_OFFSETS = 100, (24, 92)
 
 
 def update(path: Path, work: Callable[[Store], T]) -> T:
@@ -34,7 +36,7 @@ def update(path: Path, work: Callable[[Store], T]) -> T:
 
 
 def _update_a_copy(path: Path, work: Callable[[Store], T]) -> T:
-    before = stamp(path)
+    before = _header(path)
     with local_folder() as folder:
         copy = folder / path.name
         if before:
@@ -43,16 +45,37 @@ def _update_a_copy(path: Path, work: Callable[[Store], T]) -> T:
         with Store(copy) as store:
             result = work(store)
             seal(store)
+        _mark_as_new(copy)
         with beside(path) as new:
             shutil.copyfile(copy, new)
             if before:
                 _share_as_before(path, new)
             flush(new)
             with _lock(path):
-                if stamp(path) != before or has_log(path):
+                if _header(path) != before or has_log(path):
                     raise ChangedError(path)
                 new.replace(path)
     return result
+
+
+def _header(path: Path) -> bytes:
+    """A client may report a file's old size and time for a minute, but opening it always asks the server."""
+    try:
+        with path.open("rb") as file:
+            return file.read(_HEADER_BYTES)
+    except FileNotFoundError:
+        return b""
+    except OSError as error:
+        raise InputError(f"{path}: cannot be opened as a cache: {error.strerror}.") from error
+
+
+def _mark_as_new(path: Path) -> None:
+    """Gives the file a header that no other version of it has."""
+    count = token_bytes(4)
+    with path.open("r+b") as file:
+        for offset in _CHANGE_COUNTER_OFFSETS:
+            file.seek(offset)
+            file.write(count)
 
 
 def seal(store: Store) -> None:
@@ -102,7 +125,8 @@ def _lock(path: Path) -> Iterator[None]:
     try:
         yield
     finally:
-        lock.rmdir()
+        with suppress(OSError):
+            lock.rmdir()
 
 
 def _made(folder: Path) -> bool:

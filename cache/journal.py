@@ -85,8 +85,8 @@ class Journal:
 def notes_in(path: Path) -> Iterator[Note]:
     stream, decode = ZstdDecompressor().decompressobj(), msgpack.Decoder(Note).decode
     try:
-        size = path.stat().st_size
         with path.open("rb") as file:
+            size = os.fstat(file.fileno()).st_size
             while len(head := file.read(_HEAD.size)) == _HEAD.size:
                 length, checksum = _HEAD.unpack(head)
                 if not 0 < length <= size or zlib.crc32(part := file.read(length)) != checksum:

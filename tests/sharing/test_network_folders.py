@@ -1,8 +1,10 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
 
+from lexiprobe.cache.files import update
 from lexiprobe.cache.location import local_folder, network_among
 from lexiprobe.cache.merge import merge
 from lexiprobe.common.errors import InputError
@@ -49,6 +51,27 @@ def test_a_merge_there_replaces_the_file_and_never_writes_in_it(lab, tmp_path, m
     assert len(contents(lab.cache)) == 2
     assert lab.cache.stat().st_mode & 0o777 == 0o660
     assert (tmp_path / "as-it-was").read_bytes() == before
+
+
+def test_another_machines_merge_is_noticed_though_the_files_size_and_time_seem_the_same(lab, tmp_path, monkeypatch):
+    monkeypatch.setenv("LEXIPROBE_NETWORK_FOLDERS", str(lab.folder))
+    dog, cat = (make_cache(tmp_path / f"{word}.sqlite", [entry(word)]) for word in ("dog", "cat"))
+    merge([dog], lab.cache)
+    theirs = shutil.copy(lab.cache, lab.folder / "theirs.sqlite")
+    merge([cat], theirs)
+    seen = lab.cache.stat()
+
+    def while_they_merge(store):
+        if theirs.exists():
+            lab.cache.write_bytes(theirs.read_bytes())
+            os.utime(lab.cache, ns=(seen.st_atime_ns, seen.st_mtime_ns))
+            theirs.unlink()
+        with store.transaction():
+            store.add([entry("cow")])
+
+    update(lab.cache, while_they_merge)
+    assert lab.cache.stat().st_size == seen.st_size
+    assert len(contents(lab.cache)) == 3
 
 
 def test_a_cache_there_that_another_machine_has_open_is_left_alone(lab, tmp_path, monkeypatch):
