@@ -1,5 +1,6 @@
 """`lexiprobe serve` in a folder of its own, a relay that spoils the way to it, and replies to fill caches with."""
 
+import asyncio
 import contextlib
 import os
 import re
@@ -26,6 +27,14 @@ def wait_until(condition, seconds=120):
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.02)
     return result
+
+
+def hold_replies(server, until):
+    async def hold(_):
+        while not until():  # noqa: ASYNC110 (the condition changes on another thread)
+            await asyncio.sleep(0.01)
+
+    server.intercept = hold
 
 
 def token_of(name):

@@ -3,7 +3,7 @@ import zipfile
 
 import pytest
 
-from support.service import A_CENT_A_REQUEST, entries_in, model_at, pairs_file, sweep_text, wait_until
+from support.service import A_CENT_A_REQUEST, entries_in, hold_replies, model_at, pairs_file, sweep_text, wait_until
 from support.standin import failure, prompt_of
 
 
@@ -95,6 +95,7 @@ def test_only_its_owner_cancels_a_job_and_it_stays_cancelled(service, server):
 
 def test_jobs_share_a_rate_limit_and_never_buy_a_draw_twice(service, server):
     service.configure(models={"m": model_at(server, requests_per_minute=1200)}).serve()
+    hold_replies(server, until=lambda: {prompt_of(body)[5] for body in server.requests} == {"a", "c"})
     jobs = [
         service.submit(sweep_text(models={label: {"model": "toy"}}), {"pairs.csv": pairs_file(30, stem)})
         for label, stem in (("x", "a"), ("y", "c"), ("z", "a"))
@@ -103,9 +104,8 @@ def test_jobs_share_a_rate_limit_and_never_buy_a_draw_twice(service, server):
         service.finished(job)
 
     assert len(server.requests) == 60
-    assert {prompt_of(body)[5] for body in server.requests[:30]} == {"a", "c"}, "they ran side by side"
-    # At 20 a second, 60 requests span 2.95 s. With a limit each, they would span half of that.
-    assert server.times[-1] - server.times[0] > 2.5
+    # At 20 a second, the 57 requests after each job's first span 2.8 s. With a limit each, half of that at most.
+    assert server.times[-1] - server.times[3] > 2
 
 
 def test_a_budget_covers_all_of_a_persons_jobs(service, server):

@@ -3,7 +3,7 @@ import itertools
 
 from lexiprobe.service.remote import SharedCache
 from support.lab import Lab
-from support.service import entries_in, entry, fill, wait_until
+from support.service import entries_in, entry, fill, hold_replies, wait_until
 
 
 def test_what_one_person_buys_is_free_to_the_next(lab, service, server, tmp_path):
@@ -25,10 +25,10 @@ def test_what_one_person_buys_is_free_to_the_next(lab, service, server, tmp_path
 def test_a_run_outlives_the_service_and_push_makes_up_for_it(lab, service, server, make_relay):
     relay = make_relay(service.serve())
     lab.rating_sweep(server, pairs=300, concurrency=4)
-    server.latency = 0.03
+    hold_replies(server, until=lambda: server.draws < 100 or not relay.allowance)
     run = lab.start("run", "sweep.toml", "--remote", relay.url)
     wait_until(lambda: service.gauge("lexiprobe_cache_replies"))
-    relay.allowance, server.latency = 0, 0
+    relay.allowance = 0
     output = lab.finish(run)
 
     assert server.draws == len(entries_in(lab.cache)) == 300

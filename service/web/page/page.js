@@ -147,7 +147,7 @@ function showDraws(row, label, { planned, cached, bought, failed_attempts, note 
   Object.assign($("progress", row), { max: planned || 1, value: cached + bought, ariaLabel: label });
   const facts = [
     cached && `${count(cached)} from the cache`,
-    failed_attempts && `${count(failed_attempts)} failed attempts`,
+    failed_attempts && `${count(failed_attempts)} failed ${failed_attempts === 1 ? "attempt" : "attempts"}`,
     !problem && note,
   ];
   say($(".hint", row), facts.filter(Boolean).join(" · "));
