@@ -9,7 +9,6 @@ import os
 import socket
 import subprocess
 import time
-from types import SimpleNamespace
 
 import httpx
 import pytest
@@ -17,13 +16,20 @@ import pytest
 from lexiprobe.clients import Model
 from lexiprobe.common.exchange import Task
 from support.asking import reply
+from support.lab import toml
 
-TEMPLATE = """
-[prompts.started]
-template = "Rate how similar {word1} and {word2} are, from {min} to {max}. Answer with one digit."
-reply_start = "Rating: "
-scale = [0, 6]
-"""
+SWEEP = {
+    "repetitions": 2,
+    "datasets": {"mine": {"path": "pairs.csv", "language": "en", "scale": [0, 10]}},
+    "prompts": {
+        "started": {
+            "template": "Rate how similar {word1} and {word2} are, from {min} to {max}. Answer with one digit.",
+            "reply_start": "Rating: ",
+            "scale": [0, 6],
+        }
+    },
+    "experiments": [{"kind": "rating", "datasets": ["mine"], "prompts": ["started"]}],
+}
 
 
 def setting(name):
@@ -45,7 +51,7 @@ def llama(shared, tmp_path_factory):
             assert process.poll() is None, log.read_text()
             assert time.monotonic() < deadline, log.read_text()
             time.sleep(0.1)
-        yield SimpleNamespace(url=f"http://127.0.0.1:{port}/v1")
+        yield f"http://127.0.0.1:{port}/v1"
     finally:
         process.kill()
         process.wait()
@@ -58,11 +64,12 @@ def healthy(port):
         return False
 
 
-def rate(lab, server, **model):
+def rate(lab, url, **model):
     """Rates four pairs twice, and gives the observations."""
-    settings = {"concurrency": 4, "params": {"temperature": 0.5, "seed": 1}} | model
-    sweep = lab.rating_sweep(server, pairs=4, repetitions=2, experiments=[{"prompts": ["started"]}], **settings)
-    sweep.write_text(sweep.read_text() + TEMPLATE)
+    usual = {"provider": "openai-compatible", "base_url": url, "concurrency": 4}
+    usual["params"] = {"temperature": 0.5, "seed": 1} | ({"max_tokens": 8} if model["answer"] == "text" else {})
+    lab.write("pairs.csv", "word1,word2,score\ncup,mug,9\ncat,dog,5\ncar,road,3\nnoon,string,0\n")
+    lab.write("sweep.toml", toml(SWEEP | {"models": {"m": usual | model}}))
     lab.run()
     assert "m: 0 draws asked" in lab.run()
     return lab.observations()
@@ -86,7 +93,7 @@ def assert_rated(ratings, answer):
     ],
 )
 def test_every_answer_mode_on_a_named_server(lab, endpoint, answer):
-    server, model = SimpleNamespace(url=setting("LEXIPROBE_TEST_SERVER")), setting("LEXIPROBE_TEST_MODEL")
+    server, model = setting("LEXIPROBE_TEST_SERVER"), setting("LEXIPROBE_TEST_MODEL")
     provider = os.environ.get("LEXIPROBE_TEST_PROVIDER", "vllm")
     assert_rated(rate(lab, server, provider=provider, model=model, endpoint=endpoint, answer=answer), answer)
 
@@ -97,6 +104,6 @@ def test_a_sweep_on_llama_cpp(lab, llama, endpoint, answer):
 
 
 def test_llama_cpp_continues_a_started_reply(llama):
-    model = Model(provider="openai-compatible", model="smol", base_url=llama.url, params={"temperature": 0})
+    model = Model(provider="openai-compatible", model="smol", base_url=llama, params={"temperature": 0})
     answer = reply(model, [("user", "What is the capital of France?")], Task(4, reply_start="The capital of France is"))
     assert answer.text.startswith(" Paris")

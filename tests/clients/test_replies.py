@@ -147,7 +147,8 @@ def replay(shared, vendors, name, **settings):
     start = turns.pop().content if turns[-1].role == "assistant" else ""
     provider = "vllm" if name.startswith("vllm") else "openai-compatible"
     model = model_at(vendors, provider, model=asked["model"], params=params, **settings)
-    task = msgspec.structs.replace(TASK, reply_start=start)
+    schema = msgspec.structs.replace(TASK.schema, name="rate" if "tools" in asked else "rating")
+    task = msgspec.structs.replace(TASK, schema=schema, reply_start=start)
     return asked, model, {"messages": turns, "task": task, "draws": asked.get("n", 1), "seed": asked.get("seed")}
 
 

@@ -1,0 +1,194 @@
+"""The providers that run in this process, on tiny random models that the tests make."""
+
+import asyncio
+import random
+import string
+import weakref
+from collections import Counter
+
+import numpy as np
+import pytest
+
+from lexiprobe.clients import CallError, Fault, Model, form_for, require_single_tokens
+from lexiprobe.clients.local import Local
+from lexiprobe.common.errors import InputError
+from lexiprobe.common.exchange import Call, Message, Reply, Task
+from support.asking import connected, error, reply
+
+torch = pytest.importorskip("torch")
+transformers = pytest.importorskip("transformers")
+
+TEMPLATE = "{% for m in messages %}[{{ m.role }}]{{ m.content }}{% endfor %}{{ '[assistant]' * add_generation_prompt }}"
+TASK = Task(max_tokens=6, on_scale=True, reply_start="R: ")
+# More than one batch, of several lengths, with a prefix that changes on the way and a prompt that is asked twice.
+PROMPTS = [f"{start} these two words: {'ab' * (at % 4)}{at % 9}" for start in ("Rate", "Rank") for at in (*range(9), 0)]
+
+
+@pytest.fixture(scope="module")
+def tokenizer():
+    import tokenizers
+
+    pieces = ["<end>", *string.printable, "10"]
+    inner = tokenizers.Tokenizer(tokenizers.models.BPE({piece: at for at, piece in enumerate(pieces)}, [("1", "0")]))
+    inner.decoder = tokenizers.decoders.Fuse()
+    return transformers.PreTrainedTokenizerFast(tokenizer_object=inner, eos_token="<end>", pad_token="<end>")
+
+
+@pytest.fixture(scope="module")
+def folders(tokenizer, tmp_path_factory):
+    """Rotary positions with a chat template, ALiBi without one, and a sliding window."""
+    size = {"vocab_size": len(tokenizer), "hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 4}
+    size |= {"initializer_range": 0.3, "bos_token_id": 0, "eos_token_id": 0}
+    llama = size | {"intermediate_size": 32, "num_key_value_heads": 2, "max_position_embeddings": 128}
+    configs = {
+        "llama": transformers.LlamaConfig(**llama),
+        "bloom": transformers.BloomConfig(**size),
+        "sliding": transformers.MistralConfig(**llama, sliding_window=8),
+    }
+    made = {name: str(tmp_path_factory.mktemp(name)) for name in configs}
+    for name, config in configs.items():
+        torch.manual_seed(0)
+        transformers.AutoModelForCausalLM.from_config(config).save_pretrained(made[name])
+        tokenizer.chat_template = None if name == "bloom" else TEMPLATE
+        tokenizer.save_pretrained(made[name])
+    return made
+
+
+def local(folder, provider="transformers", **settings):
+    return Model(provider=provider, model=folder, device="cpu", **settings)
+
+
+def together(model, prompts, seeds=None):
+    form = form_for(model, TASK)
+    seeds = seeds or [None] * len(prompts)
+    calls = [Call(form, [Message("user", text)], seed=seed) for text, seed in zip(prompts, seeds, strict=True)]
+
+    async def ask():
+        async with connected(model) as client:
+            return await asyncio.gather(*map(client.ask, calls), return_exceptions=True)
+
+    return [each if isinstance(each, CallError) else each[0].reply for each in asyncio.run(ask())]
+
+
+@pytest.mark.parametrize(
+    ("name", "endpoint", "rendered"),
+    [
+        ("llama", "chat", "[user]{}[assistant]R: "),
+        ("llama", "completions", "{}\nR: "),
+        ("bloom", "chat", "{}\nR: "),
+        ("sliding", "chat", "[user]{}[assistant]R: "),
+    ],
+)
+def test_batches_give_what_transformers_gives_for_one_prompt_at_a_time(folders, tokenizer, name, endpoint, rendered):
+    network = transformers.AutoModelForCausalLM.from_pretrained(folders[name])
+    firsts = together(local(folders[name], endpoint=endpoint, answer="logprobs"), PROMPTS)
+    texts = together(local(folders[name], endpoint=endpoint, params={"temperature": 0}), PROMPTS)
+    for prompt, first, text in zip(PROMPTS, firsts, texts, strict=True):
+        tokens = torch.tensor([tokenizer.encode(rendered.format(prompt))])
+        top = network(tokens).logits[0, -1].log_softmax(-1).topk(20)
+        expected = dict(zip(tokenizer.convert_ids_to_tokens(top.indices), top.values.tolist(), strict=True))
+        assert dict(first.logprobs) == pytest.approx(expected, abs=1e-3)
+        written = network.generate(tokens, max_new_tokens=6, do_sample=False)[0, tokens.shape[1] :]
+        assert text.text == tokenizer.decode(written, skip_special_tokens=True)
+        assert (text.usage.input, text.usage.output) == (tokens.shape[1], len(written))
+        assert text.finish == ("stop" if written[-1] == 0 else "length")
+
+
+def test_a_shared_prefix_is_read_once(folders):
+    from lexiprobe.clients.decoding import Decoder
+
+    network, read = transformers.AutoModelForCausalLM.from_pretrained(folders["llama"]), []
+    network.get_input_embeddings().register_forward_hook(lambda _, tokens, __: read.append(tokens[0].numel()))
+    decoder, prefix = Decoder(network), list(range(1, 51))
+    with torch.inference_mode():
+        decoder.read([[*prefix, 60, 61], [*prefix, 62, 63]])
+        decoder.read([[*prefix, 64, 65], [*prefix, 66, 67]])
+    assert read == [50, 4, 4]
+
+
+def test_a_seeded_draw_does_not_depend_on_its_batch(folders):
+    model = local(folders["llama"], params={"temperature": 1, "seed": 0})
+    batch = together(model, ["Rate a", "Rate a", "Rate bb", "Rate a"], seeds=[1, 2, 1, 3])
+    assert len({each.text for each in batch}) == 4
+    assert together(model, ["Rate a"], seeds=[2]) == [batch[1]]
+
+
+@pytest.mark.parametrize(
+    ("params", "shares"),
+    [
+        ({}, [0.2, 0.5, 0.3]),
+        ({"temperature": 0.5}, [4 / 38, 25 / 38, 9 / 38]),
+        ({"top_k": 2}, [0, 5 / 8, 3 / 8]),
+        ({"top_p": 0.6}, [0, 5 / 8, 3 / 8]),
+        ({"temperature": 0}, [0, 1, 0]),
+    ],
+)
+def test_tokens_are_drawn_in_proportion(params, shares):
+    from lexiprobe.clients.decoding import pick
+
+    logits, chance = torch.tensor([0.2, 0.5, 0.3]).log(), random.Random(0)
+    counts = Counter(pick(logits, params, chance) for _ in range(3000))
+    assert [counts[token] / 3000 for token in range(3)] == pytest.approx(shares, abs=0.03)
+
+
+def test_text_ends_before_a_stop(folders):
+    whole = reply(local(folders["llama"], params={"temperature": 0}), task=TASK).text
+    stopped = reply(local(folders["llama"], params={"temperature": 0, "stop": whole[3:5]}), task=TASK)
+    assert (stopped.text, stopped.finish) == (whole.partition(whole[3:5])[0], "stop")
+
+
+def test_a_prompt_that_is_too_long_fails_alone(folders):
+    short, long = together(local(folders["llama"], answer="logprobs"), ["Rate a", "a" * 200])
+    assert (len(short.logprobs), long.fault) == (20, Fault.BAD_REQUEST)
+
+
+def test_a_model_that_cannot_be_loaded_says_so(tmp_path):
+    caught = error(local(str(tmp_path)))
+    assert (caught.fault, f"cannot load {tmp_path}" in str(caught)) == (Fault.FATAL, True)
+
+
+def test_the_tokenizer_decides_which_scales_will_do(folders):
+    for model in (local(folders["llama"]), Model(provider="vllm", model="toy", tokenizer=folders["llama"])):
+        require_single_tokens(model, ["9", "10"])
+        with pytest.raises(InputError, match="splits the scale's point '11'"):
+            require_single_tokens(model, ["10", "11"])
+
+
+def test_batches_shrink_to_fit_in_memory_and_closing_frees_the_model():
+    sizes, engines = [], weakref.WeakSet()
+
+    class Cramped:
+        batch_size = 16
+
+        def __init__(self):
+            engines.add(self)
+
+        def answer(self, calls):
+            if len(calls) > 4:
+                raise torch.OutOfMemoryError("CUDA out of memory")
+            sizes.append(len(calls))
+            return [Reply(text=call.messages[0].content) for call in calls]
+
+    async def ask():
+        client, form = Local(local("toy"), Cramped), form_for(local("toy"), TASK)
+        asked = asyncio.gather(*(client.ask(Call(form, [Message("user", str(at))])) for at in range(32)))
+        await asyncio.sleep(0)
+        await client.start()
+        await asked
+        await client.close()
+        return [deliveries[0].reply.text for deliveries in asked.result()]
+
+    assert asyncio.run(ask()) == [str(at) for at in range(32)]
+    assert (sizes, len(engines)) == ([4] * 8, 0)
+
+
+def test_embeddings_are_those_of_sentence_transformers(tokenizer, tmp_path):
+    library = pytest.importorskip("sentence_transformers")
+    size = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 16}
+    transformers.BertModel(transformers.BertConfig(vocab_size=len(tokenizer), **size)).save_pretrained(tmp_path)
+    tokenizer.chat_template = None
+    tokenizer.save_pretrained(tmp_path)
+    words, encoder = ["cup", "encyclopedia", "a"], library.SentenceTransformer(str(tmp_path), device="cpu")
+    replies = together(local(str(tmp_path), "embeddings", params={"prompt": "query: "}), words)
+    for word, each in zip(words, replies, strict=True):
+        assert np.frombuffer(each.vector, "<f4") == pytest.approx(encoder.encode(f"query: {word}"), abs=1e-5)
