@@ -1,5 +1,6 @@
 """The `lexiprobe` command."""
 
+import gc
 import signal
 import sys
 from importlib.metadata import version
@@ -48,6 +49,8 @@ def _lexiprobe(
 
 
 def main() -> None:
+    # At its default, the collector keeps looking through the requests in flight, which are no garbage.
+    gc.set_threshold(50_000)
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, signal.default_int_handler)
     try:

@@ -118,13 +118,21 @@ class Dispatcher:
             lane.follow_ups.clear()
             lane.deferred.clear()
             return []
-        requests += islice(lane.planned, size - len(requests))
+        requests += islice(self._own_share(lane), size - len(requests))
         orders = [lane.order(request) for request in requests]
         self._unfinished += len(orders)
         if lane.deferred and monotonic() >= lane.retry_at:
             orders += lane.deferred[:_MOST_IN_LOOKUP]
             del lane.deferred[:_MOST_IN_LOOKUP]
         return orders
+
+    def _own_share(self, lane: Lane) -> Iterator[Request]:
+        """One model's plan may hold a request for another, such as for an embedding."""
+        for request in lane.planned:
+            if self._lanes[request.model] is lane:
+                yield request
+            else:
+                self._follow_up(request)
 
     async def _idle(self, lane: Lane) -> None:
         lane.wake.clear()
