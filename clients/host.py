@@ -49,7 +49,10 @@ class Host:
 
     async def post(self, path: str, body: bytes, seconds: float) -> tuple[httpx.Response, bytes]:
         url = self._urls.get(path) or self._urls.setdefault(path, self.url(path))
-        request = httpx.Request("POST", url, headers=self._json_headers, content=body, extensions=_EXTENSIONS)
+        # Given a stream, httpx skips working out the headers that aiohttp adds anyway.
+        stream = httpx.ByteStream(body)
+        request = httpx.Request("POST", url, headers=self._json_headers, stream=stream, extensions=_EXTENSIONS)
+        request.read()
         return await self.send(request, seconds)
 
     async def send(self, request: httpx.Request, seconds: float) -> tuple[httpx.Response, bytes]:
