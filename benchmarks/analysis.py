@@ -25,7 +25,7 @@ from lexiprobe.gold import DatasetFile, Datasets
 
 PROMPTS = ["basic", "scale", "ws353", "simlex", "survey", "anchored", "bilingual", "reworded", "fine"]
 REPLIES = [Reply("I cannot say."), *(Reply(str(rating)) for rating in range(1, 6))]
-TRIALS = 2000
+TRIALS = 1000
 random = np.random.default_rng(0)
 
 
@@ -106,7 +106,7 @@ def calibration() -> None:
     rho = 0.8
     truth = {"spearman": 6 / np.pi * np.arcsin(rho / 2), "pearson": rho, "kendall": 2 / np.pi * np.arcsin(rho)}
     print(f"{TRIALS:,} trials: intervals that cover the truth, and false alarms between two equally good raters")
-    for pairs in (10, 30, 100, 300):
+    for pairs in (10, 30, 100):
         covered, alarms = dict.fromkeys(CORRELATIONS, 0), 0
         for trial in range(TRIALS):
             seed = trial // 100
