@@ -18,6 +18,7 @@ from .trip import Trip
 MANY_COPIES = 0.1
 """A share of the words, beyond those that the gold translations leave unchanged."""
 LOW_COVERAGE = 0.9
+_MOST_MODELS_NAMED = 3
 
 
 def round_trip_findings(
@@ -52,8 +53,7 @@ def round_trip_findings(
         tables.statuses(trips),
         *tables.unread_answers(trips),
     ]
-    by_model = (list(own) for _, own in groupby(kept, lambda trip: trip.model))
-    sentences = [sentence for own in by_model for sentence in _sentences(own, numbers)]
+    sentences = list(_takeaways(kept, numbers))
     cautions = [caution for trip in kept for caution in _cautions(trip, numbers)]
     cautions += [caution for target, coded in labels.items() for caution in _unlabelled(target, coded)]
     return Findings(metrics, sentences, blocks, list(dict.fromkeys(cautions)))
@@ -70,6 +70,18 @@ def _of_labels(trip: Trip, coded: pl.DataFrame, seed: int) -> Iterator[Metric]:
     yield share("kept", trip.pairs["kept"], [1] * len(coded), seed=seed, dataset=trip.source, versus=trip.target)
     if coded.width > 1:
         yield kappa(coded.cast(pl.Float64).to_numpy(), seed=seed, dataset=trip.source, versus=trip.target)
+
+
+def _takeaways(trips: Sequence[Trip], numbers: tables.Numbers) -> Iterator[str]:
+    by_model = {model: list(own) for model, own in groupby(trips, lambda trip: trip.model)}
+    rates = {model: [numbers.value(trip, "backward_match") for trip in own] for model, own in by_model.items()}
+    totals = {model: sum(filter(None, own)) for model, own in rates.items() if None not in own}
+    if len(totals) > _MOST_MODELS_NAMED:
+        best, *_, worst = sorted(totals, key=totals.__getitem__, reverse=True)
+        yield f"Of {len(totals)} models that translated, {best} brought the most words back, and {worst} the fewest."
+        by_model = {model: by_model[model] for model in (best, worst)}
+    for own in by_model.values():
+        yield from _sentences(own, numbers)
 
 
 def _sentences(trips: Sequence[Trip], numbers: tables.Numbers) -> Iterator[str]:

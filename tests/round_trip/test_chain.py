@@ -242,6 +242,17 @@ def test_recorded_ratings_give_step_one(model, lab):
     assert "theirs gives ratings but cannot translate" in (lab.results / "report.html").read_text()
 
 
+def test_of_many_models_the_report_opens_with_the_best_and_the_worst(model, server):
+    def loses(source, target, word):
+        return "zzz" if word in ["狗", "猫", "街"][: model.seed] else model.gold(source, target, word)
+
+    model.translate = loses
+    served = {"provider": "openai-compatible", "model": "toy", "base_url": server.url, "answer": "text"}
+    others = {f"m{seed}": served | {"params": {"seed": seed}} for seed in (3, 0, 2)}
+    report = model.run(model={"params": {"seed": 1}}, models=others).report.read_text()
+    assert "Of 4 models that translated, m0 brought the most words back, and m3 the fewest." in report
+
+
 def test_the_built_in_questions_are_pinned(model, server):
     server.answer = lambda body: "3"
     examples = {"en": ["house"], "zh": ["房子"]}
