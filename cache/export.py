@@ -4,6 +4,7 @@ import shutil
 from array import array
 from collections.abc import Callable, Container, Iterable
 from datetime import UTC, datetime, timedelta
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -15,12 +16,13 @@ from .entries import Entry, decode_reply
 from .files import beside, flush, seal
 from .location import local_folder
 from .merge import absorb
-from .reading import Digested, all_entries, entries_with_digests
+from .reading import Digested, all_entries, entries_with_digests, in_batches
 from .source import Source, has_log
 from .store import Store
 from .vetting import read_form
 
 _EPOCH = datetime.fromtimestamp(0, UTC)
+_BATCHES_IN_PART = 32
 _ROWS_IN_GROUP = 16_384
 
 
@@ -82,9 +84,14 @@ def _write_parquet(entries: Iterable[Digested], path: Path, scratch: Path) -> in
         **dict.fromkeys(("input_tokens", "output_tokens", "cached_tokens", "reasoning_tokens"), number),
         "raw": text,
     }
-    lines = scratch / "export.jsonl"
-    count = _write_lines(entries, lines, scratch)
-    frame = pl.scan_ndjson(lines, schema=columns) if count else pl.LazyFrame(schema=columns)
+    # Polars would map one large file of lines into memory whole.
+    lines, parts, count = scratch / "part.jsonl", [], 0
+    batches = in_batches(entries)
+    while written := _write_lines(chain.from_iterable(islice(batches, _BATCHES_IN_PART)), lines, scratch):
+        parts.append(scratch / f"{len(parts)}.parquet")
+        pl.read_ndjson(lines.read_bytes(), schema=columns).write_parquet(parts[-1])
+        count += written
+    frame = pl.scan_parquet(parts, glob=False) if parts else pl.LazyFrame(schema=columns)
     frame.sink_parquet(path, row_group_size=_ROWS_IN_GROUP)
     return count
 

@@ -19,6 +19,7 @@ _PAGE_CACHE_KIB = 65_536
 _MOST_DAMAGE_SHOWN = 10
 
 _STAGE = (
+    "PRAGMA temp.journal_mode = OFF",
     "CREATE TEMP TABLE new_series (id INTEGER PRIMARY KEY, form, sample)",
     "CREATE TEMP TABLE new_questions (key, series, messages)",
     "CREATE TEMP TABLE new_replies (key, stream, draw, digest, reask, created, author, answer, series, raw)",

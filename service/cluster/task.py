@@ -46,11 +46,12 @@ def work(submission: Submission, shard: int) -> Outcome:
                 paces={label: _pace(model, len(submission.shares)) for label, model in plan.models.items()},
                 watch=scribe.watch,
             )
-            lanes = None
+            ended = False
             try:
                 lanes = dispatch(plan.demands(), terms)
+                ended = True
             finally:
-                scribe.note((), ended=lanes is not None)
+                scribe.note((), ended=ended)
     return Outcome({label: lane.tally for label, lane in lanes.items()}, whats_missing(lanes, terms))
 
 
