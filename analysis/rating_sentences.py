@@ -50,7 +50,7 @@ def _best_on_one_dataset(sheets: Sequence[Sheet], scores: Scores) -> str:
     if row.value is None:
         return f"On {best.sample.name}, no correlation with people is defined."
     interval = "" if row.ci_low is None else f"95% interval {row.ci_low:.2f} to {row.ci_high:.2f}, "
-    verb = "has the highest correlation" if len(sheets) > 1 else "correlates"
+    verb = "has the highest correlation" if len(sheets) > 1 else "has this correlation"
     parts = [
         f"On {best.sample.name}, {best.rater} {verb} with people: Spearman {row.value:.2f} ({interval}{row.n:,} pairs)."
     ]

@@ -51,33 +51,38 @@ def mean_spearman(sheets: Sequence[Sheet], scores: Scores) -> float | None:
 
 
 def _overview(sheets: Sequence[Sheet], scores: Scores) -> Table:
-    rows: list[tuple[float, list[Cell]]] = []
-    for model in dict.fromkeys(sheet.model for sheet in sheets):
-        own = [sheet for sheet in sheets if sheet.model == model]
-        prompts = {
-            prompt: value
-            for prompt in dict.fromkeys(sheet.prompt for sheet in own)
-            if (value := mean_spearman([sheet for sheet in own if sheet.prompt == prompt], scores)) is not None
-        }
-        best = max(prompts, key=prompts.__getitem__, default="")
-        defined = sum(scores.spearman(sheet) >= -1 for sheet in own)
-        rated = sum(sheet.statuses["ok"] for sheet in own) / sum(sheet.ratings.size for sheet in own)
-        overall = mean_spearman(own, scores)
-        mean = Metric(model=model, metric="spearman", value=overall)
-        share = Metric(model=model, metric="coverage", value=rated)
-        rows.append(
-            (
-                -2 if overall is None else overall,
-                [model, mean, f"{defined} of {len(own)}", best, prompts.get(best), share],
-            )
-        )
+    by_model = [[sheet for sheet in sheets if sheet.model == model] for model in dict.fromkeys(s.model for s in sheets)]
+    by_model.sort(key=lambda own: 2 if (mean := mean_spearman(own, scores)) is None else -mean)
+    columns = ["Model", "Mean Spearman", "Defined", "Coverage", "Best prompt", "Mean with it"]
+    if len({sheet.prompt for sheet in sheets} - {""}) < 2:
+        del columns[-2:]
     return Table(
         "Correlation with human ratings, by model",
         "Plain means of Spearman's correlation over the datasets and prompts where it is defined. They are for finding "
         "your way: the intervals, the tests and the warnings are in each dataset's own table.",
-        ["Model", "Mean Spearman", "Defined", "Best prompt", "Mean with it", "Coverage"],
-        [row for _, row in sorted(rows, key=lambda row: row[0], reverse=True)],
+        columns,
+        [_overview_row(own, scores)[: len(columns)] for own in by_model],
     )
+
+
+def _overview_row(own: Sequence[Sheet], scores: Scores) -> list[Cell]:
+    model, overall = own[0].model, mean_spearman(own, scores)
+    prompts = {
+        prompt: value
+        for prompt in dict.fromkeys(sheet.prompt for sheet in own)
+        if (value := mean_spearman([sheet for sheet in own if sheet.prompt == prompt], scores)) is not None
+    }
+    best = max(prompts, key=prompts.__getitem__, default="")
+    note = "none of its correlations is defined" if overall is None else ""
+    rated = sum(sheet.statuses["ok"] for sheet in own) / sum(sheet.ratings.size for sheet in own)
+    return [
+        model,
+        Metric(model=model, metric="spearman", value=overall, note=note),
+        f"{sum(scores.spearman(sheet) >= -1 for sheet in own)} of {len(own)}",
+        Metric(model=model, metric="coverage", value=rated),
+        best,
+        prompts.get(best),
+    ]
 
 
 def prompt_tables(sheets: Sequence[Sheet], scores: Scores) -> list[Table]:
@@ -114,22 +119,23 @@ def prompt_tables(sheets: Sequence[Sheet], scores: Scores) -> list[Table]:
 
 
 def differences(scores: Scores) -> list[Table]:
+    return [*_differences("model", scores.between_models), *_differences("prompt", scores.between_prompts)]
+
+
+def _differences(what: str, rows: Sequence[Metric]) -> list[Table]:
+    """One table, or where that would be long, one for each dataset."""
     caption = (
-        "Spearman's correlation with people, less that of the other {0}, over the pairs that both rated. p is from a "
-        "paired bootstrap, with Holm's correction over all comparisons of {0}s on that dataset. The intervals are not "
-        "corrected."
+        f"Spearman's correlation with people, less that of the other {what}, over the pairs that both rated. p is from "
+        f"a paired bootstrap, with Holm's correction over all comparisons of {what}s on that dataset. The intervals "
+        "are not corrected."
     )
-    return [
-        Table(
-            f"Differences between {what}s",
-            caption.format(what),
-            [*_NAMES, f"Other {what}", "Difference", "Pairs"],
-            [[row.model, row.dataset, row.prompt, row.versus, _without_correction_note(row), row.n] for row in rows],
-            folded=len(rows) > LONGEST_OPEN_TABLE / 4,
-        )
-        for what, rows in (("model", scores.between_models), ("prompt", scores.between_prompts))
-        if rows
-    ]
+    tables: dict[str, list[list[Cell]]] = {}
+    for row in rows:
+        title = f"Differences between {what}s" + (f": {row.dataset}" if len(rows) > LONGEST_OPEN_TABLE else "")
+        cells: list[Cell] = [row.model, row.dataset, row.prompt, row.versus, _without_correction_note(row), row.n]
+        tables.setdefault(title, []).append(cells)
+    columns, folded = [*_NAMES, f"Other {what}", "Difference", "Pairs"], len(rows) > LONGEST_OPEN_TABLE / 4
+    return [Table(title, caption, columns, cells, folded=folded) for title, cells in tables.items()]
 
 
 def _without_correction_note(row: Metric) -> Metric:

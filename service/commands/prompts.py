@@ -22,7 +22,10 @@ OwnPrompts = Annotated[
 
 @app.command("list")
 def list_prompts(sweep: OwnPrompts = None) -> None:
-    """List the rating and translation prompts."""
+    """List the rating and translation prompts.
+
+    Example: lexiprobe prompts list --sweep sweep.toml
+    """
     from .output import print_table
 
     prompts = _prompts(sweep)
