@@ -24,6 +24,15 @@ TASK = Task(max_tokens=6, on_scale=True, reply_start="R: ")
 PROMPTS = [f"{start} these two words: {'ab' * (at % 4)}{at % 9}" for start in ("Rate", "Rank") for at in (*range(9), 0)]
 
 
+@pytest.fixture(scope="module", autouse=True)
+def one_thread():
+    """With models this small, more threads only wait for each other."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    yield
+    torch.set_num_threads(threads)
+
+
 @pytest.fixture(scope="module")
 def tokenizer():
     import tokenizers
