@@ -78,9 +78,10 @@ def rate(lab, url, **model):
 def assert_rated(ratings, answer):
     assert len(ratings) == (4 if answer == "logprobs" else 8)
     assert "not answered" not in ratings["status"].to_list()
-    # A small model may ramble in text, or write whitespace in JSON until its limit.
+    assert ratings["reply"].str.contains(r"\d").any()
+    # In text, a small model need not keep to the scale. In JSON, it may write whitespace until its limit.
     usable = ratings.filter(status="ok")
-    assert len(usable) >= {"logprobs": 4, "text": 1}.get(answer, 6)
+    assert len(usable) >= {"logprobs": 4, "text": 0}.get(answer, 6)
     assert usable["rating"].is_between(0, 6).all()
 
 
