@@ -151,13 +151,15 @@ class Session:
             await self._market.writer.write((entry, entry.digest()) for entry in entries)
 
     async def _watch(self, running: asyncio.Task[None]) -> None:
-        brake, recorded_at = self._terms.brake, 0.0
-        while not running.done():
+        brake, recorded_at, ended = self._terms.brake, 0.0, False
+        while not ended:
             if brake.presses:
                 self._dispatcher.halt(INTERRUPTED)
             if brake.presses > 1 or (brake.presses and self._awaiting_batches):
                 running.cancel()
             await asyncio.wait([running], timeout=_WATCH_SECONDS)
+            # Noted before the look at the tallies, so that the last look is at the final ones.
+            ended = running.done()
             for lane in self._lanes.values():
                 lane.tally.stopped = lane.buyer.stopped if lane.buyer else None
             try:

@@ -2,7 +2,9 @@
 
 import asyncio
 import random
+import sqlite3
 import time
+from contextlib import closing
 from itertools import pairwise
 
 import pytest
@@ -39,6 +41,21 @@ def test_a_wrong_key_costs_one_call(lab, server):
     lab.rating_sweep(server, pairs=200)
     assert "Incorrect API key" in lab.run(status=3)
     assert len(server.requests) == 1
+
+
+def test_the_cause_is_given_when_a_model_stops_while_the_cache_is_busy(lab, server):
+    async def refuse_during_a_merge(_):
+        merge.execute("BEGIN IMMEDIATE")
+        await asyncio.sleep(1.5)
+        asyncio.get_running_loop().call_later(0.5, merge.rollback)
+        return failure(401, "Incorrect API key provided")
+
+    server.intercept = refuse_during_a_merge
+    lab.rating_sweep(server)
+    with closing(sqlite3.connect(lab.cache, check_same_thread=False)) as merge:
+        output = lab.run(status=3)
+    assert "Incorrect API key" in output
+    assert "Run again to retry" not in output
 
 
 def test_running_out_of_credit_stops_the_model_and_keeps_its_replies(lab, server):
