@@ -101,7 +101,8 @@ async def read(response: httpx.Response) -> bytes:
     finally:
         await stream.aclose()
     # Some gateways compress although they were asked not to.
-    if len(body) <= MAX_REPLY_BYTES and body[:1] != b"{" and response.headers.get("content-encoding") in ("gzip", "deflate"):
+    compressed = body[:1] != b"{" and response.headers.get("content-encoding") in ("gzip", "deflate")
+    if compressed and len(body) <= MAX_REPLY_BYTES:
         body = zlib.decompressobj(zlib.MAX_WBITS | 32).decompress(body, MAX_REPLY_BYTES + 1)
     if len(body) > MAX_REPLY_BYTES:
         raise CallError(Fault.BAD_REQUEST, f"the reply was cut off at the limit of {MAX_REPLY_BYTES >> 20} MiB")

@@ -8,6 +8,7 @@ import tomllib
 from pathlib import Path
 
 import pytest
+from typer import Context
 from typer.main import get_command
 
 from lexiprobe.service import Sweep
@@ -64,8 +65,9 @@ def check_command(line):
     words = shlex.split(line, comments=True)
     path = next(path for path in (tuple(words[:2]), tuple(words[:1]), ()) if path in COMMANDS)
     assert not hasattr(COMMANDS[path], "commands") or words[0].startswith("-"), line
-    flags = {"--help", *(flag for parameter in COMMANDS[path].params for flag in parameter.opts)}
-    assert {word.partition("=")[0] for word in words if word.startswith("--")} <= flags, line
+    command = COMMANDS[path]
+    # This raises at an unknown flag.
+    command.make_parser(Context(command)).parse_args(words[len(path) :])
 
 
 def test_the_commands_in_the_manual_exist():

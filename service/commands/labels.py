@@ -34,7 +34,10 @@ def export(
         ),
     ] = None,
 ) -> None:
-    """Write a seeded sample of pairs and their gold translations, as a sheet for coders to fill in."""
+    """Write a seeded sample of pairs and their gold translations, as a sheet for coders to fill in.
+
+    Example: lexiprobe labels export sweep.toml --out labels.xlsx
+    """
     from ...experiments.label_sheet import MEANINGS, write_sheet
     from ...experiments.round_trip_targets import aligned_with, sampled
     from ...gold import Datasets

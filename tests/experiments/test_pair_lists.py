@@ -49,6 +49,8 @@ def test_a_list_is_read_however_it_is_laid_out(text):
     [
         ("1. t-shirt, top\n2. t-shirt - x-ray", [("t-shirt", "top"), ("t-shirt", "x-ray")]),
         ("Washington, D.C. | U.S.A.", [("Washington, D.C.", "U.S.A.")]),
+        ('"Washington, D.C.", "U.S.A."\n"cup", "mug".', [("Washington, D.C.", "U.S.A."), ("cup", "mug")]),
+        ('"first word", "second word"\n"a cup of tea" and "drink"', [("a cup of tea", "drink")]),
         ("1、杯子，茶杯\n2、猫、狗", [("杯子", "茶杯"), ("猫", "狗")]),
         ("1. chávena e caneca", [("chávena", "caneca")]),
         ("cup-mug, cat-dog, sea-lake", [("cup", "mug"), ("cat", "dog"), ("sea", "lake")]),
