@@ -2,10 +2,11 @@
 
 import json
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 from .cells import share_text
 from .findings import Cell, Table
+from .procedure import listed
 from .summary import DatasetSummary, ModelSummary, RunSummary
 
 UNKNOWN = "unknown"
@@ -97,11 +98,10 @@ def methods(summary: RunSummary, of_experiments: Iterable[str]) -> list[str]:
     models = summary.models.values()
     draws, answered = sum(model.draws for model in models), sum(model.answered for model in models)
     reasked = sum(model.reasked for model in models)
-    libraries = _listed([f"{name} {version}" for name, version in summary.versions.items()])
+    libraries = listed([f"{name} {version}" for name, version in summary.versions.items()])
     sentences = [
-        models and f"We evaluated {_listed([_described(*each) for each in summary.models.items()])}.",
-        summary.datasets
-        and f"Human ratings came from {_listed([_cited(*each) for each in summary.datasets.items()])}.",
+        models and f"We evaluated {listed([_described(*each) for each in summary.models.items()])}.",
+        summary.datasets and f"Human ratings came from {listed([_cited(*each) for each in summary.datasets.items()])}.",
         draws
         and f"Of {draws:,} distinct draws, each one question asked once, {answered:,} were answered"
         f"{_period(models, ' on {}', ' between {} and {}')}.",
@@ -118,7 +118,7 @@ def _described(label: str, model: ModelSummary) -> str:
         label != model.model and f"here called {label}",
         f"provider {model.provider}",
         model.revision and f"revision {model.revision}",
-        served and f"served as {_listed(model.served_models)}",
+        served and f"served as {listed(model.served_models)}",
         model.provider != "embeddings" and _ANSWERED.get(model.answer),
         _parameters(model),
     ]
@@ -146,7 +146,3 @@ def _credit(data: DatasetSummary) -> str:
 def _period(models: Iterable[ModelSummary], one_day: str, several: str) -> str:
     days = sorted({day[:10] for model in models for day in (model.first_reply, model.last_reply) if day})
     return "" if not days else one_day.format(*days) if len(days) == 1 else several.format(days[0], days[-1])
-
-
-def _listed(items: Sequence[str]) -> str:
-    return f"{', '.join(items[:-1])} and {items[-1]}" if len(items) > 1 else "".join(items)

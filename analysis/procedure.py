@@ -7,7 +7,7 @@ from .sheets import Sheet
 
 
 def listed(names: Iterable[str]) -> str:
-    *others, last = dict.fromkeys(names)
+    *others, last = list(dict.fromkeys(names)) or [""]
     return f"{', '.join(others)} and {last}" if others else last
 
 

@@ -50,10 +50,8 @@ def _best_on_one_dataset(sheets: Sequence[Sheet], scores: Scores) -> str:
     if row.value is None:
         return f"On {best.sample.name}, no correlation with people is defined."
     interval = "" if row.ci_low is None else f"95% interval {row.ci_low:.2f} to {row.ci_high:.2f}, "
-    verb = "has the highest correlation" if len(sheets) > 1 else "has this correlation"
-    parts = [
-        f"On {best.sample.name}, {best.rater} {verb} with people: Spearman {row.value:.2f} ({interval}{row.n:,} pairs)."
-    ]
+    verb = "has the highest correlation with people:" if len(sheets) > 1 else "correlates with people at"
+    parts = [f"On {best.sample.name}, {best.rater} {verb} Spearman {row.value:.2f} ({interval}{row.n:,} pairs)."]
     parts += _runner_up(best, sheets, scores)
     if (ceiling := scores.ceilings.get(best.sample)) and ceiling.value is not None:
         parts.append(f"One human rater reaches {ceiling.value:.2f} against the others.")
@@ -68,7 +66,9 @@ def _runner_up(best: Sheet, sheets: Sequence[Sheet], scores: Scores) -> list[str
     second = max(rivals, key=scores.spearman)
     wanted = best.sample.name, best.prompt or second.prompt, {best.model, second.model}
     test = next(row for row in scores.between_models if (row.dataset, row.prompt, {row.model, row.versus}) == wanted)
-    sentence = f"Next is {second.rater} at {scores.spearman(second):.2f}"
+    has_other_prompts = best.prompt and any(each.prompt not in ("", best.prompt) for each in sheets)
+    lead = "Next, leaving the other prompts aside," if has_other_prompts else "Next"
+    sentence = f"{lead} is {second.rater} at {scores.spearman(second):.2f}"
     if test.p_value is None:
         return [f"{sentence}."]
     return [f"{sentence}; the paired test {'tells' if test.p_value < _LEVEL else 'does not tell'} them apart."]

@@ -9,6 +9,7 @@ import polars as pl
 from . import round_trip_figures as figures
 from . import round_trip_tables as tables
 from .cells import cell_text, number_text, share_text
+from .coverage import LOW_COVERAGE
 from .estimates import noted, share
 from .findings import Cases, Caution, Findings, Metric
 from .kappa import kappa
@@ -17,7 +18,6 @@ from .trip import Trip
 
 MANY_COPIES = 0.1
 """A share of the words, beyond those that the gold translations leave unchanged."""
-LOW_COVERAGE = 0.9
 _MOST_MODELS_NAMED = 3
 
 

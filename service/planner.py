@@ -86,7 +86,7 @@ class Plan:
                     form_for(self.models[rater.label], task)
 
     def _embedder(self, name: str) -> str:
-        label = f"{name} (embeddings)"
+        label = f"{name.removeprefix('sentence-transformers/')} (embeddings)"
         self.models[label] = Model(provider="embeddings", model=name, concurrency=_EMBEDDINGS_AT_ONCE)
         return label
 

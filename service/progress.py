@@ -79,8 +79,9 @@ class Progress:
     def _table(self, tallies: Mapping[str, Tally]) -> Table:
         table = Table.grid(padding=(0, 1))
         for label, tally in tallies.items():
-            bar = ProgressBar(max(tally.planned, tally.done, 1), tally.settled, width=20)
-            table.add_row(Text(printable(label)), bar, Text(self._state(label, tally)))
+            if total := max(tally.planned, tally.done):
+                bar = ProgressBar(total, tally.settled, width=20)
+                table.add_row(Text(printable(label)), bar, Text(self._state(label, tally)))
         return table
 
     def _state(self, label: str, tally: Tally) -> str:

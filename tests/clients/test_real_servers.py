@@ -24,6 +24,10 @@ SWEEP = {
     "prompts": {
         "started": {
             "template": "Rate how similar {word1} and {word2} are, from {min} to {max}. Answer with one digit.",
+            "examples": [
+                {"user": "Rate how similar sofa and couch are, from 0 to 6.", "assistant": "Rating: 6"},
+                {"user": "Rate how similar bee and cloud are, from 0 to 6.", "assistant": "Rating: 0"},
+            ],
             "reply_start": "Rating: ",
             "scale": [0, 6],
         }
@@ -81,7 +85,7 @@ def assert_rated(ratings, answer):
     assert ratings["reply"].str.contains(r"\d").any()
     # In text, a small model need not keep to the scale. In JSON, it may write whitespace until its limit.
     usable = ratings.filter(status="ok")
-    assert len(usable) >= {"logprobs": 4, "text": 0}.get(answer, 6)
+    assert len(usable) >= {"logprobs": 4, "text": 4}.get(answer, 6)
     assert usable["rating"].is_between(0, 6).all()
 
 
@@ -99,7 +103,9 @@ def test_every_answer_mode_on_a_named_server(lab, endpoint, answer):
     assert_rated(rate(lab, server, provider=provider, model=model, endpoint=endpoint, answer=answer), answer)
 
 
-@pytest.mark.parametrize(("endpoint", "answer"), [("chat", "json"), ("chat", "logprobs"), ("completions", "logprobs")])
+@pytest.mark.parametrize(
+    ("endpoint", "answer"), [("chat", "json"), ("chat", "text"), ("chat", "logprobs"), ("completions", "logprobs")]
+)
 def test_a_sweep_on_llama_cpp(lab, llama, endpoint, answer):
     assert_rated(rate(lab, llama, model="smol", endpoint=endpoint, answer=answer, draws_per_request=2), answer)
 

@@ -107,6 +107,25 @@ def test_a_prompt_study(lab, server):
     assert all(title in report for title in ("Prompt table", "Use of the scale", "Models against people", "Words: "))
 
 
+@pytest.mark.parametrize(
+    ("prompts", "second", "said"),
+    [
+        (["basic"], poor, "Next is {}; the paired test tells them apart."),
+        (["basic"], good, "Next is {}; the paired test does not tell them apart."),
+        (["basic", "scale"], poor, "Next, leaving the other prompts aside, is {};"),
+    ],
+)
+def test_the_report_opens_with_the_best_model_and_whether_its_lead_is_real(lab, server, prompts, second, said):
+    server.answer = lambda body: (good if body["model"] == "big" else second)(index_of(body))
+    models = {"big": {"model": "big"}, "small": {"model": "small"}}
+    lab.rating_sweep(server, pairs=30, models=models, experiments=[{"prompts": prompts}])
+    lab.run()
+    report = (lab.results / "report.html").read_text()
+    best, next_best = (stats.spearmanr(list(map(rate, range(30))), HUMAN)[0] for rate in (good, second))
+    assert f"big with the prompt “basic” has the highest correlation with people: Spearman {best:.2f}" in report
+    assert said.format(f"small with the prompt “basic” at {next_best:.2f}") in report
+
+
 def test_every_draw_is_accounted_for_and_comparisons_are_paired(lab, server):
     failures = {0: "I like both.", 1: "9", 2: ("", "content_filter"), 3: ("Let me think", "length")}
     server.answer = lambda body: (
