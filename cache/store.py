@@ -19,6 +19,7 @@ from .source import check_tables, connect_read_only
 BUSY_SECONDS = 600
 ROWS_IN_STATEMENT = 256
 _MOST_OPEN_SERIES = 256
+_PAGES_IN_LOG = 8000
 
 # The digest, re-ask count, time and encoded Reply of one stored reply.
 Stored = tuple[bytes, int, int, bytes]
@@ -51,6 +52,8 @@ class Store:
         if create:
             self._use_write_ahead_log()
         self.connection.execute("PRAGMA synchronous = FULL")
+        # Keys are random, so each reply changes another page of their index. A longer log copies each page less often.
+        self.connection.execute(f"PRAGMA wal_autocheckpoint = {_PAGES_IN_LOG}")
         if version < VERSION:
             with self.transaction():
                 migrate(self.connection, self.path)

@@ -132,12 +132,12 @@ class BatchApi(ABC):
     async def lines(self, path: str) -> AsyncGenerator[bytes]:
         """A file's lines as they arrive. One that the provider no longer keeps has none."""
         request = self._host.request("GET", path, {})
-        request.extensions["timeout"] = {"connect": 10, "read": self.model.timeout}
+        request.extensions["timeout"] = {"read": self.model.timeout}
         try:
             response = await self._host.transport.handle_async_request(request)
             try:
                 if response.status_code == 200:
-                    async for line in _split(response.aiter_bytes()):
+                    async for line in _split(response.aiter_raw()):
                         yield self._scrubber.body(line)
                 elif response.status_code not in (404, 410):
                     raise self.failures.error(response.status_code, response.headers, await read(response))

@@ -52,7 +52,8 @@ class Remote:
             replica = _least_busy(untried) if len(untried) > 1 else untried[0]
             replica.busy += 1
             try:
-                deliveries = await self._ask(replica.host, wire, body, call)
+                response, reply = await replica.host.send(replica.host.post(wire.path, body), self._model.timeout)
+                deliveries = self._failures.settle(wire, call.draws, response.status_code, response.headers, reply)
             except CallError as error:
                 if error.fault in (Fault.UNREACHABLE, Fault.TRANSIENT):
                     replica.set_aside()
@@ -65,10 +66,6 @@ class Remote:
                 return deliveries
             finally:
                 replica.busy -= 1
-
-    async def _ask(self, host: Host, wire: Wire, request: bytes, call: Call) -> list[Delivery]:
-        response, body = await host.post(wire.path, request, self._model.timeout)
-        return self._failures.settle(wire, call.draws, response.status_code, response.headers, body)
 
     async def close(self) -> None:
         for replica in self._replicas:

@@ -110,7 +110,9 @@ class Dispatcher:
 
     def _next_orders(self, lane: Lane) -> list[Order]:
         """Follow-ups go first, so that chains end and what they hold is freed."""
-        size = _MOST_IN_LOOKUP if self._borrow else min(max(lane.model.concurrency, _FEWEST_IN_LOOKUP), _MOST_IN_LOOKUP)
+        # Out of step with the concurrency, so that the pause for a lookup does not delay the same slots every time.
+        size = min(max(lane.model.concurrency * 3 // 4, _FEWEST_IN_LOOKUP), _MOST_IN_LOOKUP)
+        size = _MOST_IN_LOOKUP if self._borrow else size
         requests = [lane.follow_ups.popleft() for _ in range(min(size, len(lane.follow_ups)))]
         self._unfinished -= len(requests)
         if self._halted:

@@ -13,6 +13,7 @@ from .health import Attempts, Health
 from .meter import Meter
 from .order import Answer, Order
 from .pace import Pace
+from .stagger import Stagger
 from .tally import Tally
 
 
@@ -27,6 +28,8 @@ class LiveBuyer:
         self._draws_per_call = draws_per_request(model)
         # A slot is held until the reply is committed, which bounds what a crash can lose.
         self._slots = asyncio.Semaphore(model.concurrency)
+        # A model on this machine does best with a whole batch at once.
+        self._stagger = None if takes_turns(model) else Stagger(model.concurrency)
         self._flights: set[asyncio.Task[None]] = set()
         self._client: Client | None = None
         self._has_turn = False
@@ -47,6 +50,8 @@ class LiveBuyer:
                 if self.stopped or self._client is None:
                     break
                 await self._slots.acquire()
+                if self._stagger and (delay := self._stagger.delay(self._tally.seconds_per_call)):
+                    await asyncio.sleep(delay)
                 order.open += 1
                 self._flights.add(asyncio.create_task(self._fly(self._client, order, draws, done)))
         finally:

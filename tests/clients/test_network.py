@@ -7,6 +7,8 @@ import socketserver
 import ssl
 import threading
 import time
+from base64 import b64encode
+from urllib.parse import quote
 
 import pytest
 import trustme
@@ -97,11 +99,13 @@ def test_a_vendors_key_does_not_go_to_other_servers(vendors, monkeypatch):
     assert KEY not in str(vendors.received)
 
 
-def test_http_goes_through_the_proxy_unless_no_proxy_names_the_host(vendors, make_vendors, monkeypatch):
+@pytest.mark.parametrize("password", ["secret", "p@ss/w:rd 100%41", "пароль"])
+def test_http_goes_through_the_proxy_unless_no_proxy_names_the_host(vendors, make_vendors, monkeypatch, password):
     proxy = make_vendors()
-    monkeypatch.setenv("http_proxy", proxy.origin.replace("//", "//me:secret@"))
+    monkeypatch.setenv("http_proxy", proxy.origin.replace("//", f"//me:{quote(password, safe='')}@"))
     reply(model_at(vendors, "vllm"))
-    assert (len(vendors.received), proxy.received[0].headers["proxy-authorization"]) == (0, "Basic bWU6c2VjcmV0")
+    assert not vendors.received
+    assert proxy.received[0].headers["proxy-authorization"] == f"Basic {b64encode(f'me:{password}'.encode()).decode()}"
     monkeypatch.setenv("NO_PROXY", "example.org, 127.0.0.1")
     reply(model_at(vendors, "vllm"))
     assert (len(vendors.received), len(proxy.received)) == (1, 1)
@@ -158,8 +162,10 @@ def test_https_is_tunnelled_so_the_proxy_never_sees_the_key(private, tmp_path, m
 
     with socketserver.TCPServer(("127.0.0.1", 0), Tunnel) as proxy:
         threading.Thread(target=proxy.handle_request, daemon=True).start()
-        monkeypatch.setenv("HTTPS_PROXY", f"127.0.0.1:{proxy.server_address[1]}")
+        monkeypatch.setenv("HTTPS_PROXY", f"me:secret@127.0.0.1:{proxy.server_address[1]}")
         monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "ca.pem"))
         assert reply(model_at(private, "openai")).arguments
     assert seen[0].startswith(b"CONNECT 127.0.0.1:")
+    assert b"Basic bWU6c2VjcmV0" in seen[0]
     assert KEY.encode() not in b"".join(seen)
+    assert "proxy-authorization" not in private.received[0].headers

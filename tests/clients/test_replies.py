@@ -106,7 +106,7 @@ def test_nothing_is_sent_that_the_user_did_not_set(vendors):
         "max_tokens": 48,
         "messages": [{"role": "user", "content": "Rate cup and mug."}],
     }
-    assert sent.headers.keys() == {"host", "user-agent", "accept-encoding", "content-type", "content-length"}
+    assert sent.headers.keys() == {"host", "user-agent", "accept", "accept-encoding", "content-type", "content-length"}
 
 
 def test_compatible_servers_are_required_to_call_the_one_tool(vendors):
