@@ -52,7 +52,7 @@ def _lexiprobe(
 def main() -> None:
     # At its default, the collector keeps looking through the requests in flight, which are no garbage.
     gc.set_threshold(50_000)
-    # After each matrix product, numpy's idle threads would otherwise spin for 2**28 cycles.
+    # After each matrix product, numpy's idle threads would otherwise spin for a while.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, signal.default_int_handler)
