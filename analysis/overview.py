@@ -24,8 +24,9 @@ def key_figures(summary: RunSummary) -> list[tuple[str, str]]:
     """Each a figure and what it is of."""
     models = summary.models.values()
     draws, answered = sum(model.draws for model in models), sum(model.answered for model in models)
+    evaluated = sum(model.evaluated for model in models)
     figures = [
-        (f"{len(models):,}", _noun(len(models), "model")),
+        (f"{evaluated:,}", _noun(evaluated, "model")),
         (f"{len(summary.datasets):,}", _noun(len(summary.datasets), "dataset")),
     ]
     if draws:
@@ -99,11 +100,12 @@ def methods(summary: RunSummary, of_experiments: Iterable[str]) -> list[str]:
     draws, answered = sum(model.draws for model in models), sum(model.answered for model in models)
     reasked = sum(model.reasked for model in models)
     libraries = listed([f"{name} {version}" for name, version in summary.versions.items()])
+    evaluated = listed(_described(label, model) for label, model in summary.models.items() if model.evaluated)
     sentences = [
-        models and f"We evaluated {listed([_described(*each) for each in summary.models.items()])}.",
+        evaluated and f"We evaluated {evaluated}.",
         summary.datasets and f"Human ratings came from {listed([_cited(*each) for each in summary.datasets.items()])}.",
         draws
-        and f"Of {draws:,} distinct draws, each one question asked once, {answered:,} were answered"
+        and f"Of {draws:,} draws, each one question asked once, {answered:,} were answered"
         f"{_period(models, ' on {}', ' between {} and {}')}.",
         reasked and f"In {reasked:,} of them, a reply that was unparseable or cut off was replaced by asking again.",
         f"Samples and resampling used seed {summary.seed}.",

@@ -26,6 +26,8 @@ class ModelSummary:
     first_reply: str | None
     """An ISO date."""
     last_reply: str | None
+    evaluated: bool = True
+    """False for a model that is only an instrument, as the one that embeds a round trip's words is."""
 
 
 @dataclass(frozen=True)

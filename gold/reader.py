@@ -55,7 +55,7 @@ def read_pairs(file: DatasetFile, path: Path) -> Reading:
     if score and file.relation is None and vocabulary.names_relation(score.header, "relatedness"):
         grid.notes.append(f'Similarity is assumed, though the score is {score}. Set relation = "relatedness".')
     if repeats := pairs.height - pairs.select("word1", "word2").n_unique():
-        grid.notes.append(f"Rows that repeat an earlier pair are kept: {repeats:,} of them.")
+        grid.notes.append(f"The dataset repeats a pair in {repeats:,} of its rows. Every row is kept.")
     return Reading(
         pairs.select(PAIRS.names()).cast(PAIRS),
         grid.table.sha256,

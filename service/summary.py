@@ -21,7 +21,7 @@ _PACKAGES = ("lexiprobe", "numpy", "polars", "scipy")
 
 
 def summarise(plan: Plan, lanes: Mapping[str, Lane], missing: Mapping[str, str]) -> RunSummary:
-    models = {label: _asked(lane) for label, lane in lanes.items()}
+    models = {label: _asked(lane, label in plan.raters) for label, lane in lanes.items()}
     for label, model in plan.sweep.models.items():
         if isinstance(model, RecordedFile) and label in plan.raters:
             models[label] = _recorded(model)
@@ -65,7 +65,7 @@ def _why(tally: Tally, terms: Terms) -> str:
     return f"their requests failed ({tally.troubles()}). Run again to retry them."
 
 
-def _asked(lane: Lane) -> ModelSummary:
+def _asked(lane: Lane, evaluated: bool) -> ModelSummary:
     model, used = lane.model, lane.used
     tokens, rates = used.tokens(), rates_of(model)
     answered = len(np.unique(used.ids))
@@ -84,6 +84,7 @@ def _asked(lane: Lane) -> ModelSummary:
         cost_usd=0 if rates == FREE else rates.cost(*tokens) if rates and tokens else None,
         first_reply=_date(used.first) if answered else None,
         last_reply=_date(used.last) if answered else None,
+        evaluated=evaluated,
     )
 
 

@@ -182,6 +182,8 @@ def test_embeddings_with_the_real_model(model, lab):
         "pair_cosine_pearson_gold": pearsonr(within_source, within_gold)[0],
     }
     assert results.complete
+    evaluated, _, procedure = (results.folder / "paper" / "methods.txt").read_text().partition("\n")
+    assert ("MiniLM" in evaluated, "MiniLM" in procedure) == (False, True)
     assert {name: model.value(name, versus="zh") for name in numbers} == pytest.approx(numbers, abs=1e-4)
 
     nouns = {word.lower(): word for row in SETS["de"] for word in row[:2]}
