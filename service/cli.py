@@ -5,6 +5,7 @@ import os
 import signal
 import sys
 from importlib.metadata import version
+from io import TextIOWrapper
 from typing import Annotated
 
 import typer
@@ -54,6 +55,8 @@ def main() -> None:
     gc.set_threshold(50_000)
     # After each matrix product, numpy's idle threads would otherwise spin for a while.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, signal.default_int_handler)
     try:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Self
 from pydantic import AfterValidator, BeforeValidator, Discriminator, Field, PrivateAttr, Tag, ValidationError
 
 from ..clients import Model
+from ..clients.providers import PROVIDERS
 from ..common.errors import InputError, suggest
 from ..common.settings import Settings
 from ..experiments.base import MAX_REPETITIONS, ExperimentSettings
@@ -30,6 +31,12 @@ _PLAINER = {
 
 def _value_of(table: Any, key: str) -> Any:
     return table.get(key) if isinstance(table, dict) else getattr(table, key, None)
+
+
+def _is_recorded(table: Any) -> bool:
+    """A table with a path was meant to be, so that a misspelt provider is blamed and not the path."""
+    provider = str(_value_of(table, "provider"))
+    return provider == "recorded" or (provider not in PROVIDERS and _value_of(table, "path") is not None)
 
 
 def _known_kind(table: Any) -> Any:
@@ -53,7 +60,7 @@ if TYPE_CHECKING:
 else:
     AnyModel = Annotated[
         Annotated[Model, Tag(f"{_TAG}False")] | Annotated[RecordedFile, Tag(f"{_TAG}True")],
-        Discriminator(lambda table: f"{_TAG}{_value_of(table, 'provider') == 'recorded'}"),
+        Discriminator(lambda table: f"{_TAG}{_is_recorded(table)}"),
     ]
     AnyExperiment = Annotated[
         reduce(or_, [Annotated[kind.settings, Tag(_TAG + name)] for name, kind in KINDS.items()]),

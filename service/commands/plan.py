@@ -39,6 +39,9 @@ def plan(
         terms = Terms(cache_of(sweep, cache), sweep.name, budget=budget, watch=progress)
         check_terms(terms)
         forecasts, failed = forecast(sweep, terms, pilot)
+    if not forecasts:
+        typer.echo("There is nothing to ask or spend: every model's ratings are recorded.")
+        return
     print_table(_COLUMNS, (_row(label, one) for label, one in forecasts.items()))
     typer.echo(printable(_total(forecasts)))
     if any(one.wanted and not one.measured for one in forecasts.values()):

@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import os
 
 import polars as pl
 import pytest
@@ -150,8 +151,22 @@ def test_a_new_run_clears_away_its_own_old_files_only(lab, server):
     assert mine.read_text() == "years of work"
 
 
+def test_a_terminal_that_cannot_show_a_name_gets_escapes(lab, server):
+    lab.rating_sweep(server, models={"模型": {}})
+    ascii_only = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    assert "\\u6a21\\u578b" in lab.lexiprobe("run", "sweep.toml", env=ascii_only)
+    assert lab.metric("coverage", model="模型")["value"] == 1
+
+
+def test_a_misspelt_recorded_provider_is_named(lab):
+    lab.lexiprobe("init")
+    lab.write("sweep.toml", (lab.folder / "sweep.toml").read_text().replace('"recorded"', '"recoded"'))
+    assert "models.example.provider: Input should be 'recorded'" in lab.run(status=2)
+
+
 def test_init_writes_a_sweep_that_runs_and_overwrites_nothing(lab):
     lab.lexiprobe("init")
+    assert "nothing to ask" in lab.lexiprobe("plan", "sweep.toml")
     lab.run()
     human = pl.read_csv(lab.folder / "example-pairs.csv")["score"]
     model = pl.read_csv(lab.folder / "example-ratings.csv")["rating"]
