@@ -1,10 +1,11 @@
-"""Spreads one model's requests over the time that a reply takes.
+"""Keeps one model's requests a little apart.
 
 Requests that leave together come back together, and each then waits while all the others are read and committed.
 """
 
 from time import monotonic
 
+# About twice the CPU that one request takes.
 _GAP_SECONDS = 0.0006
 # Timers count in milliseconds, so a shorter wait is carried over to the next request.
 _SHORTEST_WAIT_SECONDS = 0.002
