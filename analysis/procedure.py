@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable, Sequence
 
+from ..common.phrases import with_and
 from .bootstrap import RESAMPLES
 from .sheets import Sheet
 
 
 def listed(names: Iterable[str]) -> str:
-    *others, last = list(dict.fromkeys(names)) or [""]
-    return f"{', '.join(others)} and {last}" if others else last
+    return with_and(list(dict.fromkeys(names)))
 
 
 def describe(what: str, sheets: Sequence[Sheet], pairs_per_request: int, sample: int | None) -> str:

@@ -40,8 +40,8 @@ class Host:
         url = self.url(path).copy_merge_params(query) if query else self.url(path)
         return httpx.Request(method, url, headers=self._headers, **content)
 
-    def post(self, path: str, body: bytes) -> httpx.Request:
-        """As `request`, for JSON, at a fraction of the CPU."""
+    def json_request(self, path: str, body: bytes) -> httpx.Request:
+        """A POST, at a fraction of the CPU that `request` takes."""
         url = self._urls.get(path) or self._urls.setdefault(path, self.url(path))
         # Given a stream, httpx skips working out the headers that aiohttp adds anyway.
         request = httpx.Request("POST", url, stream=httpx.ByteStream(body))

@@ -52,7 +52,8 @@ class Remote:
             replica = _least_busy(untried) if len(untried) > 1 else untried[0]
             replica.busy += 1
             try:
-                response, reply = await replica.host.send(replica.host.post(wire.path, body), self._model.timeout)
+                request = replica.host.json_request(wire.path, body)
+                response, reply = await replica.host.send(request, self._model.timeout)
                 deliveries = self._failures.settle(wire, call.draws, response.status_code, response.headers, reply)
             except CallError as error:
                 if error.fault in (Fault.UNREACHABLE, Fault.TRANSIENT):

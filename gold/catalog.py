@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Literal
 from unicodedata import normalize
 
+from ..common.phrases import with_and
 from ..common.settings import Relation, Scale, Settings
 from .download import Source
 from .settings import Columns
@@ -78,7 +79,7 @@ def catalog() -> Mapping[str, Entry]:
                 | {
                     "name": name,
                     "work": work,
-                    "authors": " and ".join(filter(None, [", ".join(authors[:-1]), authors[-1]])),
+                    "authors": with_and(authors),
                     "doi": citation.get("doi"),
                     "bibtex": _bibtex({"author": " and ".join(authors), "year": fields["year"]} | citation, authors[0]),
                     "files": [sources[key] for key in fields.get("files", ())],

@@ -9,6 +9,7 @@ from typing import Literal
 import polars as pl
 
 from ..common.errors import InputError, suggest
+from ..common.phrases import with_and
 from . import vocabulary
 from .numbers import is_missing, to_numbers
 from .table import Row, Table
@@ -88,7 +89,7 @@ class Grid:
 
 def listed(columns: list[Column]) -> str:
     names = [str(column) for column in columns[:12]] + [f"{len(columns) - 12} more"] * (len(columns) > 12)
-    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+    return with_and(names)
 
 
 def find_grid(table: Table, named: frozenset[str] = frozenset()) -> Grid:

@@ -111,8 +111,8 @@ class Dispatcher:
     def _next_orders(self, lane: Lane) -> list[Order]:
         """Follow-ups go first, so that chains end and what they hold is freed."""
         # Out of step with the concurrency, so that the pause for a lookup does not delay the same slots every time.
-        size = min(max(lane.model.concurrency * 3 // 4, _FEWEST_IN_LOOKUP), _MOST_IN_LOOKUP)
-        size = _MOST_IN_LOOKUP if self._borrow else size
+        out_of_step = min(max(lane.model.concurrency * 3 // 4, _FEWEST_IN_LOOKUP), _MOST_IN_LOOKUP)
+        size = _MOST_IN_LOOKUP if self._borrow else out_of_step
         requests = [lane.follow_ups.popleft() for _ in range(min(size, len(lane.follow_ups)))]
         self._unfinished -= len(requests)
         if self._halted:

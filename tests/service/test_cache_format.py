@@ -30,7 +30,7 @@ def test_a_key_is_the_hash_of_the_documented_text(lab, server):
 def test_a_cache_of_each_released_format_still_answers_its_sweep(lab, dump):
     shutil.copytree(RELEASED, lab.folder, dirs_exist_ok=True)
     lab.lexiprobe("cache", "verify", "--cache", dump.name)
-    lab.run("--offline", "--cache", dump.name)
+    assert "0 draws asked" in lab.run("--offline", "--cache", dump.name)
     assert lab.manifest()["complete"]
     assert sum(model["answered"] for model in lab.manifest()["models"].values()) == 506
     assert set(lab.observations()["status"]) == set(lab.observations("translations")["status"]) == {"ok"}
