@@ -1,0 +1,94 @@
+"""Released numbers and cache keys never move.
+
+The keys' hash, and the `metrics.csv` beside this file, come from the first release. A later release may add metrics, so
+the test asks only that each pinned row is still there with the same numbers. The providers that this sweep leaves out
+have their keys pinned by the released caches in `tests/service/released`.
+"""
+
+import csv
+import random
+import shutil
+import sqlite3
+from contextlib import closing
+from hashlib import sha256
+from pathlib import Path
+
+import pytest
+
+from support import probed
+from support.lab import IDENTITY, Lab
+from support.standin import StandIn, prompt_of
+
+HERE = Path(__file__).parent
+KEY_COUNT = 2415
+KEYS_SHA256 = "868606d4ee307ca395a11ddb49a72b78fa1ed51ce47b08f1de126d3d0ff870b3"
+NUMBERS = ("value", "ci_low", "ci_high", "p_value", "n")
+
+
+def read_rows(path):
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+ENGLISH, PORTUGUESE = read_rows(HERE / "en.csv"), read_rows(HERE / "pt.csv")
+SCORES = {(row["word1"], row["word2"]): float(row["score"]) for row in ENGLISH + PORTUGUESE}
+WORDS = [(en[word], pt[word]) for en, pt in zip(ENGLISH, PORTUGUESE, strict=True) for word in ("word1", "word2")]
+TRANSLATIONS = dict(WORDS) | {portuguese: english for english, portuguese in WORDS}
+
+
+def answer(body):
+    """A noisy rater that sometimes declines or mistranslates. The prompt and the seed alone decide its reply."""
+    chance = random.Random(f"{prompt_of(body)} {body.get('seed')}")
+
+    def rating(pair, top):
+        score = SCORES.get(pair, SCORES.get(pair[::-1], 2))
+        return min(max(round((score + chance.gauss(0, 1.5)) * int(top) / 10), 0), int(top))
+
+    match prompt_of(body).split("|"):
+        case ["rate", word1, word2, top]:
+            declines = chance.random() < 0.05 and not body.get("logprobs")
+            return "I cannot say." if declines else rating((word1, word2), top)
+        case ["list", top, _]:
+            rows = [(*pair, rating(pair, top)) for pair in probed.shown(body)]
+            entries = [dict(zip(("word1", "word2", "rating"), row, strict=True)) for row in rows]
+            return {"ratings": entries} if "tools" in body else "\n".join(map(str, rows))
+        case ["translate", _, _, word]:
+            wrong = chance.choice(sorted(TRANSLATIONS)) if chance.random() < 0.15 else None
+            translation = wrong or TRANSLATIONS[word]
+            return {"translation": translation} if "tools" in body else translation
+    recites = probed.reciter(SCORES, "Sixty Pairs")
+    return (recites if "tools" in body else probed.honest(SCORES, (0, 10)))(body)
+
+
+@pytest.fixture(scope="module")
+def finished(tmp_path_factory):
+    lab = Lab(tmp_path_factory.mktemp("pinned"))
+    for name in ("en.csv", "pt.csv", "other.csv"):
+        shutil.copy(HERE / name, lab.folder)
+    with closing(StandIn()) as server, pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_CACHE_HOME", str(lab.folder / "user-cache"))
+        patch.setenv("LEXIPROBE_DATA_MIRROR", str(lab.folder / "no-mirror"))
+        server.answer = answer
+        lab.write("sweep.toml", (HERE / "sweep.toml").read_text().replace("http://127.0.0.1:8000/v1", server.url))
+        lab.run()
+    return lab
+
+
+def keys_in(cache):
+    query = "SELECT DISTINCT lower(hex(key)), stream FROM questions JOIN replies ON question = questions.id"
+    with closing(sqlite3.connect(cache)) as connection:
+        return sorted(f"{key} {stream}" for key, stream in connection.execute(query))
+
+
+def numbers_in(metrics_file):
+    return {tuple(row[name] for name in IDENTITY): [row[name] for name in NUMBERS] for row in read_rows(metrics_file)}
+
+
+def test_the_sweep_asks_exactly_the_pinned_questions(finished):
+    keys = keys_in(finished.cache)
+    assert (len(keys), sha256("\n".join(keys).encode()).hexdigest()) == (KEY_COUNT, KEYS_SHA256)
+
+
+def test_every_pinned_metric_keeps_its_name_and_numbers(finished):
+    pinned, found = numbers_in(HERE / "metrics.csv"), numbers_in(finished.results / "metrics.csv")
+    assert {identity: found.get(identity) for identity in pinned} == pinned
