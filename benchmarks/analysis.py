@@ -16,11 +16,11 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from lexiprobe.analysis.estimates import CORRELATIONS, correlate
+from lexiprobe.analysis.stats.estimates import CORRELATIONS, correlate
 from lexiprobe.common.exchange import Reply
 from lexiprobe.experiments.base import Rater, Study
-from lexiprobe.experiments.prompts import Prompts
-from lexiprobe.experiments.rating import Rating, RatingSettings
+from lexiprobe.experiments.prompts.library import Prompts
+from lexiprobe.experiments.rating.experiment import Rating, RatingSettings
 from lexiprobe.gold import DatasetFile, Datasets
 
 PROMPTS = ["basic", "scale", "ws353", "simlex", "survey", "anchored", "bilingual", "reworded", "fine"]

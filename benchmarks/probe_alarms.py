@@ -12,9 +12,9 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from lexiprobe.analysis.probes import FROM_SAMPLE, OK, Observation, exact_values, recall
-from lexiprobe.analysis.shuffle import PublishedValues
-from lexiprobe.experiments.probe_sets import PairSet, other_set, pair_key, samples
+from lexiprobe.analysis.contamination.probes import FROM_SAMPLE, OK, Observation, exact_values, recall
+from lexiprobe.analysis.contamination.shuffle import PublishedValues
+from lexiprobe.experiments.contamination.sets import PairSet, other_set, pair_key, samples
 from lexiprobe.gold import Dataset, Datasets
 
 DATASETS = ["sl7576", "miniMSRS/cod", "atlasify240", "simlex999", "mc30", "men3000/full", "tr9856", "ws353/combined"]

@@ -7,7 +7,7 @@ from typing import Any
 from ..common.errors import InputError
 from .base import Batches, Client
 from .keys import read_key
-from .providers import ENDPOINTS, PROVIDERS
+from .registry import ENDPOINTS, PROVIDERS
 from .settings import Model
 
 
@@ -22,11 +22,11 @@ def check_ready(model: Model) -> None:
         if not all(map(find_spec, needs)):
             raise InputError(f"{model.provider} needs the `local` extra: pip install 'lexiprobe[local]'")
     elif model.serve is not None:
-        from .vllm_server import find_vllm
+        from .local.vllm_server import find_vllm
 
         find_vllm()
     else:
-        from .network import authorities, proxy_for
+        from .http.network import authorities, proxy_for
 
         if not model.urls:
             start = ", or serve = true to have lexiprobe start one" if model.provider == "vllm" else ""
@@ -39,14 +39,14 @@ def check_ready(model: Model) -> None:
 def connect(model: Model) -> Client:
     provider = PROVIDERS[model.provider]
     if provider.needs:
-        from .local import Local
+        from .local.in_process import Local
 
         return Local(model, lambda: _load(provider.speaker)(model))
     if model.serve is not None:
-        from .vllm_server import VllmServer
+        from .local.vllm_server import VllmServer
 
         return VllmServer(model, _wire_type(model))
-    from .remote import Remote
+    from .http.client import Remote
 
     return Remote(model, _wire_type(model), read_key(model))
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from ..common.errors import InputError
 from ..common.exchange import AnswerMode, Form, Message, Task
-from .providers import PROVIDERS, REASONING_ALLOWANCE
+from .registry import PROVIDERS, REASONING_ALLOWANCE
 from .settings import Model
 
 TOP_LOGPROBS = 20

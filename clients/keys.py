@@ -4,7 +4,7 @@ import os
 from urllib.parse import urlsplit
 
 from ..common.errors import InputError
-from .providers import PROVIDERS
+from .registry import PROVIDERS
 from .settings import Model
 
 

@@ -9,7 +9,7 @@ from pydantic import Field, JsonValue, field_validator, model_validator
 from ..common.errors import suggest
 from ..common.settings import Settings
 from .params import checked
-from .providers import PROVIDERS
+from .registry import PROVIDERS
 
 
 class Price(Settings):

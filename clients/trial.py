@@ -11,7 +11,7 @@ from ..common.exchange import AnswerMode, Call, Message, Reply, Schema, Task, Us
 from .base import CallError, Client
 from .connecting import connect, takes_turns
 from .forms import answer_mode, form_for
-from .providers import PROVIDERS
+from .registry import PROVIDERS
 from .settings import Model
 from .wire import Json, decode
 

@@ -12,7 +12,7 @@ from ..analysis.findings import Findings
 from ..common.exchange import AnswerMode, Request, Task
 from ..common.settings import Relation, Settings
 from ..gold import Dataset, Datasets, RecordedRatings
-from .prompts import Prompts
+from .prompts.library import Prompts
 from .spool import Spool
 
 MAX_REPETITIONS = 10_000

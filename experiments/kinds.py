@@ -1,10 +1,10 @@
 """The kinds of experiment that a sweep can name."""
 
-from .agreement import Agreement
 from .base import Experiment
-from .contamination import Contamination
-from .rating import Rating
-from .round_trip import RoundTrip
+from .contamination.experiment import Contamination
+from .rating.agreement import Agreement
+from .rating.experiment import Rating
+from .round_trip.experiment import RoundTrip
 
 KINDS: dict[str, type[Experiment]] = {
     "rating": Rating,

@@ -7,7 +7,7 @@ import polars as pl
 
 from ..analysis.findings import Caution
 from ..common.hashing import shuffled
-from .prompts import RatingPrompt
+from .prompts.library import RatingPrompt
 
 _BETWEEN_EXAMPLE_WORDS = r"(?:[^\w\n.]{0,4}[,;/|–—-][^\w\n.]{0,4}|[^\w\n.]{1,4}(?:and|e|vs\.?|versus)[^\w\n.]{1,4})"
 

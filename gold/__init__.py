@@ -1,15 +1,15 @@
 """Human-rated word pairs: the catalog, the file reader, and alignment across languages."""
 
-from .catalog import Entry, find_entry
+from .catalog.download import downloads_folder
+from .catalog.entries import Entry, find_entry
 from .dataset import PAIRS, Dataset, Parallel
 from .datasets import Datasets
-from .download import downloads_folder
 from .languages import language_name, language_tag
-from .reader import read_pairs
-from .recorded import RecordedRatings, read_recorded
 from .settings import DatasetFile, Encoding, Language, RecordedFile
-from .table import Row, Table, read_table
-from .text import read_text
+from .tables.reader import read_pairs
+from .tables.recorded import RecordedRatings, read_recorded
+from .tables.table import Row, Table, read_table
+from .tables.text import read_text
 
 __all__ = [
     "PAIRS",

@@ -9,13 +9,13 @@ import polars as pl
 from ..common.errors import InputError
 from ..common.hashing import digest
 from .alignment import align
-from .catalog import Entry, catalog, find_entry
+from .catalog.download import fetch
+from .catalog.entries import Entry, catalog, find_entry
+from .catalog.formats import read_entry
 from .dataset import Dataset, Parallel
-from .download import fetch
-from .formats import read_entry
-from .numbers import decimals
-from .reader import read_pairs
 from .settings import DatasetFile
+from .tables.numbers import decimals
+from .tables.reader import read_pairs
 
 _DESCRIPTION = {"language", "scale", "relation", "title", "authors", "year", "domain"}
 

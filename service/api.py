@@ -9,10 +9,10 @@ from typing import TypedDict, TypeVar, Unpack
 
 import polars as pl
 
-from ..analysis.results import metrics_frame
-from .dispatch.terms import Brake, Terms
-from .progress import Progress
-from .runner import AnyPath, cache_of, execute, out_of
+from ..analysis.report.results import metrics_frame
+from .dispatch.options import Brake, Terms
+from .runs.progress import Progress
+from .runs.runner import AnyPath, cache_of, execute, out_of
 from .sweep import Sweep
 
 T = TypeVar("T")

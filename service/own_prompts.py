@@ -12,16 +12,16 @@ from pydantic import BaseModel, ValidationError
 from ..clients import Model, answer_mode, form_for
 from ..common.errors import InputError
 from ..common.exchange import Message, Reply, Request, Task
-from ..experiments.answers import Status, failure, said, unreadable
 from ..experiments.base import MAX_REPETITIONS
-from ..experiments.schemas import schema_of
-from ..experiments.templates import Template
+from ..experiments.parsing.answers import Status, failure, said, unreadable
+from ..experiments.prompts.schemas import schema_of
+from ..experiments.prompts.templates import Template
 from .api import Spending, off_the_loop, refuse_unknown, terms_of
+from .dispatch.options import Brake, Demand
 from .dispatch.session import Demands, dispatch
-from .dispatch.terms import Brake, Demand
-from .progress import Progress
-from .runner import check_terms
-from .summary import whats_missing
+from .runs.progress import Progress
+from .runs.runner import check_terms
+from .runs.summary import whats_missing
 
 _OUR_COLUMNS = ("repetition", "status", "reply")
 _LABEL = "model"

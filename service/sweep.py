@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, Annotated, Any, Self
 from pydantic import AfterValidator, BeforeValidator, Discriminator, Field, PrivateAttr, Tag, ValidationError
 
 from ..clients import Model
-from ..clients.providers import PROVIDERS
+from ..clients.registry import PROVIDERS
 from ..common.errors import InputError, suggest
 from ..common.settings import Settings
 from ..experiments.base import MAX_REPETITIONS, ExperimentSettings
 from ..experiments.kinds import KINDS
-from ..experiments.prompts import PromptSettings
+from ..experiments.prompts.library import PromptSettings
 from ..gold import DatasetFile, RecordedFile, read_text
 
 MAX_SWEEP_BYTES = 1_000_000

@@ -26,10 +26,10 @@ def stats(cache: _Cache = _HERE, as_json: Annotated[bool, typer.Option("--json",
 
     from rich.filesize import decimal
 
-    from ...cache import survey
+    from ...cache.sharing import inspection
     from .output import print_table
 
-    found = survey.stats(cache.expanduser())
+    found = inspection.stats(cache.expanduser())
     if as_json:
         typer.echo(json.dumps(asdict(found), indent=2))
         return
@@ -60,9 +60,9 @@ def verify(cache: _Cache = _HERE) -> None:
     """
     import shlex
 
-    from ...cache import survey
+    from ...cache.sharing import inspection
 
-    sound, damages = survey.verify(cache.expanduser())
+    sound, damages = inspection.verify(cache.expanduser())
     if damages.count:
         raise CacheError(
             f"{cache} is damaged.\n{damages}\n{sound:,} replies are sound. To save them in a new cache: "
@@ -83,7 +83,7 @@ def merge(
 
     Example: lexiprobe cache merge from-ana.sqlite from-bo.sqlite
     """
-    from ...cache.merge import merge
+    from ...cache.sharing.merge import merge
 
     merged = merge([path.expanduser() for path in sources], cache.expanduser(), skip_damaged=skip_damaged)
     typer.echo(f"Added {merged.added:,} replies to {cache}; it held the other {merged.read - merged.added:,} already.")
@@ -114,9 +114,9 @@ def export(
     """
     from rich.filesize import decimal
 
-    from ...cache.export import check_destination, export
-    from ..runner import cache_of
-    from ..selection import used_by_run, used_by_sweep
+    from ...cache.sharing.export import check_destination, export
+    from ..runs.runner import cache_of
+    from ..runs.selection import used_by_run, used_by_sweep
     from ..sweep import Sweep
 
     if sweep and manifest:

@@ -9,7 +9,7 @@ from ...common.errors import InputError, suggest
 from .options import SweepFile
 
 if TYPE_CHECKING:
-    from ...experiments.round_trip_targets import RoundTripSettings
+    from ...experiments.round_trip.targets import RoundTripSettings
     from ..sweep import Sweep
 
 DEFAULT_SAMPLE = 500
@@ -38,8 +38,8 @@ def export(
 
     Example: lexiprobe labels export sweep.toml --out labels.xlsx
     """
-    from ...experiments.label_sheet import MEANINGS, write_sheet
-    from ...experiments.round_trip_targets import aligned_with, sampled
+    from ...experiments.round_trip.label_sheet import MEANINGS, write_sheet
+    from ...experiments.round_trip.targets import aligned_with, sampled
     from ...gold import Datasets
     from ..sweep import Sweep
 
@@ -59,7 +59,7 @@ def export(
 
 
 def _round_trip(sweep: "Sweep", name: str | None) -> "RoundTripSettings":
-    from ...experiments.round_trip_targets import RoundTripSettings
+    from ...experiments.round_trip.targets import RoundTripSettings
 
     trips = {
         one.name or one.kind: one for one in sweep.experiments if isinstance(one, RoundTripSettings) and one.target

@@ -9,7 +9,7 @@ from ..wording import dollars, duration, printable
 from .options import Budget, CacheFile, SweepFile
 
 if TYPE_CHECKING:
-    from ..forecast import Forecast
+    from ..runs.forecast import Forecast
 
 _COLUMNS = ("model", "draws", "cached", "to ask", "requests", "tokens in", "tokens out", "cost", "time", "basis")
 
@@ -27,10 +27,10 @@ def plan(
 
     Example: lexiprobe plan sweep.toml --pilot 20
     """
-    from ..dispatch.terms import Terms
-    from ..forecast import forecast
-    from ..progress import Progress
-    from ..runner import cache_of, check_terms
+    from ..dispatch.options import Terms
+    from ..runs.forecast import forecast
+    from ..runs.progress import Progress
+    from ..runs.runner import cache_of, check_terms
     from ..sweep import Sweep
     from .output import print_table
 

@@ -11,7 +11,7 @@ from ...common.settings import Relation
 from ..wording import printable
 
 if TYPE_CHECKING:
-    from ...experiments.prompts import Prompts
+    from ...experiments.prompts.library import Prompts
 
 app = typer.Typer(no_args_is_help=True, help="List the prompts, or show exactly what a model sees.")
 
@@ -64,8 +64,8 @@ def show(
 
     Example: lexiprobe prompts show anchored chávena caneca --language pt
     """
-    from ...experiments.answers import RatingScale
-    from ...experiments.lists import list_schema, show_pairs
+    from ...experiments.parsing.answers import RatingScale
+    from ...experiments.parsing.lists import list_schema, show_pairs
 
     prompts, language = _prompts(sweep), _tag(language, "--language")
     if prompts.translates(name, prompt_language):
@@ -98,7 +98,7 @@ def show(
 
 
 def _prompts(path: Path | None) -> "Prompts":
-    from ...experiments.prompts import Prompts
+    from ...experiments.prompts.library import Prompts
 
     if path is None:
         return Prompts({}, Path.cwd())

@@ -11,8 +11,8 @@ from ..wording import dollars, printable
 from .options import Budget, CacheFile, ManifestFile, OutFolder, SweepFile
 
 if TYPE_CHECKING:
-    from ..remote import SharedCache
-    from ..runner import Outcome
+    from ..runs.runner import Outcome
+    from ..sync.shared_cache import SharedCache
 
 _MOST_ROWS_PRINTED = 40
 _MOST_CAUTIONS_PRINTED = 8
@@ -41,9 +41,9 @@ def run(
 
     Example: lexiprobe run sweep.toml --budget 25
     """
-    from ..dispatch.terms import Terms
-    from ..progress import Progress
-    from ..runner import cache_of, execute, out_of
+    from ..dispatch.options import Terms
+    from ..runs.progress import Progress
+    from ..runs.runner import cache_of, execute, out_of
     from ..sweep import Sweep
 
     share = _parse_shard(shard)
@@ -78,7 +78,7 @@ def report(
 
 
 def _shared_cache(url: str) -> "SharedCache":
-    from ..remote import SharedCache
+    from ..sync.shared_cache import SharedCache
 
     return SharedCache(url)
 
@@ -92,7 +92,7 @@ def _parse_shard(text: str) -> tuple[int, int]:
 
 def _print_findings(outcome: "Outcome") -> None:
     from ...analysis.findings import Table
-    from ...analysis.results import cell_text
+    from ...analysis.report.results import cell_text
     from .output import print_table
 
     if outcome.missing and not any(tally.cached + tally.bought for tally in outcome.tallies.values()):

@@ -10,7 +10,7 @@ from .options import CacheFile, SweepFile
 
 if TYPE_CHECKING:
     from ..dispatch.tally import Tally
-    from ..history import Run
+    from ..runs.history import Run
 
 
 def status(sweep_file: SweepFile, cache: CacheFile = None) -> None:
@@ -20,8 +20,8 @@ def status(sweep_file: SweepFile, cache: CacheFile = None) -> None:
     """
     from ...cache import ledger
     from ...cache.store import Store
-    from ..history import is_alive, runs_of
-    from ..runner import cache_of
+    from ..runs.history import is_alive, runs_of
+    from ..runs.runner import cache_of
     from ..sweep import Sweep
 
     sweep = Sweep.load(sweep_file)

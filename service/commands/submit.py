@@ -13,8 +13,8 @@ from ..wording import dollars, printable
 from .options import Budget, CacheFile, OutFolder, SweepFile
 
 if TYPE_CHECKING:
-    from ..cluster.rounds import Launched
-    from ..cluster.submission import Submission
+    from ..slurm.rounds import Launched
+    from ..slurm.submission import Submission
 
 MAX_SHARDS = 10_000
 
@@ -39,9 +39,9 @@ def submit(
     Example: lexiprobe submit sweep.toml --shards 8 --task-sbatch "--gres=gpu:1 --time=4:00:00"
     """
     from ...gold import read_text
-    from ..cluster.rounds import begin
-    from ..cluster.submission import Submission
-    from ..runner import cache_of, out_of
+    from ..runs.runner import cache_of, out_of
+    from ..slurm.rounds import begin
+    from ..slurm.submission import Submission
     from ..sweep import Sweep
 
     sweep = Sweep.load(sweep_file)
@@ -69,8 +69,8 @@ def submit(
 
 def slurm_job(folder: Path, number: int, task: bool = False) -> None:
     """What the jobs of `lexiprobe submit` run."""
-    from ..cluster.rounds import conclude
-    from ..cluster.submission import Submission
+    from ..slurm.rounds import conclude
+    from ..slurm.submission import Submission
 
     submission = Submission.load(folder)
     if number != submission.round:
@@ -84,7 +84,7 @@ def slurm_job(folder: Path, number: int, task: bool = False) -> None:
 
 
 def _work(submission: "Submission", shard: int) -> None:
-    from ..cluster.task import work
+    from ..slurm.task import work
 
     try:
         outcome = work(submission, shard)

@@ -19,11 +19,11 @@ def push(url: Address, cache: OwnCache = _USUAL_CACHE) -> None:
 
     Example: lexiprobe cache push http://127.0.0.1:8765
     """
-    from .. import remote
+    from ..sync import shared_cache
 
     if not cache.expanduser().is_file():
         raise InputError(f"{cache}: there is no such cache. Name yours with --cache.")
-    moved = remote.push(url, cache.expanduser())
+    moved = shared_cache.push(url, cache.expanduser())
     typer.echo(f"Sent {moved.sent:,} replies. The service had the other {moved.listed - moved.sent:,} already.")
 
 
@@ -32,7 +32,7 @@ def pull(url: Address, cache: OwnCache = _USUAL_CACHE) -> None:
 
     Example: lexiprobe cache pull http://127.0.0.1:8765
     """
-    from .. import remote
+    from ..sync import shared_cache
 
-    moved = remote.pull(url, cache.expanduser())
+    moved = shared_cache.pull(url, cache.expanduser())
     typer.echo(f"Received {moved.sent:,} replies. {cache} had the other {moved.listed - moved.sent:,} already.")

@@ -11,8 +11,8 @@ from ...cache.store import Store
 from ...common.exchange import Call
 from .batch_clerk import BatchClerk
 from .buyer import Market
-from .order import Order
-from .purse import most_cost
+from .limits.budget import most_cost
+from .pending import Order
 
 # A batch is in memory until it is sent.
 _MOST_CALLS = 50_000

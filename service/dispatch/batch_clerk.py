@@ -12,9 +12,9 @@ from ...cache.entries import Entry, encode_reply, form_of
 from ...cache.store import Store
 from ...clients import Batches, CallError, Fault, Model, Undecided, connect_batches
 from ...common.exchange import Call, Delivery
-from ..prices import Rates, rates_of
 from .buyer import Market, with_usage
-from .order import now
+from .limits.prices import Rates, rates_of
+from .pending import now
 from .tally import Tally
 
 _FIRST_POLL_SECONDS, _LONGEST_POLL_SECONDS = 0.25, 60

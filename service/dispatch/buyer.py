@@ -11,8 +11,8 @@ from ...cache.claims import Claims
 from ...cache.entries import Entry
 from ...cache.writer import Writer
 from ...common.exchange import Delivery, Usage
-from .order import Order
-from .purse import Purse
+from .limits.budget import Purse
+from .pending import Order
 
 
 class Buyer(Protocol):

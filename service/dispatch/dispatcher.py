@@ -13,8 +13,8 @@ from ...cache.entries import form_text
 from ...clients import Model, form_for
 from ...common.exchange import Form, Request, Task
 from .buyer import Buyer
-from .order import Order
-from .shelf import Shelf
+from .lookup import Shelf
+from .pending import Order
 from .tally import Tally, UsedReplies
 
 _FEWEST_IN_LOOKUP, _MOST_IN_LOOKUP = 16, 256

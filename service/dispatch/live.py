@@ -6,14 +6,14 @@ from time import monotonic
 
 from ...clients import CallError, Client, Fault, Model, connect, draws_per_request, takes_turns
 from ...common.exchange import Delivery
-from ..prices import Rates
 from .buyer import Market, with_usage
-from .gate import Gate
-from .health import Attempts, Health
-from .meter import Meter
-from .order import Answer, Order
-from .pace import Pace
-from .stagger import Stagger
+from .limits.gate import Gate
+from .limits.health import Attempts, Health
+from .limits.meter import Meter
+from .limits.pace import Pace
+from .limits.prices import Rates
+from .limits.stagger import Stagger
+from .pending import Answer, Order
 from .tally import Tally
 
 

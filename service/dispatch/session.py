@@ -14,17 +14,17 @@ from ...cache.store import Store
 from ...cache.writer import Writer
 from ...clients import Model, check_ready
 from ...common.errors import CacheError, InputError
-from ..prices import Rates, rates_of
 from .batch_buyer import BatchBuyer
 from .batch_clerk import BatchClerk
 from .buyer import Buyer, Market
 from .dispatcher import Dispatcher, Lane
+from .limits.budget import Purse
+from .limits.pace import Pace
+from .limits.prices import Rates, rates_of
 from .live import LiveBuyer
-from .pace import Pace
-from .purse import Purse
-from .shelf import Shelf
+from .lookup import Shelf
+from .options import Demand, Terms
 from .tally import Tally, UsedReplies
-from .terms import Demand, Terms
 
 INTERRUPTED = "interrupted"
 _WATCH_SECONDS = 0.05

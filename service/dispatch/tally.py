@@ -7,7 +7,7 @@ import numpy as np
 from msgspec import Struct, field
 
 from ...clients import CallError
-from .order import Answer
+from .pending import Answer
 
 REPLY_ID_BYTES = 8
 _UNKNOWN = -1

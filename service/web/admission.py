@@ -11,7 +11,7 @@ from typing import Any
 from ...clients import Model
 from ...common.errors import InputError, suggest
 from ...gold import read_text
-from ..planner import Plan
+from ..runs.planner import Plan
 from ..sweep import Sweep, parse_toml
 
 MAX_FILES = 32

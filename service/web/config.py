@@ -13,8 +13,8 @@ from ...clients import Model, check_ready
 from ...common.errors import InputError
 from ...common.settings import Settings
 from ...gold import read_text
-from ..planner import blaming
-from ..prices import rates_of
+from ..dispatch.limits.prices import rates_of
+from ..runs.planner import blaming
 from ..sweep import explain, parse_toml
 
 LOCAL_HOSTS = ("127.0.0.1", "::1", "localhost")

@@ -17,8 +17,8 @@ from fastapi.security import HTTPBearer
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from ..sync.wire import MAX_BODY_BYTES
 from .config import LOCAL_HOSTS, Config
-from .wire import MAX_BODY_BYTES
 
 _HEADERS = {
     "content-security-policy": "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; "

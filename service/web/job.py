@@ -8,7 +8,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
-from ..dispatch.terms import Brake
+from ..dispatch.options import Brake
 
 State = Literal["queued", "running", "cancelling", "done", "incomplete", "failed", "cancelled"]
 UNFINISHED: tuple[State, ...] = ("queued", "running", "cancelling")

@@ -18,17 +18,16 @@ from ...cache import ledger
 from ...cache.store import Store
 from ...clients import takes_turns
 from ...common.errors import InputError, LexiprobeError
-from ..dispatch.pace import Pace
+from ..dispatch.limits.pace import Pace
+from ..dispatch.options import Terms
 from ..dispatch.session import INTERRUPTED
 from ..dispatch.tally import Tally
-from ..dispatch.terms import Terms
-from ..folder import files_in
-from ..planner import Plan
-from ..runner import execute
+from ..runs.folder import files_in
+from ..runs.planner import Plan
+from ..runs.runner import execute
 from ..wording import printable
 from .admission import admit, check_plan, check_upload
 from .config import Config
-from .discretion import Discretion
 from .job import (
     ARCHIVE,
     RESULTS,
@@ -42,6 +41,7 @@ from .job import (
     Status,
     write_durably,
 )
+from .redactor import Discretion
 
 MAX_UNFINISHED = 100
 """For each person."""

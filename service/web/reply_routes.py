@@ -7,10 +7,10 @@ from typing import Annotated, Any
 import msgspec
 from fastapi import APIRouter, Depends, HTTPException, Request, Response
 
-from ...cache.reading import digests_held, entries_in_rows, entries_with_keys, listing
+from ...cache.sharing.reading import digests_held, entries_in_rows, entries_with_keys, listing
 from ...cache.store import Store
 from ...cache.vetting import problem_with
-from . import wire
+from ..sync import wire
 from .guard import Writer, reader
 from .metrics import Metrics
 

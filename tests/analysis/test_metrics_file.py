@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 from lexiprobe.analysis.findings import Findings
-from lexiprobe.analysis.results import cell_text, metrics_frame, write_results
+from lexiprobe.analysis.report.results import cell_text, metrics_frame, write_results
 from support.findings import SUMMARY, metric
 
 HEADER = "experiment,model,dataset,prompt,versus,subset,metric,value,ci_low,ci_high,p_value,n,note"

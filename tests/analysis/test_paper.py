@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 import pytest
 
 from lexiprobe.analysis.findings import Caution, Findings, Table
-from lexiprobe.analysis.results import write_results
+from lexiprobe.analysis.report.results import write_results
 from support.findings import DATASET, FOREIGN, HOSTILE, MODEL, SUMMARY, every_block, metric, summary
 
 needs_tex = pytest.mark.skipif(

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from lexiprobe.analysis.probes import Observation, exact_values, recall
-from lexiprobe.analysis.shuffle import PublishedValues
+from lexiprobe.analysis.contamination.probes import Observation, exact_values, recall
+from lexiprobe.analysis.contamination.shuffle import PublishedValues
 
 
 def listed(rounds, control=False):

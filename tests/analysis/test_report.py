@@ -7,7 +7,7 @@ import pytest
 from bs4 import BeautifulSoup
 
 from lexiprobe.analysis.findings import Case, Cases, Caution, Findings, HeatMap, Points, Scatter, Table
-from lexiprobe.analysis.results import write_results
+from lexiprobe.analysis.report.results import write_results
 from support.findings import FOREIGN, HOSTILE, MODEL, SUMMARY, every_block, metric, summary
 
 

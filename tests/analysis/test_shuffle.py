@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
-from lexiprobe.analysis.shuffle import PublishedValues
+from lexiprobe.analysis.contamination.shuffle import PublishedValues
 
 
 def test_distinct_values_in_one_tenth_are_the_hat_check_problem():

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from lexiprobe.clients import CallError, Fault, Model, form_for, require_single_tokens
-from lexiprobe.clients.local import Local
+from lexiprobe.clients.local.in_process import Local
 from lexiprobe.common.errors import InputError
 from lexiprobe.common.exchange import Call, Message, Reply, Task
 from support.asking import connected, error, reply
@@ -104,7 +104,7 @@ def test_batches_give_what_transformers_gives_for_one_prompt_at_a_time(folders, 
 
 
 def test_a_shared_prefix_is_read_once(folders):
-    from lexiprobe.clients.decoding import Decoder
+    from lexiprobe.clients.local.decoding import Decoder
 
     network, read = transformers.AutoModelForCausalLM.from_pretrained(folders["llama"]), []
     network.get_input_embeddings().register_forward_hook(lambda _, tokens, __: read.append(tokens[0].numel()))
@@ -133,7 +133,7 @@ def test_a_seeded_draw_does_not_depend_on_its_batch(folders):
     ],
 )
 def test_tokens_are_drawn_in_proportion(params, shares):
-    from lexiprobe.clients.decoding import pick
+    from lexiprobe.clients.local.decoding import pick
 
     logits, chance = torch.tensor([0.2, 0.5, 0.3]).log(), random.Random(0)
     counts = Counter(pick(logits, params, chance) for _ in range(3000))

@@ -7,7 +7,7 @@ import pytest
 from aiohttp import web
 
 from lexiprobe.clients import Fault, Model, form_for
-from lexiprobe.clients.chat import Chat
+from lexiprobe.clients.providers.chat import Chat
 from lexiprobe.common.exchange import Call, Message, Reply, Task, Usage
 from support.asking import QUESTION, TASK, deliveries, error, model_at, reply
 

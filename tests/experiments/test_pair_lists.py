@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lexiprobe.experiments.pair_lists import listed_pairs
+from lexiprobe.experiments.parsing.pair_lists import listed_pairs
 
 TWO = [("cup", "mug"), ("ice cream", "sorbet")]
 AS_OBJECTS = {"pairs": [{"word1": first, "word2": second} for first, second in TWO]}

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from lexiprobe.experiments.probe_sets import PairSet, invented_citation, other_set, samples
+from lexiprobe.experiments.contamination.sets import PairSet, invented_citation, other_set, samples
 from lexiprobe.gold import Datasets
 
 

@@ -7,7 +7,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from lexiprobe.common.errors import InputError
-from lexiprobe.gold.download import Source, fetch
+from lexiprobe.gold.catalog.download import Source, fetch
 from support.pairs import datasets, refusal, shown
 
 BODY = b"old,new,1\n" * 100

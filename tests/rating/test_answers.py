@@ -11,9 +11,9 @@ from pydantic import BaseModel, Field
 
 from lexiprobe.common.errors import InputError
 from lexiprobe.common.exchange import Reply
-from lexiprobe.experiments.answers import RatingScale
-from lexiprobe.experiments.lists import list_schema, read_list, show_pairs
-from lexiprobe.experiments.schemas import schema_of
+from lexiprobe.experiments.parsing.answers import RatingScale
+from lexiprobe.experiments.parsing.lists import list_schema, read_list, show_pairs
+from lexiprobe.experiments.prompts.schemas import schema_of
 
 SCALE = RatingScale((0, 6), 1)
 

@@ -8,7 +8,7 @@ import pytest
 from pydantic import ValidationError
 
 from lexiprobe.common.errors import InputError
-from lexiprobe.experiments.prompts import Prompts, PromptSettings
+from lexiprobe.experiments.prompts.library import Prompts, PromptSettings
 from lexiprobe.experiments.samples import examples_in_data, sample
 from lexiprobe.gold import Datasets
 from support.standin import prompt_of

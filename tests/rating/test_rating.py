@@ -11,7 +11,7 @@ import pytest
 from scipy import stats
 
 from lexiprobe.common.exchange import Reply
-from lexiprobe.experiments.judges import EmbeddingJudge
+from lexiprobe.experiments.rating.judges import EmbeddingJudge
 from support.lab import IDENTITY, toml
 from support.standin import prompt_of
 

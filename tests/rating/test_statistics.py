@@ -3,11 +3,11 @@ import polars as pl
 import pytest
 from scipy import stats
 
-from lexiprobe.analysis import reliability
-from lexiprobe.analysis.bootstrap import MAX_RESAMPLED
-from lexiprobe.analysis.estimates import CORRELATIONS, correlate, correlation, holm, mean
 from lexiprobe.analysis.findings import Metric
-from lexiprobe.analysis.sheets import Sample, Sheet
+from lexiprobe.analysis.rating import reliability
+from lexiprobe.analysis.rating.matrices import Sample, Sheet
+from lexiprobe.analysis.stats.bootstrap import MAX_RESAMPLED
+from lexiprobe.analysis.stats.estimates import CORRELATIONS, correlate, correlation, holm, mean
 
 SCIPY = {"spearman": stats.spearmanr, "pearson": stats.pearsonr, "kendall": stats.kendalltau}
 

@@ -4,7 +4,7 @@ import numpy as np
 import openpyxl
 import pytest
 
-from lexiprobe.analysis.kappa import kappa
+from lexiprobe.analysis.stats.kappa import kappa
 from lexiprobe.service import InputError
 from support.interpreter import ROWS
 

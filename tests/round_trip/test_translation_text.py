@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lexiprobe.experiments.spelling import Spelling
-from lexiprobe.experiments.translation_text import find_translation
+from lexiprobe.experiments.parsing.spelling import Spelling
+from lexiprobe.experiments.parsing.translation_text import find_translation
 
 NAMES = {"es": "Spanish", "zh": "Simplified Chinese", "en": "English"}
 

@@ -6,8 +6,8 @@ from datetime import UTC, datetime
 import polars as pl
 import pytest
 
-from lexiprobe.cache.export import check_destination, export
-from lexiprobe.cache.merge import merge
+from lexiprobe.cache.sharing.export import check_destination, export
+from lexiprobe.cache.sharing.merge import merge
 from lexiprobe.common.errors import InputError
 from lexiprobe.common.exchange import Usage
 from support.caches import NOON, contents, entry, fingerprint, make_cache, sql

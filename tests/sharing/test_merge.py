@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lexiprobe.cache.merge import merge
+from lexiprobe.cache.sharing.merge import merge
 from lexiprobe.cache.store import Store
 from support.caches import NOON, contents, entry, fingerprint, make_cache, sql
 

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from lexiprobe.cache.files import update
 from lexiprobe.cache.location import local_folder, network_among
-from lexiprobe.cache.merge import merge
+from lexiprobe.cache.sharing.files import update
+from lexiprobe.cache.sharing.merge import merge
 from lexiprobe.common.errors import InputError
 from support.caches import contents, entry, make_cache
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from lexiprobe.cache.journal import Journal, Note, notes_in
+from lexiprobe.cache.sharing.journal import Journal, Note, notes_in
 from support.caches import contents, entry, sql
 from support.interpreter import Interpreter
 from support.slurm import Slurm

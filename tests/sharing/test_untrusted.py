@@ -8,8 +8,8 @@ import zstandard
 from msgspec.structs import replace
 
 from lexiprobe.cache.entries import question_key
-from lexiprobe.cache.merge import merge
-from lexiprobe.cache.survey import verify
+from lexiprobe.cache.sharing.inspection import verify
+from lexiprobe.cache.sharing.merge import merge
 from lexiprobe.common.errors import InputError, LexiprobeError
 from lexiprobe.common.exchange import Usage
 from support.caches import contents, entry, make_cache, sql

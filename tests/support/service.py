@@ -12,7 +12,7 @@ from hashlib import sha256
 import httpx
 
 from lexiprobe.cache.entries import Entry, encode_reply, form_text, messages_text, question_key
-from lexiprobe.cache.reading import all_entries
+from lexiprobe.cache.sharing.reading import all_entries
 from lexiprobe.cache.store import Store
 from lexiprobe.common.exchange import Form, Message, Reply
 from support.lab import _FORKS, Lab, _main, toml

@@ -6,8 +6,8 @@ import zstandard
 from msgspec import msgpack
 from msgspec.structs import replace
 
-from lexiprobe.service.remote import SharedCache
-from lexiprobe.service.web import wire
+from lexiprobe.service.sync import wire
+from lexiprobe.service.sync.shared_cache import SharedCache
 from support.service import entries_in, entry, fill, token_of
 
 

@@ -1,7 +1,7 @@
 import asyncio
 import itertools
 
-from lexiprobe.service.remote import SharedCache
+from lexiprobe.service.sync.shared_cache import SharedCache
 from support.lab import Lab
 from support.service import entries_in, entry, fill, hold_replies, wait_until
 

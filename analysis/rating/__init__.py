@@ -1,0 +1,1 @@
+"""Measures how well a model's ratings agree with people's."""

@@ -1,0 +1,1 @@
+"""Writes the findings as an HTML report, LaTeX and CSV."""

@@ -1,0 +1,168 @@
+"""A table as LaTeX that needs only booktabs. One that a page cannot hold is split into several."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import takewhile
+
+from rich.cells import cell_len
+
+from ..cells import cell_text, finite, interval_text, numeric_columns, p_text, shortened, value_text
+from ..findings import Block, Cell, Metric, Table
+from .notes import Footnotes
+from .tex import self_contained, tex
+
+# A page of a one-column paper, in the letters and lines of \footnotesize.
+PAGE_WIDTH = 114
+PAGE_LINES = 54
+COLUMN_GAP = 2
+MAX_COLUMN_WIDTH = 30
+MAX_CHARACTERS = 500
+EM_PER_LETTER = 0.54
+
+
+@dataclass(frozen=True)
+class _Entry:
+    source: str
+    width: int
+    lines: int = 1
+    marks: Sequence[int] = ()
+
+
+@dataclass(frozen=True)
+class _Column:
+    heading: str
+    numeric: bool
+    entries: Sequence[_Entry]
+    width: int
+
+
+def latex_table(table: Table, name: str, notes: Footnotes, remark: str) -> str:
+    columns = [_column(table, index, numeric, notes) for index, numeric in enumerate(numeric_columns(table))]
+    parts = [(group, rows) for group in _side_by_side(columns) for rows in _pages(group, notes)]
+    floats = []
+    for number, (group, rows) in enumerate(parts, 1):
+        title = table.title.rstrip(".") + (f" (part {number} of {len(parts)})." if len(parts) > 1 else ".")
+        caption = f"{title} {table.caption} {remark}" if number == 1 else title
+        floats.append(_float(group, rows, notes, caption, name if number == 1 else f"{name}:{number}"))
+    return self_contained("\\clearpage\n".join(floats))
+
+
+def latex_figure(block: Block, name: str, remark: str) -> str:
+    picture = rf"\includegraphics[width=\linewidth,height=0.6\textheight,keepaspectratio]{{figures/{name}.pdf}}"
+    reminder = r"\fbox{Convert this figure's SVG file to PDF, with rsvg-convert or Inkscape.}"
+    lines = [
+        r"\begin{figure*}[tp]",
+        r"\centering",
+        rf"\IfFileExists{{figures/{name}.pdf}}",
+        f"  {{{picture}}}",
+        f"  {{{reminder}}}",
+        rf"\caption{{{tex(f'{block.title}. {block.caption} {remark}')}}}",
+        rf"\label{{fig:{name}}}",
+        r"\end{figure*}",
+    ]
+    return self_contained("\n".join(lines) + "\n")
+
+
+def _column(table: Table, index: int, numeric: bool, notes: Footnotes) -> _Column:
+    entries = [_entry(row[index], marks[index]) for row, marks in zip(table.rows, notes.marks, strict=True)]
+    heading = shortened(cell_text(table.columns[index]), MAX_CHARACTERS)
+    widths = [
+        *(entry.width for entry in entries),
+        *(cell_len(word) + 1 for word in heading.split()),
+        cell_len(heading) // 3,
+        1,
+    ]
+    return _Column(heading, numeric, entries, min(max(widths), MAX_COLUMN_WIDTH))
+
+
+def _entry(cell: Cell, marks: Sequence[int]) -> _Entry:
+    numbers = ",".join(map(str, marks))
+    superscript = rf"\textsuperscript{{{numbers}}}" if marks else ""
+    if not isinstance(cell, Metric):
+        text = shortened(cell_text(cell), MAX_CHARACTERS)
+        source = tex(text) if isinstance(cell, str) else _number(text)
+        width = cell_len(text) + len(numbers)
+        return _Entry(source + superscript, width, max(1, math.ceil(width / MAX_COLUMN_WIDTH)), marks)
+    value = value_text(cell)
+    details = [text for text in (interval_text(cell), p_text(cell)) if text]
+    first = _number(value) if finite(cell.value) is not None else rf"\textit{{{value}}}"
+    lines = [first + superscript]
+    lines += [rf"{{\scriptsize {_number(text)}}}" for text in details]
+    width = max(len(value) + len(numbers), *(math.ceil(len(text) * 0.8) for text in details), 0)
+    stacked = r"\begin{tabular}[t]{@{}r@{}}" + r"\\".join(lines) + r"\end{tabular}"
+    return _Entry(stacked if details else lines[0], width, len(lines), marks)
+
+
+def _number(text: str) -> str:
+    return tex(text.replace("-", "−"))
+
+
+def _side_by_side(columns: Sequence[_Column]) -> Iterator[Sequence[_Column]]:
+    """As many columns as fit across the page, each time after those that name the rows."""
+    names = list(takewhile(lambda column: not column.numeric, columns))
+    while len(names) > 1 and _width(names) > PAGE_WIDTH * 2 / 3:
+        names.pop()
+    group: list[_Column] = []
+    for column in columns[len(names) :]:
+        if group and _width([*names, *group, column]) > PAGE_WIDTH:
+            yield [*names, *group]
+            group = []
+        group.append(column)
+    yield [*names, *group]
+
+
+def _width(columns: Sequence[_Column]) -> int:
+    return sum(column.width + COLUMN_GAP for column in columns)
+
+
+def _pages(columns: Sequence[_Column], notes: Footnotes) -> Iterator[range]:
+    """As many rows as fit down the page with their notes."""
+    start, lines, noted = 0, 0, set[int]()
+    for index, row in enumerate(zip(*(column.entries for column in columns), strict=True)):
+        marks = {mark for entry in row for mark in entry.marks}
+        height = max(entry.lines for entry in row)
+        note_lines = sum(len(notes.numbered[mark - 1].text) for mark in noted | marks) / PAGE_WIDTH
+        if index > start and lines + height + note_lines > PAGE_LINES:
+            yield range(start, index)
+            start, lines, noted = index, 0, set()
+        lines += height
+        noted |= marks
+    yield range(start, len(columns[0].entries))
+
+
+def _float(columns: Sequence[_Column], rows: range, notes: Footnotes, caption: str, label: str) -> str:
+    marks = sorted({mark for column in columns for row in rows for mark in column.entries[row].marks})
+    footnotes = [tex(note.text) for note in notes.general]
+    footnotes += [rf"\textsuperscript{{{mark}}}{tex(notes.numbered[mark - 1].text)}" for mark in marks]
+    lines = [
+        r"\begin{table*}[tp]",
+        r"\centering",
+        rf"\caption{{{tex(caption)}}}",
+        rf"\label{{tab:{label}}}\smallskip",
+        r"\footnotesize\setlength{\tabcolsep}{4pt}",
+        rf"\begin{{tabular}}{{{''.join('r' if column.numeric else 'l' for column in columns)}}}",
+        r"\toprule",
+        " & ".join(_fitted(tex(each.heading), cell_len(each.heading), each, "b") for each in columns) + r" \\",
+        r"\midrule",
+        *(" & ".join(_in_row(column, row) for column in columns) + r" \\" for row in rows),
+        r"\bottomrule",
+        r"\end{tabular}",
+        *([r"\par\smallskip\scriptsize", *(rf"{note}\quad" for note in footnotes)] if footnotes else []),
+        r"\end{table*}",
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def _in_row(column: _Column, row: int) -> str:
+    entry = column.entries[row]
+    # Bare, an opening parenthesis would be taken for an option of the rule above it.
+    source = "{}" + entry.source if entry.source.startswith("(") else entry.source
+    return _fitted(source, entry.width, column, "t")
+
+
+def _fitted(source: str, width: int, column: _Column, anchor: str) -> str:
+    if width <= column.width:
+        return source
+    side = r"\raggedleft" if column.numeric else r"\raggedright"
+    return rf"\parbox[{anchor}]{{{column.width * EM_PER_LETTER:.1f}em}}{{{side}\strut {source}\strut}}"

@@ -1,0 +1,81 @@
+"""Which warnings and notes belong beside which numbers."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import chain, product, takewhile
+
+from ..cells import finite
+from ..findings import Caution, Cell, Metric
+
+
+@dataclass(frozen=True)
+class Note:
+    text: str
+    warning: bool = False
+    own: bool = False
+    """Whether it is a metric's own note, which stays with its number."""
+
+
+class Cautions:
+    """Looked up by name, since a large sweep has thousands of both cautions and numbers."""
+
+    def __init__(self, cautions: Iterable[Caution]) -> None:
+        self._notes: dict[tuple[str, str, str], list[Note]] = defaultdict(list)
+        for caution in cautions:
+            self._notes[caution.model, caution.dataset, caution.prompt].append(Note(caution.text, not caution.mild))
+
+    def fitting(self, metric: Metric) -> list[Note]:
+        """`versus` may name a model, a dataset or a prompt, and in an agreement matrix `model` may name a dataset."""
+        models = dict.fromkeys(("", metric.model, metric.versus))
+        datasets = dict.fromkeys(("", metric.dataset, metric.versus, "" if metric.dataset else metric.model))
+        prompts = dict.fromkeys(("", metric.prompt, metric.versus))
+        return [note for key in product(models, datasets, prompts) for note in self._notes.get(key, ())]
+
+
+@dataclass(frozen=True)
+class Footnotes:
+    general: Sequence[Note]
+    """Those that hold for every metric of the table, and so need no mark."""
+    numbered: Sequence[Note]
+    marks: Sequence[Sequence[Sequence[int]]]
+    """For each row and column, the numbers of its notes, counted from 1."""
+
+
+def footnotes(rows: Sequence[Sequence[Cell]], cautions: Cautions) -> Footnotes:
+    notes = [[_notes_of(cell, row, cautions) for cell in row] for row in rows]
+    general = _shared(list(chain(*rows)), list(chain(*notes)))
+    numbers: dict[Note, int] = {}
+    marks = [
+        [sorted(numbers.setdefault(note, len(numbers) + 1) for note in found if note not in general) for found in row]
+        for row in map(_gathered, rows, notes)
+    ]
+    return Footnotes(general, list(numbers), marks)
+
+
+def _shared(cells: Sequence[Cell], notes: Sequence[Sequence[Note]]) -> list[Note]:
+    """The notes that all of several metrics have."""
+    of_metrics = [found for cell, found in zip(cells, notes, strict=True) if isinstance(cell, Metric)]
+    if len(of_metrics) < 2:
+        return []
+    return [note for note in of_metrics[0] if all(note in found for found in of_metrics)]
+
+
+def _gathered(row: Sequence[Cell], notes: Sequence[Sequence[Note]]) -> Sequence[Sequence[Note]]:
+    """With a caution that holds for the whole row moved to the last of the names that start it."""
+    names = len(list(takewhile(lambda cell: isinstance(cell, str), row)))
+    whole_row = [note for note in _shared(row, notes) if not note.own]
+    if not (names and whole_row):
+        return notes
+    rest = [[note for note in found if note not in whole_row] for found in notes[names:]]
+    return [*notes[: names - 1], whole_row, *rest]
+
+
+def _notes_of(cell: Cell, row: Sequence[Cell], cautions: Cautions) -> list[Note]:
+    if not isinstance(cell, Metric):
+        return []
+    notes = list(dict.fromkeys(cautions.fitting(cell)))
+    if cell.note and cell.note not in row:
+        text = cell.note if finite(cell.value) is not None else f"Undefined: {cell.note.removeprefix('undefined: ')}"
+        notes.append(Note(text, own=True))
+    return notes

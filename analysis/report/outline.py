@@ -1,0 +1,171 @@
+"""The findings set out once for both the report and the paper: named, footnoted, drawn and cut to size."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import count, groupby, islice
+
+from ..findings import Block, Cases, Caution, Findings, HeatMap, Histogram, Metric, Scatter, Table
+from ..summary import RunSummary
+from .figures import STAR, draw, is_numbered
+from .notes import Cautions, Footnotes, footnotes
+
+MAX_CELLS = 8000
+MAX_PANELS = 24
+MAX_PANELS_PER_EXPERIMENT = 96
+MAX_HEAT_MAP_SIDE = 80
+MAX_HEAT_MAPS_PER_EXPERIMENT = 10
+MAX_CASES = 100
+
+
+@dataclass(frozen=True)
+class Exhibit:
+    block: Block
+    """As much of it as is shown."""
+    name: str
+    """Safe and unique as a file name, an anchor and a LaTeX label."""
+    remark: str = ""
+    """What was left out or merged, and where to find it."""
+    data: Table | None = None
+    """All of it, for its CSV file."""
+    notes: Footnotes | None = None
+    svg: str = ""
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    name: str
+    findings: Findings
+    exhibits: Sequence[Exhibit]
+    warnings: Sequence[str]
+    """Those of other experiments that bear on its numbers, and then its own."""
+
+    @property
+    def opening_warnings(self) -> list[str]:
+        """Without those that it raises for other experiments, which are its findings."""
+        raised = {each.text for each in self.findings.cautions if each.everywhere}
+        return [text for text in self.warnings if text not in raised]
+
+    @property
+    def unmarked_warnings(self) -> list[str]:
+        """Those that the headline table does not already show."""
+        notes = self.exhibits[0].notes if self.exhibits else None
+        marked = {note.text for note in (*notes.general, *notes.numbered)} if notes else set()
+        return [text for text in self.warnings if text not in marked]
+
+    @property
+    def groups(self) -> list[tuple[str, list[Exhibit]]]:
+        """Runs of folded exhibits whose titles are the same up to a colon, under that start; the rest under ""."""
+
+        def heading(exhibit: Exhibit) -> str:
+            return exhibit.block.title.partition(": ")[0] if exhibit.block.folded else ""
+
+        runs = [(title, list(run)) for title, run in groupby(self.exhibits, heading)]
+        return [(title if len(run) > 1 else "", run) for title, run in runs]
+
+
+def outline(summary: RunSummary, findings: Mapping[str, Findings]) -> list[Section]:
+    taken: set[str] = set()
+    sections = []
+    for number, (title, found) in enumerate(findings.items(), 1):
+        name = _file_name(f"{number} {title}"[:40], taken)
+        of_others = [
+            each for other in findings.values() if other is not found for each in other.cautions if each.everywhere
+        ]
+        own = [each for each in found.cautions if not (each.everywhere and each.mild)]
+        exhibits = list(_exhibits(name, found, Cautions([*summary.cautions, *of_others, *own]), taken))
+        sections.append(Section(title, name, found, exhibits, _warnings(found, of_others)))
+    return sections
+
+
+def _warnings(found: Findings, of_others: Sequence[Caution]) -> list[str]:
+    borrowed = Cautions(each for each in of_others if not each.mild)
+    subjects = {(each.model, each.dataset, each.prompt, each.versus): each for each in found.metrics}
+    fitting = [note.text for metric in subjects.values() for note in borrowed.fitting(metric)]
+    return list(dict.fromkeys([*fitting, *(each.text for each in found.cautions if not each.mild)]))
+
+
+def _exhibits(section: str, found: Findings, cautions: Cautions, taken: set[str]) -> Iterator[Exhibit]:
+    panels = _panel_limit([len(block.panels) for block in found.blocks if isinstance(block, Scatter | Histogram)])
+    heat_maps = count(1)
+    for block in found.blocks:
+        name = _file_name(f"{section} {block.title}"[:100], taken)
+        match block:
+            case Table():
+                yield _table(block, name, cautions)
+            case Scatter() | Histogram():
+                yield _plot(block, name, panels)
+            case HeatMap() if next(heat_maps) > MAX_HEAT_MAPS_PER_EXPERIMENT:
+                yield _table(_values(block), name, Cautions([]))
+            case HeatMap():
+                yield _heat_map(block, name)
+            case Cases():
+                remark = _first(MAX_CASES, len(block.cases), "cases", "the Parquet files hold every observation")
+                yield Exhibit(replace(block, cases=block.cases[:MAX_CASES]), name, remark)
+
+
+def _table(table: Table, name: str, cautions: Cautions) -> Exhibit:
+    if not table.columns:
+        table = replace(table, columns=[""], rows=[])
+    most = max(1, MAX_CELLS // len(table.columns))
+    shown = replace(table, rows=table.rows[:most])
+    remark = _first(most, len(table.rows), "rows", f"paper/tables/{name}.csv has them all")
+    return Exhibit(shown, name, remark, table, footnotes(shown.rows, cautions))
+
+
+def _panel_limit(wanted: Sequence[int]) -> int:
+    """The most panels for one figure at which an experiment's figures together stay within their limit."""
+    fitting = (
+        limit
+        for limit in range(MAX_PANELS, 1, -1)
+        if sum(min(limit, panels) for panels in wanted) <= MAX_PANELS_PER_EXPERIMENT
+    )
+    return next(fitting, 1)
+
+
+def _plot(block: Scatter | Histogram, name: str, most: int) -> Exhibit:
+    if not block.panels:
+        return Exhibit(block, name)
+    shown = replace(block, panels=dict(islice(block.panels.items(), most)))
+    drawing = draw(shown)
+    left_out = _first(most, len(block.panels), "panels", "the Parquet files hold the observations behind them all")
+    return Exhibit(shown, name, f"{drawing.remark} {left_out}".strip(), svg=drawing.svg)
+
+
+def _heat_map(block: HeatMap, name: str) -> Exhibit:
+    if not (block.rows and block.columns):
+        return Exhibit(block, name)
+    side = MAX_HEAT_MAP_SIDE
+    values = [row[:side] for row in block.values[:side]]
+    shown = replace(block, rows=block.rows[:side], columns=block.columns[:side], values=values)
+    drawing = draw(shown)
+    where = f"paper/figures/{name}.csv has them all"
+    numbers = "" if is_numbered(shown) else f"Its values are too many to print: {where}."
+    left_out = _first(side, len(block.rows), "rows", where), _first(side, len(block.columns), "columns", where)
+    return Exhibit(
+        shown, name, " ".join(filter(None, (drawing.remark, numbers, *left_out))), _values(block), svg=drawing.svg
+    )
+
+
+def _values(block: HeatMap) -> Table:
+    starred = {(row, column) for row, column in block.starred}
+    rows = [
+        [name, *(Metric(metric="", value=value, note=STAR * ((row, at) in starred)) for at, value in enumerate(values))]
+        for row, (name, values) in enumerate(zip(block.rows, block.values, strict=True))
+    ]
+    return Table(block.title, block.caption, ["", *block.columns], rows, folded=block.folded)
+
+
+def _first(shown: int, total: int, things: str, where: str) -> str:
+    return f"Only the first {shown:,} of {total:,} {things} are shown: {where}." if total > shown else ""
+
+
+def _file_name(title: str, taken: set[str]) -> str:
+    stem = "-".join(re.findall("[a-z0-9]+", title.lower()))
+    name, number = stem, 1
+    while name in taken:
+        number += 1
+        name = f"{stem}-{number}"
+    taken.add(name)
+    return name

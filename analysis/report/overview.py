@@ -1,0 +1,150 @@
+"""The run itself in words and tables: its models, cost and data, and the methods paragraph."""
+
+import json
+import re
+from collections.abc import Iterable
+
+from ..cells import share_text
+from ..findings import Cell, Table
+from ..rating.procedure import listed
+from ..summary import DatasetSummary, ModelSummary, RunSummary
+
+UNKNOWN = "unknown"
+
+_ANSWERED = {
+    "tool": "answering by function call",
+    "json": "answering in JSON under a schema",
+    "text": "answering in plain text",
+    "logprobs": "with ratings read from token probabilities",
+    "recorded": "from recorded ratings",
+}
+
+
+def key_figures(summary: RunSummary) -> list[tuple[str, str]]:
+    """Each a figure and what it is of."""
+    models = summary.models.values()
+    draws, answered = sum(model.draws for model in models), sum(model.answered for model in models)
+    evaluated = sum(model.evaluated for model in models)
+    figures = [
+        (f"{evaluated:,}", _noun(evaluated, "model")),
+        (f"{len(summary.datasets):,}", _noun(len(summary.datasets), "dataset")),
+    ]
+    if draws:
+        figures.append((share_text(answered / draws), f"of {draws:,} draws answered"))
+    if costs := [model.cost_usd for model in models if model.cost_usd is not None]:
+        unpriced = sum(model.cost_usd is None and model.draws > 0 for model in models)
+        left_out = f", not counting {unpriced} {_noun(unpriced, 'model')} of unknown cost" if unpriced else ""
+        figures.append((_dollars(sum(costs)), f"cost{left_out}"))
+    return figures
+
+
+def _noun(count: int, singular: str) -> str:
+    return singular if count == 1 else f"{singular}s"
+
+
+def _dollars(cost: float | None) -> str:
+    return UNKNOWN if cost is None else "<$0.01" if 0 < cost < 0.005 else f"${cost:,.2f}"
+
+
+def cost_table(summary: RunSummary) -> Table:
+    rows: list[list[Cell]] = [
+        [
+            label,
+            model.draws,
+            model.answered,
+            model.reasked,
+            model.input_tokens,
+            model.output_tokens,
+            _dollars(model.cost_usd),
+        ]
+        for label, model in summary.models.items()
+    ]
+    caption = (
+        "A draw is one question asked once. An answered draw has a reply, which may still be unusable: coverage, in "
+        "each experiment, is the share that could be used. Cost is that of the replies used, whoever paid and when; "
+        "it is unknown where the price or the token count is."
+    )
+    columns = ["Model", "Draws", "Answered", "Asked again", "Tokens in", "Tokens out", "Cost"]
+    return Table("Replies and cost", caption, columns, rows)
+
+
+def model_table(summary: RunSummary) -> Table:
+    rows = [
+        [
+            label,
+            model.provider,
+            model.model + (f" at {model.revision}" if model.revision else ""),
+            ", ".join(model.served_models),
+            model.answer,
+            _parameters(model),
+            _period([model], "{}", "{} to {}"),
+        ]
+        for label, model in summary.models.items()
+    ]
+    columns = ["Model", "Provider", "Asked for", "Served as", "Answer", "Parameters", "Replies dated"]
+    return Table("Models", "What was asked for, and what the provider says that it served.", columns, rows)
+
+
+def dataset_table(summary: RunSummary) -> Table:
+    rows = [
+        [name, data.title, _credit(data), data.language, data.pairs, data.sha256[:12]]
+        for name, data in summary.datasets.items()
+    ]
+    columns = ["Dataset", "Title", "Source", "Language", "Pairs", "SHA-256"]
+    return Table("Datasets", "The whole of each set, of which an experiment may use a sample.", columns, rows)
+
+
+def methods(summary: RunSummary, of_experiments: Iterable[str]) -> list[str]:
+    """A paragraph on the run, then one for each experiment."""
+    models = summary.models.values()
+    draws, answered = sum(model.draws for model in models), sum(model.answered for model in models)
+    reasked = sum(model.reasked for model in models)
+    libraries = listed([f"{name} {version}" for name, version in summary.versions.items()])
+    evaluated = listed(_described(label, model) for label, model in summary.models.items() if model.evaluated)
+    sentences = [
+        evaluated and f"We evaluated {evaluated}.",
+        summary.datasets and f"Human ratings came from {listed([_cited(*each) for each in summary.datasets.items()])}.",
+        draws
+        and f"Of {draws:,} draws, each one question asked once, {answered:,} were answered"
+        f"{_period(models, ' on {}', ' between {} and {}')}.",
+        reasked and f"In {reasked:,} of them, a reply that was unparseable or cut off was replaced by asking again.",
+        f"Samples and resampling used seed {summary.seed}.",
+        libraries and f"The software was {libraries}.",
+    ]
+    return [" ".join(sentence for sentence in sentences if sentence), *filter(None, dict.fromkeys(of_experiments))]
+
+
+def _described(label: str, model: ModelSummary) -> str:
+    served = [name for name in model.served_models if name != model.model]
+    details = [
+        label != model.model and f"here called {label}",
+        f"provider {model.provider}",
+        model.revision and f"revision {model.revision}",
+        served and f"served as {listed(model.served_models)}",
+        model.provider != "embeddings" and _ANSWERED.get(model.answer),
+        _parameters(model),
+    ]
+    return f"{model.model or label} ({'; '.join(detail for detail in details if detail)})"
+
+
+def _parameters(model: ModelSummary) -> str:
+    return ", ".join(
+        f"{name} = {json.dumps(value, ensure_ascii=False, default=str)}" for name, value in model.params.items()
+    )
+
+
+def _cited(name: str, data: DatasetSummary) -> str:
+    """A set that is known by its authors and year alone goes by its short name."""
+    title = name if not data.title or data.title.endswith(f"({data.year})") else data.title
+    details = [title != name and f"here called {name}", _credit(data), f"{data.pairs:,} pairs"]
+    return f"{title} ({'; '.join(detail for detail in details if detail)})"
+
+
+def _credit(data: DatasetSummary) -> str:
+    authors = re.sub(r"^([^,]+ [^,]+), .+ and .+", r"\1 et al.", data.authors or "")
+    return ", ".join(str(part) for part in (authors, data.year) if part)
+
+
+def _period(models: Iterable[ModelSummary], one_day: str, several: str) -> str:
+    days = sorted({day[:10] for model in models for day in (model.first_reply, model.last_reply) if day})
+    return "" if not days else one_day.format(*days) if len(days) == 1 else several.format(days[0], days[-1])

@@ -1,0 +1,67 @@
+"""Any text as LaTeX that prints it."""
+
+import re
+import unicodedata
+from functools import lru_cache
+
+from ..cells import RIGHT_TO_LEFT, one_line
+
+UNICODE_MACRO = r"""% pdfLaTeX prints a code point for what it cannot set. Use LuaLaTeX, or redefine \unicodetext.
+\providecommand{\unicodetext}[2]{\ifdefined\Uchar#1\else
+  \PackageWarning{lexiprobe}{Only LuaLaTeX and XeLaTeX can set #2}[#2]\fi}
+"""
+
+_MATHS = {
+    "−": "-",
+    "→": r"\rightarrow",
+    "←": r"\leftarrow",
+    "↔": r"\leftrightarrow",
+    "≤": r"\leq",
+    "≥": r"\geq",
+    "≈": r"\approx",
+    "≠": r"\neq",
+}
+_SYMBOLS = {"Δ": r"\Delta", "α": r"\alpha", "κ": r"\kappa", "ρ": r"\rho", "σ": r"\sigma", "τ": r"\tau"}
+_ESCAPES = str.maketrans(
+    {character: rf"\{character}" for character in "#$%&_{}"}
+    # Unbraced, these would be taken for an option of the line break before them.
+    | {character: f"{{{character}}}" for character in "[]*"}
+    | {character: f"${command}$" for character, command in _MATHS.items()}
+    | {
+        "\\": r"\textbackslash{}",
+        "^": r"\textasciicircum{}",
+        "~": r"\textasciitilde{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+        "`": r"\textasciigrave{}",
+        '"': r"\UseTextSymbol{T1}{\textquotedbl}",
+    }
+)
+_PDFLATEX = " -~¡-ĥĨ-ķĹ-ľŁ-ňŊ-ťŨ-žȘ-ț–—‘’‚“”„†‡•…‰€" + "".join(_MATHS)
+"""What pdfLaTeX sets with T1 fonts."""
+_OTHER_SCRIPT = re.compile(f"([^{_PDFLATEX}]+(?: [^{_PDFLATEX}]+)*)")
+_LIGATURE = re.compile(r"([-,'])(?=\1)")
+
+
+@lru_cache(maxsize=4096)
+def tex(text: str) -> str:
+    parts = _OTHER_SCRIPT.split(unicodedata.normalize("NFC", one_line(text)))
+    return "".join(_other_script(part) if index % 2 else _latin(part) for index, part in enumerate(parts))
+
+
+def _latin(text: str) -> str:
+    return _LIGATURE.sub(r"\1\\kern0pt ", text.translate(_ESCAPES))
+
+
+def _other_script(text: str) -> str:
+    if text in _SYMBOLS:
+        return f"${_SYMBOLS[text]}$"
+    stand_in = f"U+{ord(text[0]):04X}{'…' if len(text) > 1 else ''}"
+    # Unboxed, a right-to-left word turns its whole table cell around.
+    boxed = RIGHT_TO_LEFT.sub(r"\\mbox{\1}", text)
+    return rf"\unicodetext{{{boxed}}}{{{stand_in}}}"
+
+
+def self_contained(source: str) -> str:
+    return UNICODE_MACRO + source if r"\unicodetext{" in source else source

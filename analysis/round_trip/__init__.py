@@ -1,0 +1,1 @@
+"""Measures whether meaning survives translation and back."""

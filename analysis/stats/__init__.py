@@ -1,0 +1,1 @@
+"""Estimates, intervals and tests that every experiment can use."""

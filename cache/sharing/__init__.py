@@ -1,0 +1,1 @@
+"""Copies replies between caches, and checks that a cache is sound."""

@@ -1,0 +1,96 @@
+"""A record of what one process buys, which is safe on a network file system: it has one writer, and only grows.
+
+Each note is a length, a CRC-32 and the next part of one zstd stream. Reading ends at the first that is not whole.
+"""
+
+import os
+import struct
+import threading
+import zlib
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Self
+
+from msgspec import Struct, msgpack
+from zstandard import COMPRESSOBJ_FLUSH_BLOCK, ZstdCompressor, ZstdDecompressor
+
+from ...common.errors import CacheError
+from ..entries import Entry
+
+_HEAD = struct.Struct(">II")
+_SYNC_SECONDS = 1
+
+
+class Note(Struct, frozen=True):
+    """New entries, and how the run stood when they came."""
+
+    entries: Sequence[Entry]
+    started: float
+    updated: float
+    spent: float
+    at_risk: float
+    progress: str
+    ended: bool = False
+    """Whether the run went on to its end, and was not cut short."""
+
+
+class Journal:
+    """A note outlives this process once `write` returns, and this machine about a second later."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        try:
+            self._file = path.open("xb")
+        except OSError as error:
+            raise self._unwritable(error) from error
+        self._stream = ZstdCompressor().compressobj()
+        self._failure: OSError | None = None
+        self._closing = threading.Event()
+        self._syncer = threading.Thread(target=self._sync_until_closed, name="journal")
+
+    def __enter__(self) -> Self:
+        self._syncer.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._closing.set()
+        self._syncer.join()
+        try:
+            with self._file:
+                os.fsync(self._file.fileno())
+        except OSError as error:
+            raise self._unwritable(error) from error
+
+    def write(self, note: Note) -> None:
+        part = self._stream.compress(msgpack.encode(note)) + self._stream.flush(COMPRESSOBJ_FLUSH_BLOCK)
+        try:
+            self._file.write(_HEAD.pack(len(part), zlib.crc32(part)) + part)
+            self._file.flush()
+        except OSError as error:
+            self._failure = error
+        if self._failure:
+            raise self._unwritable(self._failure)
+
+    def _sync_until_closed(self) -> None:
+        try:
+            while not self._closing.wait(_SYNC_SECONDS):
+                os.fsync(self._file.fileno())
+        except OSError as error:
+            self._failure = error
+
+    def _unwritable(self, error: OSError) -> CacheError:
+        return CacheError(f"{self._path}: cannot be written: {error.strerror}. Free some space, then submit again.")
+
+
+def notes_in(path: Path) -> Iterator[Note]:
+    stream, decode = ZstdDecompressor().decompressobj(), msgpack.Decoder(Note).decode
+    try:
+        with path.open("rb") as file:
+            size = os.fstat(file.fileno()).st_size
+            while len(head := file.read(_HEAD.size)) == _HEAD.size:
+                length, checksum = _HEAD.unpack(head)
+                if not 0 < length <= size or zlib.crc32(part := file.read(length)) != checksum:
+                    return
+                yield decode(stream.decompress(part))
+    except OSError as error:
+        raise CacheError(f"{path}: cannot be read: {error.strerror}.") from error

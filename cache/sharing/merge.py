@@ -1,0 +1,129 @@
+"""Adding other caches' replies to one's own.
+
+What is new is first checked and set aside in temporary tables, which takes no lock on the cache. Only the last step,
+which is SQL alone, makes a run that is writing to the same cache wait.
+"""
+
+import sqlite3
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ...common.errors import CacheError, InputError
+from ..source import Source
+from ..store import Store
+from .files import update
+from .reading import Damage, Digested, Readable, digests_held, in_batches, rows, scan
+
+_PAGE_CACHE_KIB = 65_536
+_MOST_DAMAGE_SHOWN = 10
+
+_STAGE = (
+    "PRAGMA temp.journal_mode = OFF",
+    "CREATE TEMP TABLE new_series (id INTEGER PRIMARY KEY, form, sample)",
+    "CREATE TEMP TABLE new_questions (key, series, messages)",
+    "CREATE TEMP TABLE new_replies (key, stream, draw, digest, reask, created, author, answer, series, raw)",
+)
+_TAKE_IN = (
+    "INSERT OR IGNORE INTO series (id, form, sample) SELECT * FROM new_series",
+    "INSERT OR IGNORE INTO questions (key, series, messages) SELECT * FROM new_questions",
+    """INSERT OR IGNORE INTO replies (question, stream, draw, digest, reask, created, author, answer, series, raw)
+       SELECT (SELECT id FROM questions WHERE key = new.key),
+              stream, draw, digest, reask, created, author, answer, series, raw
+       FROM new_replies AS new""",
+)
+
+
+@dataclass
+class Damages:
+    count: int = 0
+    first: list[str] = field(default_factory=list)
+
+    def note(self, description: str) -> None:
+        self.count += 1
+        if len(self.first) < _MOST_DAMAGE_SHOWN:
+            self.first.append(description)
+
+    def __str__(self) -> str:
+        more = self.count - len(self.first)
+        return "\n".join(self.first) + (f"\nand {more:,} more" if more else "")
+
+
+@dataclass
+class Merged:
+    read: int = 0
+    added: int = 0
+    contested: int = 0
+    """Draws that gained a reply, and now have several."""
+    skipped: Damages = field(default_factory=Damages)
+
+
+def merge(sources: Sequence[Path], into: Path, *, skip_damaged: bool = False) -> Merged:
+    for path in sources:
+        with Source(path):
+            pass
+    others = [path for path in sources if not (into.exists() and path.samefile(into))]
+
+    def work(store: Store) -> Merged:
+        skipped = Damages()
+        merged = absorb(store, _entries_of(others, skipped if skip_damaged else None))
+        merged.skipped = skipped
+        return merged
+
+    return update(into, work)
+
+
+def absorb(store: Store, entries: Iterable[Digested], also: Callable[[Store], None] = lambda _: None) -> Merged:
+    """Adds vetted entries, and does what else is asked, in one transaction. Once for each Store."""
+    merged, execute = Merged(), store.connection.execute
+    execute(f"PRAGMA cache_size = -{_PAGE_CACHE_KIB}")
+    execute("PRAGMA temp_store = FILE")
+    try:
+        for statement in _STAGE:
+            execute(statement)
+        for batch in in_batches(entries):
+            merged.read += len(batch)
+            held = digests_held(store, (entry.key for entry, _ in batch))
+            _set_aside(store, [one for one in batch if one[1] not in held])
+    except sqlite3.Error as error:
+        raise CacheError(
+            f"nothing was merged, because the temporary folder cannot be written: {error}. "
+            "Name one with room for the new replies in TMPDIR."
+        ) from error
+    with store.transaction():
+        [(last,)] = execute("SELECT coalesce(max(id), 0) FROM replies")
+        *_, merged.added = (execute(statement).rowcount for statement in _TAKE_IN)
+        also(store)
+    merged.contested = contested_draws(store, after=last) if merged.added else 0
+    return merged
+
+
+def contested_draws(cache: Readable, *, after: int = 0) -> int:
+    """How many draws have several replies, one of them in a row after this one."""
+    select = "SELECT 1 FROM replies GROUP BY question, stream, draw HAVING count(*) > 1 AND max(id) > ?"
+    [(count,)] = rows(cache, f"SELECT count(*) FROM ({select})", (after,))
+    return count
+
+
+def _entries_of(paths: Sequence[Path], skipped: Damages | None) -> Iterator[Digested]:
+    for path in paths:
+        with Source(path) as source:
+            for found in scan(source):
+                if not isinstance(found, Damage):
+                    yield found
+                elif skipped:
+                    skipped.note(f"{path}: {found}")
+                else:
+                    raise InputError(
+                        f"{path}: {found}. Nothing was merged. Get a new copy, or take only its sound replies with "
+                        "--skip-damaged."
+                    )
+
+
+def _set_aside(store: Store, new: Sequence[Digested]) -> None:
+    packed, connection = store.pack(new), store.connection
+    with connection:
+        connection.execute("BEGIN")
+        connection.executemany("INSERT OR IGNORE INTO new_series VALUES (?,?,?)", packed.series)
+        connection.executemany("INSERT INTO new_questions VALUES (?,?,?)", packed.questions)
+        connection.executemany("INSERT INTO new_replies VALUES (?,?,?,?,?,?,?,?,?,?)", packed.replies)

@@ -1,0 +1,187 @@
+"""Entries, streamed back out of a cache file.
+
+Each iterator reads one snapshot of the file. Finish or drop it before writing through the same connection.
+"""
+
+import sqlite3
+from collections.abc import Collection, Container, Iterable, Iterator, Sequence
+from contextlib import suppress
+from functools import lru_cache
+from itertools import islice
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol
+
+from zstandard import ZstdDecompressor, ZstdError, frame_content_size
+
+from ...common.errors import CacheError
+from ..entries import Entry
+from ..series import SAMPLE_BYTES, decompressor
+from ..vetting import MAX_PART_BYTES, problem_with
+
+ENTRIES_IN_BATCH = 256
+BYTES_IN_BATCH = 4 << 20
+_SERIES_KEPT = 64
+_ROWS_TRIED_SINGLY = 4096
+_LAST_ROW = 2**63 - 1
+
+Digested = tuple[Entry, bytes]
+
+
+class Readable(Protocol):
+    path: Path
+    connection: sqlite3.Connection
+
+
+class Damage(NamedTuple):
+    row: int
+    problem: str
+
+    def __str__(self) -> str:
+        return f"reply {self.row:,} is damaged: {self.problem}"
+
+
+class Listed(NamedTuple):
+    row: int
+    """Rises as replies are added, and means nothing in another cache."""
+    key: bytes
+    digest: bytes
+
+
+def listing(cache: Readable, *, after: int = 0, limit: int = -1) -> Iterator[Listed]:
+    """What the cache holds, in the order in which it came. Decompresses nothing."""
+    select = """SELECT replies.id, key, digest FROM replies CROSS JOIN questions ON questions.id = question
+                WHERE replies.id > ? ORDER BY replies.id LIMIT ?"""
+    return map(Listed._make, rows(cache, select, (after, limit)))
+
+
+def digests_held(cache: Readable, keys: Iterable[bytes]) -> set[bytes]:
+    """The digests of every reply to these questions."""
+    select = "SELECT digest FROM questions CROSS JOIN replies ON question = questions.id WHERE key IN ({})"
+    return {digest for some in _chunks(set(keys)) for (digest,) in rows(cache, select.format(_marks(some)), some)}
+
+
+def all_entries(cache: Readable, *, after: int = 0) -> Iterator[Digested]:
+    return _sound(cache, "WHERE replies.id > ? ORDER BY replies.id", [(after,)])
+
+
+def entries_with_keys(cache: Readable, keys: Iterable[bytes]) -> Iterator[Digested]:
+    """Every reply to these questions."""
+    where = "WHERE question = (SELECT id FROM questions WHERE key = ?) ORDER BY stream, draw, digest"
+    return _sound(cache, where, ((key,) for key in dict.fromkeys(keys)))
+
+
+def entries_in_rows(cache: Readable, numbers: Iterable[int]) -> Iterator[Digested]:
+    return _sound(cache, "WHERE replies.id = ?", ((number,) for number in numbers))
+
+
+def entries_with_digests(cache: Readable, digests: Container[bytes]) -> Iterator[Digested]:
+    """Digests have no index, so this goes through the whole listing."""
+    return entries_in_rows(cache, (one.row for one in listing(cache) if one.digest in digests))
+
+
+def scan(cache: Readable) -> Iterator[Digested | Damage]:
+    """Every row, sound or not. Past a part of the file that cannot be read, it looks for the next that can."""
+    after, failures = 0, 0
+    while after < _LAST_ROW:
+        try:
+            for row, found in _read(cache, "WHERE replies.id > ? ORDER BY replies.id", [(after,)]):
+                if row <= after:
+                    raise CacheError(f"{cache.path}: its rows are out of order.")
+                after, failures = row, 0
+                yield found
+            return
+        except CacheError as error:
+            if not failures:
+                yield Damage(after + 1, f"the file cannot be read near it ({error.__cause__ or 'rows out of order'})")
+            failures += 1
+            after = min(after + (1 << max(0, failures - _ROWS_TRIED_SINGLY)), _LAST_ROW)
+            with suppress(CacheError):
+                yield from (found for _, found in islice(_read(cache, "WHERE replies.id = ?", [(after,)]), 1))
+
+
+def in_batches(digested: Iterable[Digested]) -> Iterator[list[Digested]]:
+    """Small in both number and size."""
+    batch, size = [], 0
+    for one in digested:
+        batch.append(one)
+        entry = one[0]
+        size += len(entry.form) + len(entry.messages) + len(entry.answer) + len(entry.raw)
+        if len(batch) == ENTRIES_IN_BATCH or size >= BYTES_IN_BATCH:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
+
+
+def rows(cache: Readable, select: str, parameters: Sequence[object] = ()) -> Iterator[Any]:
+    try:
+        # `yield from` would close the cursor of a dropped iterator, which fails once the connection is closed.
+        for row in cache.connection.execute(select, parameters):  # noqa: UP028
+            yield row
+    except sqlite3.Error as error:
+        raise CacheError(f"{cache.path}: cannot be read: {error}.") from error
+
+
+def _sound(cache: Readable, where: str, each: Iterable[Sequence[object]]) -> Iterator[Digested]:
+    for _, found in _read(cache, where, each):
+        if isinstance(found, Damage):
+            raise CacheError(f"{cache.path}: {found}. Run `lexiprobe cache verify`.")
+        yield found
+
+
+def _read(cache: Readable, where: str, each: Iterable[Sequence[object]]) -> Iterator[tuple[int, Digested | Damage]]:
+    # Names come as bytes, so that text which is not UTF-8 spoils its own row and no other.
+    select = f"""SELECT replies.id, key, questions.series, messages, CAST(stream AS BLOB), draw, reask, created,
+                        CAST(author AS BLOB), answer, replies.series, raw, digest
+                 FROM replies LEFT JOIN questions ON questions.id = question {where}"""
+    unpack = _Unpacker(cache).unpack
+    for parameters in each:
+        for row in rows(cache, select, parameters):
+            yield row[0], unpack(*row)
+
+
+class _Unpacker:
+    def __init__(self, cache: Readable) -> None:
+        self._cache = cache
+        self._series = lru_cache(_SERIES_KEPT)(self._load_series)
+        self._question = lru_cache(1)(self._load_question)
+
+    def unpack(self, row: int, key: bytes, question_series: int, messages: bytes, *reply: Any) -> Digested | Damage:
+        stream, draw, reask, created, author, answer, series, raw, digest = reply
+        try:
+            form, text = self._question(question_series, messages)
+            body = _inflate(self._series(series)[1], raw)
+            entry = Entry(
+                key, form, text, str(stream, "utf-8"), draw, reask, created, str(author, "utf-8"), answer, body
+            )
+        except (ZstdError, TypeError, ValueError):
+            return Damage(row, f"a part of it is missing, unreadable or larger than {MAX_PART_BYTES >> 20} MiB")
+        if problem := problem_with(entry):
+            return Damage(row, problem)
+        return (entry, digest) if entry.digest() == digest else Damage(row, "it does not match its checksum")
+
+    def _load_question(self, series: int, messages: bytes) -> tuple[str, str]:
+        form, inflater = self._series(series)
+        return form, _inflate(inflater, messages).decode()
+
+    def _load_series(self, series: int) -> tuple[str, ZstdDecompressor]:
+        select = "SELECT CAST(form AS BLOB), sample FROM series WHERE id = ? AND length(sample) <= ?"
+        [(form, sample)] = rows(self._cache, select, (series, 2 * SAMPLE_BYTES))
+        return str(form, "utf-8"), decompressor(sample)
+
+
+def _inflate(inflater: ZstdDecompressor, frame: bytes) -> bytes:
+    # zstandard allocates whatever size the frame claims, and fails if the claim is false.
+    if not 0 <= frame_content_size(frame) <= MAX_PART_BYTES:
+        raise ValueError
+    return inflater.decompress(frame)
+
+
+def _chunks(keys: Collection[bytes]) -> Iterator[tuple[bytes, ...]]:
+    remaining = iter(keys)
+    while chunk := tuple(islice(remaining, ENTRIES_IN_BATCH)):
+        yield chunk
+
+
+def _marks(values: Sequence[object]) -> str:
+    return ",".join("?" * len(values))

@@ -1,0 +1,1 @@
+"""Sends requests over HTTP, and works out what a failed response means."""

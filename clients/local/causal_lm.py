@@ -1,0 +1,113 @@
+"""The `transformers` provider: text and logprobs from a causal language model in this process."""
+
+import random
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import torch
+from transformers import AutoModelForCausalLM, AutoTokenizer
+
+from ...common.exchange import Call, Finish, Reply, Usage
+from ...common.hashing import digest
+from ..base import CallError, Fault
+from ..forms import TOP_LOGPROBS, plain_prompt
+from ..settings import Model
+from ..wire import chat_messages, likeliest, visible
+from .decoding import Decoder, pick
+from .in_process import best_device, show_only_downloads
+
+
+@dataclass
+class _Draft:
+    prompt: list[int]
+    chance: random.Random
+    tokens: list[int] = field(default_factory=list)
+    text: str = ""
+    finish: Finish | None = None
+
+
+class CausalLM:
+    def __init__(self, model: Model) -> None:
+        show_only_downloads()
+        device, source = best_device(model), {"revision": model.revision, "trust_remote_code": False}
+        self.batch_size = 8 if device == "cpu" else 64
+        self._name = model.model
+        self._tokenizer: Any = AutoTokenizer.from_pretrained(model.model, **source)
+        network: Any = AutoModelForCausalLM.from_pretrained(
+            model.model, dtype=model.params.get("dtype", "auto"), **source
+        )
+        self._decoder = Decoder(network.to(device).eval())
+        self._context = getattr(network.config.get_text_config(), "max_position_embeddings", None)
+        self._defaults: dict[str, Any] = network.generation_config.to_diff_dict()
+        ends = self._defaults.get("eos_token_id")
+        self._ends = {self._tokenizer.eos_token_id, *(ends if isinstance(ends, list) else [ends])}
+
+    @torch.inference_mode()
+    def answer(self, calls: Sequence[Call]) -> list[Reply | CallError]:
+        form = calls[0].form
+        drafts = [self._draft(call) for call in calls]
+        fitting = [draft for draft in drafts if isinstance(draft, _Draft)]
+        write = self._first_tokens if form.answer == "logprobs" else self._texts
+        replies = iter(write(fitting, self._defaults | form.params) if fitting else ())
+        return [next(replies) if isinstance(draft, _Draft) else draft for draft in drafts]
+
+    def _draft(self, call: Call) -> _Draft | CallError:
+        prompt, room = self._prompt(call), call.form.params["max_tokens"]
+        if not prompt or (self._context and len(prompt) + room > self._context):
+            sizes = f"{len(prompt)} tokens and an answer of {room}"
+            return CallError(Fault.BAD_REQUEST, f"a prompt of {sizes} do not suit a context of {self._context}")
+        # With the seed alone, every pair would be drawn at the same quantile.
+        seed = call.form.params.get("seed") if call.seed is None else call.seed
+        return _Draft(prompt, random.Random(None if seed is None else digest(seed, prompt)))
+
+    def _prompt(self, call: Call) -> list[int]:
+        form = call.form
+        if form.endpoint == "completions" or not self._tokenizer.chat_template:
+            return self._tokenizer.encode(plain_prompt(call.messages, form.reply_start))
+        options = form.params.get("chat_template_kwargs", {})
+        text = self._tokenizer.apply_chat_template(
+            chat_messages(call), tokenize=False, add_generation_prompt=True, **options
+        )
+        return self._tokenizer.encode(text + form.reply_start, add_special_tokens=False)
+
+    def _first_tokens(self, drafts: Sequence[_Draft], params: Mapping[str, Any]) -> list[Reply]:
+        logits = self._decoder.read([draft.prompt for draft in drafts]).logits
+        top = logits.log_softmax(-1).topk(min(params.get("top_logprobs", TOP_LOGPROBS), logits.shape[-1]))
+        replies = []
+        for draft, tokens, logprobs in zip(drafts, top.indices.tolist(), top.values.tolist(), strict=True):
+            texts = [self._tokenizer.decode([token]) for token in tokens]
+            draft.tokens, draft.text, draft.finish = tokens[:1], texts[0], "length"
+            replies.append(self._reply(draft, likeliest(zip(texts, logprobs, strict=True))))
+        return replies
+
+    def _texts(self, drafts: Sequence[_Draft], params: Mapping[str, Any]) -> list[Reply]:
+        batch = self._decoder.read([draft.prompt for draft in drafts])
+        while True:
+            for draft, logits in zip(drafts, batch.logits, strict=True):
+                if not draft.finish:
+                    self._extend(draft, pick(logits, params, draft.chance), params)
+            if all(draft.finish for draft in drafts):
+                return [self._reply(draft) for draft in drafts]
+            batch = self._decoder.advance(batch, [draft.tokens[-1] for draft in drafts])
+
+    def _extend(self, draft: _Draft, token: int, params: Mapping[str, Any]) -> None:
+        draft.tokens.append(token)
+        if token in self._ends:
+            draft.finish = "stop"
+            return
+        draft.text = self._tokenizer.decode(draft.tokens, skip_special_tokens=True)
+        stops = [params["stop"]] if isinstance(params.get("stop"), str) else params.get("stop", ())
+        if found := [draft.text.index(stop) for stop in stops if stop in draft.text]:
+            draft.text, draft.finish = draft.text[: min(found)], "stop"
+        elif len(draft.tokens) == params["max_tokens"]:
+            draft.finish = "length"
+
+    def _reply(self, draft: _Draft, logprobs: tuple[tuple[str, float], ...] | None = None) -> Reply:
+        return Reply(
+            text=visible(draft.text),
+            finish=draft.finish or "other",
+            logprobs=logprobs,
+            usage=Usage(len(draft.prompt), len(draft.tokens)),
+            served_model=self._name,
+        )

@@ -1,0 +1,132 @@
+"""A model that runs in this process. Calls that wait together are answered as one batch, on a thread of its own."""
+
+import asyncio
+import gc
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future
+from itertools import islice
+from queue import SimpleQueue
+from threading import Thread
+from typing import NamedTuple, Protocol
+
+from ...common.exchange import Call, Delivery, Reply
+from ..base import CallError, Fault
+from ..settings import Model
+
+_GATHER_SECONDS = 0.005
+
+
+class Engine(Protocol):
+    batch_size: int
+
+    def answer(self, calls: Sequence[Call]) -> Sequence[Reply | CallError]:
+        """One draw for each of these calls, which share a form."""
+        ...
+
+
+class _Job(NamedTuple):
+    call: Call
+    reply: Future[Reply]
+
+
+class Local:
+    def __init__(self, model: Model, load: Callable[[], Engine]) -> None:
+        self._name = model.model
+        self._load = load
+        self._jobs: SimpleQueue[_Job | None] = SimpleQueue()
+        self._loaded: Future[None] = Future()
+        # A daemon, so that Ctrl-C need not wait for a download.
+        self._thread = Thread(target=self._work, name="lexiprobe-model", daemon=True)
+
+    async def start(self) -> None:
+        self._loaded.set_running_or_notify_cancel()
+        self._thread.start()
+        await asyncio.wrap_future(self._loaded)
+
+    async def ask(self, call: Call) -> Sequence[Delivery]:
+        job = _Job(call, Future())
+        self._jobs.put(job)
+        return [Delivery(await asyncio.wrap_future(job.reply), b"")]
+
+    async def close(self) -> None:
+        self._jobs.put(None)
+        if self._loaded.done():
+            await asyncio.to_thread(self._thread.join)
+
+    def _work(self) -> None:
+        try:
+            engine = self._load()
+        except Exception as error:
+            cure = "Check `model`, `revision` and `device`, and that the model can be downloaded."
+            self._loaded.set_exception(CallError(Fault.FATAL, f"cannot load {self._name} ({_said(error)}). {cure}"))
+            return
+        self._loaded.set_result(None)
+        waiting: list[_Job] = []
+        while self._gather(waiting):
+            form = waiting[0].call.form
+            batch = list(islice((job for job in waiting if job.call.form is form), engine.batch_size))
+            taken = {job.reply for job in batch}
+            waiting = [job for job in waiting if job.reply not in taken]
+            if wanted := [job for job in batch if job.reply.set_running_or_notify_cancel()]:
+                self._answer(engine, wanted)
+        for job in waiting:
+            job.reply.cancel()
+        del engine
+        _free_memory()
+
+    def _gather(self, waiting: list[_Job]) -> bool:
+        """Adds every job that has come, waiting for one if need be. False once the client is closed."""
+        while not waiting or not self._jobs.empty():
+            if (job := self._jobs.get()) is None:
+                return False
+            waiting.append(job)
+            if len(waiting) == 1:
+                time.sleep(_GATHER_SECONDS)
+        return True
+
+    def _answer(self, engine: Engine, jobs: Sequence[_Job]) -> None:
+        for job, outcome in zip(jobs, self._outcomes(engine, [job.call for job in jobs]), strict=True):
+            if isinstance(outcome, CallError):
+                job.reply.set_exception(outcome)
+            else:
+                job.reply.set_result(outcome)
+
+    def _outcomes(self, engine: Engine, calls: Sequence[Call]) -> Sequence[Reply | CallError]:
+        try:
+            return engine.answer(calls)
+        except Exception as error:
+            if len(calls) == 1 or "memory" not in str(error):
+                return [CallError(Fault.FATAL, f"{self._name} failed ({_said(error)}).") for _ in calls]
+        engine.batch_size = half = len(calls) // 2
+        return [*self._outcomes(engine, calls[:half]), *self._outcomes(engine, calls[half:])]
+
+
+def best_device(model: Model) -> str:
+    import torch
+
+    accelerator = torch.accelerator.current_accelerator() if torch.accelerator.is_available() else None
+    return model.device or str(accelerator or "cpu")
+
+
+def show_only_downloads() -> None:
+    """The libraries' other progress bars would garble ours."""
+    from huggingface_hub.utils.tqdm import enable_progress_bars
+    from transformers.utils import logging
+
+    logging.disable_progress_bar()
+    enable_progress_bars()
+
+
+def _said(error: Exception) -> str:
+    return f"{type(error).__name__}: {' '.join(str(error).split())[:400]}"
+
+
+def _free_memory() -> None:
+    import torch
+
+    gc.collect()
+    if torch.cuda.is_initialized():
+        torch.cuda.empty_cache()
+    if torch.mps.is_available():
+        torch.mps.empty_cache()

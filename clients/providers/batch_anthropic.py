@@ -1,0 +1,118 @@
+"""Anthropic's Message Batches.
+
+A batch has no metadata, and shows its calls' ids only once it has ended. So each id starts with a mark of the token,
+and a lost batch is looked for among those of its size. While one of those is still running, nobody can tell.
+"""
+
+from collections.abc import AsyncIterator, Collection, Mapping
+from contextlib import aclosing
+from datetime import datetime
+from typing import Any
+from urllib.parse import quote
+
+import msgspec
+from msgspec import Struct
+
+from ...common.exchange import Call
+from ...common.hashing import digest
+from ..base import CallError, Fault, Undecided
+from ..http.batch import BatchApi, Finished, Result
+from ..wire import Json, decode
+
+_PATH = "/v1/messages/batches"
+_STATUSES = {
+    "invalid_request_error": 400,
+    "authentication_error": 401,
+    "billing_error": 402,
+    "permission_error": 403,
+    "not_found_error": 404,
+    "request_too_large": 413,
+    "rate_limit_error": 429,
+    "overloaded_error": 529,
+}
+
+
+class _Batch(Struct):
+    id: str
+    processing_status: str
+    created_at: datetime
+    request_counts: dict[str, int]
+
+
+class _Page(Struct):
+    data: list[_Batch]
+    has_more: bool = False
+
+
+class _Result(Struct):
+    type: str
+    message: Any = None
+    error: Json | None = None
+
+
+class _Line(Struct):
+    custom_id: str
+    result: _Result
+
+
+class AnthropicBatches(BatchApi):
+    async def submit(self, token: str, calls: Mapping[str, Call]) -> str:
+        mark = _mark(token)
+        requests = [{"custom_id": mark + name, "params": self.body(call)} for name, call in calls.items()]
+        return (await self.post(_PATH, _Batch, json={"requests": requests})).id
+
+    async def search(self, token: str, calls: int, earliest: float, known: Collection[str]) -> str | None:
+        running = []
+        async for batch in self._created_since(earliest):
+            if batch.id in known or sum(batch.request_counts.values()) != calls:
+                continue
+            if batch.processing_status != "ended":
+                running.append(batch.id)
+            elif await self._is_marked(batch.id, token):
+                return batch.id
+        if running:
+            raise Undecided(f"waiting for {running[0]} to end, to see whether it is a batch that this sweep submitted")
+        return None
+
+    async def _created_since(self, earliest: float) -> AsyncIterator[_Batch]:
+        after: dict[str, str] = {}
+        while True:
+            page = await self.get(_PATH, _Page, limit=100, **after)
+            for batch in page.data:
+                if batch.created_at.timestamp() >= earliest:
+                    yield batch
+            if not (page.has_more and page.data) or page.data[-1].created_at.timestamp() < earliest:
+                return
+            after = {"after_id": page.data[-1].id}
+
+    async def _is_marked(self, batch_id: str, token: str) -> bool:
+        async with aclosing(self.lines(_results_path(batch_id))) as lines:
+            first = await anext(lines, None)
+        try:
+            return first is not None and decode(first, _Line).custom_id.startswith(_mark(token))
+        except ValueError:
+            raise CallError(Fault.TRANSIENT, "a batch's results came torn", status=200) from None
+
+    async def poll(self, batch_id: str) -> Finished | None:
+        batch = await self.get(f"{_PATH}/{quote(batch_id, safe='')}", _Batch)
+        return Finished([_results_path(batch_id)]) if batch.processing_status == "ended" else None
+
+    def result(self, line: bytes) -> Result | None:
+        entry = decode(line, _Line)
+        name, result = entry.custom_id.partition("-")[2], entry.result
+        if result.type == "succeeded":
+            return Result(name, 200, msgspec.json.encode(result.message))
+        if result.error is None:
+            return None
+        error = result.error.get("error")
+        kind = error.get("type") if isinstance(error, dict) else result.error.get("type")
+        return Result(name, _STATUSES.get(str(kind), 500), msgspec.json.encode(result.error))
+
+
+def _mark(token: str) -> str:
+    return f"{digest(token).hex()[:15]}-"
+
+
+def _results_path(batch_id: str) -> str:
+    """Not the batch's own `results_url`, which could send the key to another host."""
+    return f"{_PATH}/{quote(batch_id, safe='')}/results"

@@ -1,0 +1,1 @@
+"""Asks the questions that show whether a model has memorised a dataset."""

@@ -1,0 +1,1 @@
+"""Asks models to translate words and back, and to rate them at each step."""

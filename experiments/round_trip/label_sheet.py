@@ -1,0 +1,156 @@
+"""The sheet on which people check gold translations: written for them, and read back as they save it."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+import polars as pl
+
+from ...analysis.report.spreadsheet import text_field, write_csv
+from ...common.errors import InputError, suggest
+from ...gold import read_table
+from ..parsing.spelling import plain, trimmed
+
+MEANINGS = "1 accurate, 2 valid but polysemous, 0 wrong"
+
+_WORDS = ("word1", "word2", "target_word1", "target_word2")
+_GIVEN = ("target", "id", "pos", *_WORDS)
+_HEADER = (*_GIVEN, "label", "note")
+_LABELS = {f"{label}{decimals}": label for label in (0, 1, 2) for decimals in ("", ".0", ",0", ".00", ",00")}
+
+Labels = dict[str, dict[str, int]]
+"""For the id of each pair on a sheet, each coder's label."""
+
+
+def write_sheet(path: Path, samples: Mapping[str, pl.DataFrame]) -> None:
+    """`samples` holds each target's aligned pairs."""
+    rows = [
+        (target, *(cell or "" for cell in row), "", "")
+        for target, pairs in samples.items()
+        for row in pairs.select(_GIVEN[1:]).iter_rows()
+    ]
+    if path.suffix.lower() not in (".csv", ".xlsx"):
+        raise InputError(f"{path}: a sheet is written as .xlsx or .csv. Give a name that ends in one of them.")
+    if path.exists():
+        raise InputError(f"{path} exists, and may hold someone's work. Give another name with --out, or delete it.")
+    try:
+        if path.suffix.lower() == ".csv":
+            # Excel takes a CSV file for UTF-8 only if it starts with a byte-order mark.
+            write_csv(path, [_HEADER, *([text_field(cell) for cell in row] for row in rows)], encoding="utf-8-sig")
+        else:
+            _write_workbook(path, rows)
+    except OSError as error:
+        raise InputError(f"{path}: cannot be written: {error.strerror}. Give another place with --out.") from None
+
+
+def _write_workbook(path: Path, rows: Sequence[Sequence[str]]) -> None:
+    from xlsxwriter import Workbook
+
+    label = _HEADER.index("label")
+    with path.open("xb") as file, Workbook(file, {"strings_to_formulas": False, "strings_to_urls": False}) as workbook:
+        sheet = workbook.add_worksheet("pairs")
+        sheet.write_row(0, 0, _HEADER, workbook.add_format({"bold": True}))
+        for number, row in enumerate(rows, 1):
+            for column, cell in enumerate(row[:label]):
+                sheet.write_string(number, column, cell)
+        sheet.freeze_panes(1, 0)
+        sheet.autofit()
+        sheet.set_column(_HEADER.index("word1"), label - 1, 20)
+        sheet.set_column(label + 1, label + 1, 40)
+        hint = {"input_message": MEANINGS, "error_message": MEANINGS}
+        sheet.data_validation(1, label, len(rows), label, {"validate": "list", "source": [1, 2, 0], **hint})
+
+
+def read_sheets(paths: Sequence[Path], aligned: Mapping[str, pl.DataFrame], encoding: str | None) -> dict[str, Labels]:
+    """The labels for each target that the sheets name. `aligned` holds all of each target's pairs."""
+    finders = {target: _Finder(target, pairs) for target, pairs in aligned.items()}
+    found: dict[str, Labels] = defaultdict(dict)
+    several_named_alike = len({path.name for path in paths}) < len(paths)
+    for path in paths:
+        records = _records(path, encoding)
+        coders = _coder_columns(path, records)
+        file = f"{path.parent.name}/{path.name}" if several_named_alike else path.name
+        for place, target, record in _by_target(path, records, list(aligned)):
+            labels = found[target].setdefault(finders[target].id_of(record, place), {})
+            for column in filter(record.get, coders):
+                coder = (column or "unnamed") if len(paths) == 1 else f"{file}: {column}"
+                label = _label(record[column], f"{place}, column {column!r}")
+                if labels.setdefault(coder, label) != label:
+                    raise InputError(f"{place}: this pair has another label further up. Delete one of the two rows.")
+    return dict(found)
+
+
+def _records(path: Path, encoding: str | None) -> list[tuple[int, dict[str, str]]]:
+    table = read_table(path, encoding=encoding)
+    records = table.records("word1", "word2")
+    # Requiring every header refuses two that are alike, of which one coder's would otherwise be lost.
+    return table.records(*filter(None, records[0][1])) if records else []
+
+
+def _coder_columns(path: Path, records: Sequence[tuple[int, dict[str, str]]]) -> list[str]:
+    """Those headed "label…" or "coder…", and any other that was added and filled mostly with labels."""
+    coders = []
+    for column in records[0][1] if records else ():
+        cells = [record[column] for _, record in records if record[column]]
+        if cells and column not in _GIVEN and not column.startswith(("note", "comment")):
+            holds_labels = 2 * sum(plain(cell) in _LABELS for cell in cells) > len(cells)
+            coders += [column] if holds_labels or column.startswith(("label", "coder")) else []
+    if not coders:
+        raise InputError(f"{path} holds no labels yet. Fill its 'label' column: {MEANINGS}.")
+    return coders
+
+
+def _by_target(
+    path: Path, records: Sequence[tuple[int, dict[str, str]]], targets: Sequence[str]
+) -> Iterator[tuple[str, str, dict[str, str]]]:
+    """Rows for other experiments' targets are passed over, so that one sheet can serve several."""
+    named = {record.get("target", "") for _, record in records} - {""}
+    if named and named.isdisjoint(targets):
+        raise InputError(f"{path} is a sheet for {min(named)}, which is no target here. {suggest(min(named), targets)}")
+    for line, record in records:
+        place, target = f"{path}, line {line}", record.get("target", "")
+        if not (record["word1"] or record["word2"] or record.get("id", "").isdigit()):
+            continue
+        if not target and len(targets) > 1:
+            raise InputError(f"{place}: with several targets, each row names its own in a column headed 'target'.")
+        if not target or target in targets:
+            yield place, target or targets[0], record
+
+
+def _label(cell: str, place: str) -> int:
+    if (label := _LABELS.get(plain(cell))) is None:
+        raise InputError(f"{place}: {cell!r} is not a label. Write {MEANINGS}, or leave it blank.")
+    return label
+
+
+class _Finder:
+    """Finds a row's pair, though a spreadsheet may have turned its id into a number or one word into a date."""
+
+    def __init__(self, target: str, pairs: pl.DataFrame) -> None:
+        self._target = target
+        self._words = {id: words for id, *words in pairs.select("id", *_WORDS).iter_rows()}
+        self._ids: dict[tuple[str, str], list[str]] = defaultdict(list)
+        for id, words in self._words.items():
+            self._ids[_loose(words[0]), _loose(words[1])].append(id)
+
+    def id_of(self, record: Mapping[str, str], place: str) -> str:
+        if (id := record.get("id", "")) in self._words and self._fits(id, record):
+            return id
+        ids = [id for id in self._ids[_loose(record["word1"]), _loose(record["word2"])] if self._fits(id, record)]
+        if len(ids) == 1:
+            return ids[0]
+        words = " – ".join(filter(None, map(record.get, _WORDS)))
+        cause = "occurs more than once, and the row lacks its id," if ids else "is not a pair"
+        raise InputError(
+            f"{place}: {words} {cause} in the source and {self._target}. "
+            "Leave the words and ids as `lexiprobe labels export` wrote them."
+        )
+
+    def _fits(self, id: str, record: Mapping[str, str]) -> bool:
+        # Saved in a code page that lacks its script, a word becomes question marks, which contradict nothing.
+        seen = [(record.get(column, ""), word) for column, word in zip(_WORDS, self._words[id], strict=True)]
+        return sum(_loose(cell) != _loose(word) for cell, word in seen if cell and "?" not in cell) <= 1
+
+
+def _loose(word: str) -> str:
+    return trimmed(plain(word)).casefold()

@@ -1,0 +1,61 @@
+"""Embeddings of texts: each asked for once, and kept on disk so that memory does not grow with them."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from ...common.exchange import Message, Reply, Request, Task
+
+_BYTES_IN_MEMORY = 1 << 22
+_COSINES_AT_ONCE = 4096
+
+
+class Vectors:
+    def __init__(self, embedder: str, file: Path) -> None:
+        self._embedder, self._file = embedder, file
+        self._task = Task(max_tokens=0)
+        self._rows: dict[str, int | None] = {}
+        """Each text's row in the file, or None while it has no vector."""
+        self._unwritten = bytearray()
+        self._answered = 0
+
+    def requests(self, *texts: str) -> Iterator[Request]:
+        for text in texts:
+            if text not in self._rows:
+                self._rows[text] = None
+                yield Request(self._embedder, self._task, [Message("user", text)], range(1), partial(self._keep, text))
+
+    def cosines(self, these: pl.Series, those: pl.Series) -> pl.Series:
+        """Row by row. Null where either text is null or has no vector."""
+        rows = np.array([[self._row(text) for text in texts] for texts in (these, those)], dtype=np.int64)
+        found = np.flatnonzero((rows >= 0).all(axis=0))
+        cosines = np.full(len(these), np.nan)
+        if found.size:
+            self._flush()
+            vectors = np.memmap(self._file, "<f4", "r").reshape(self._answered, -1)
+            for some in np.array_split(found, found.size // _COSINES_AT_ONCE + 1):
+                a, b = vectors[rows[:, some]].astype(np.float64)
+                lengths = np.sqrt((a * a).sum(axis=1) * (b * b).sum(axis=1))
+                cosines[some] = (a * b).sum(axis=1) / np.where(lengths > 0, lengths, np.nan)
+        return pl.Series(cosines, nan_to_null=True)
+
+    def _row(self, text: str | None) -> int:
+        row = None if text is None else self._rows.get(text)
+        return -1 if row is None else row
+
+    def _keep(self, text: str, replies: Sequence[Reply | None]) -> None:
+        if (reply := replies[0]) is not None and reply.vector:
+            self._rows[text] = self._answered
+            self._answered += 1
+            self._unwritten += reply.vector
+            if len(self._unwritten) >= _BYTES_IN_MEMORY:
+                self._flush()
+
+    def _flush(self) -> None:
+        self._file.parent.mkdir(parents=True, exist_ok=True)
+        with self._file.open("ab") as file:
+            file.write(self._unwritten)
+        self._unwritten.clear()

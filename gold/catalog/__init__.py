@@ -1,0 +1,1 @@
+"""The public datasets that can be used by name."""

@@ -1,0 +1,124 @@
+"""Pinned files, downloaded once into the user's cache folder."""
+
+import os
+from dataclasses import dataclass
+from hashlib import sha256
+from pathlib import Path
+from urllib.parse import quote, unquote, urlsplit
+from uuid import uuid4
+
+import httpx
+from platformdirs import user_cache_path
+
+from ...common.errors import InputError
+
+HOST = "https://raw.githubusercontent.com"
+MIRROR = "LEXIPROBE_DATA_MIRROR"
+TIMEOUT_SECONDS = 30
+
+
+@dataclass(frozen=True)
+class Source:
+    path: str
+    """OWNER/REPO/COMMIT/PATH"""
+    size: int
+    sha256: str
+
+    @property
+    def url(self) -> str:
+        return f"{HOST}/{quote(self.path)}"
+
+    @property
+    def copy(self) -> Path:
+        return downloads_folder() / f"{self.sha256[:16]}-{self.path.rpartition('/')[2]}"
+
+    def has_copy(self) -> bool:
+        """Checked at every use, so a copy that has been edited or damaged is downloaded again."""
+        try:
+            return sha256(self.copy.read_bytes()).hexdigest() == self.sha256
+        except OSError:
+            return False
+
+    def is_local(self) -> bool:
+        """Whether it can be had without a network."""
+        mirror = _mirror()
+        return self.has_copy() or (isinstance(mirror, Path) and (mirror / self.path).is_file())
+
+
+def downloads_folder() -> Path:
+    return user_cache_path("lexiprobe") / "datasets"
+
+
+def fetch(source: Source, name: str, *, offline: bool) -> Path:
+    """The checked copy. Nothing is written until the whole file has arrived and matches."""
+    if source.has_copy():
+        return source.copy
+    mirror = _mirror()
+    if offline and not isinstance(mirror, Path):
+        raise InputError(f"{name} has not been downloaded. With a network, run: lexiprobe datasets fetch {name}")
+    try:
+        data = _read(mirror, source)
+    except (OSError, httpx.HTTPError, httpx.InvalidURL) as error:
+        raise _failure(name, mirror, _cause(error)) from None
+    if len(data) < source.size:
+        raise _failure(name, mirror, f"the file is cut short, at {len(data):,} of {source.size:,} bytes")
+    if sha256(data).hexdigest() != source.sha256:
+        raise _failure(name, mirror, "the file is corrupt: its sha256 checksum is not the catalog's")
+    _keep(data, source.copy)
+    return source.copy
+
+
+def _mirror() -> Path | str:
+    mirror = os.environ.get(MIRROR, "").strip() or HOST
+    if mirror.lower().startswith(("http://", "https://")):
+        return mirror.rstrip("/")
+    return Path(unquote(urlsplit(mirror).path) if mirror.startswith("file://") else mirror).expanduser()
+
+
+def _read(mirror: Path | str, source: Source) -> bytes:
+    """Stops once it has more than the pinned size."""
+    if isinstance(mirror, Path):
+        with (mirror / source.path).open("rb") as file:
+            return file.read(source.size + 1)
+    data = bytearray()
+    url = f"{mirror}/{quote(source.path)}"
+    with httpx.stream("GET", url, follow_redirects=True, timeout=TIMEOUT_SECONDS) as response:
+        for chunk in response.raise_for_status().iter_bytes():
+            data += chunk
+            if len(data) > source.size:
+                break
+    return bytes(data)
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, httpx.HTTPStatusError):
+        return f"the server answered {error.response.status_code} {error.response.reason_phrase}"
+    if isinstance(error, httpx.RemoteProtocolError | httpx.ReadError | httpx.ReadTimeout):
+        return f"the download was cut short ({error})"
+    if isinstance(error, OSError):
+        return f"{error.filename}: {error.strerror}"
+    return str(error) or type(error).__name__
+
+
+def _failure(name: str, mirror: Path | str, cause: str) -> InputError:
+    where = mirror if isinstance(mirror, Path) else mirror.rpartition("@")[2]  # A URL may start with a password.
+    cure = (
+        f"Try again, or set {MIRROR} to a mirror's folder or URL" if mirror == HOST else f"Check {MIRROR}, or try again"
+    )
+    return InputError(f"{name} could not be downloaded from {where}: {cause}. Nothing of it was kept. {cure}.")
+
+
+def _keep(data: bytes, path: Path) -> None:
+    """Many jobs may share the folder, so the file takes its name only once it is whole."""
+    draft = path.with_name(f".{uuid4().hex}.part")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            draft.write_bytes(data)
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(
+            f"a download cannot be saved in {path.parent}: {error.strerror}. Set XDG_CACHE_HOME to another folder."
+        ) from None

@@ -1,0 +1,1 @@
+"""Reads a user's own file, in whatever layout it was saved."""

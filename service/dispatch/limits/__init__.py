@@ -1,0 +1,1 @@
+"""What holds requests back: rate limits, outages and the budget."""

@@ -1,0 +1,97 @@
+"""`manifest.json`: all that is needed to say how a run was made, and to replay it."""
+
+import base64
+from bisect import bisect_left
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict
+from pathlib import Path
+
+import msgspec
+import numpy as np
+
+from ...analysis.summary import RunSummary
+from ...common.errors import InputError
+from ..dispatch.dispatcher import Lane
+from ..dispatch.tally import REPLY_ID_BYTES
+from .planner import Plan
+
+FORMAT = 1
+
+
+def write_manifest(
+    path: Path, plan: Plan, summary: RunSummary, lanes: Mapping[str, Lane], files: Sequence[str], complete: bool
+) -> None:
+    manifest = {
+        "format": FORMAT,
+        "name": summary.name,
+        "complete": complete,
+        "versions": summary.versions,
+        "sweep": plan.sweep.model_dump(mode="json", exclude_none=True),
+        "datasets": {name: asdict(dataset) for name, dataset in summary.datasets.items()},
+        "recorded": {label: rater.recorded.sha256 for label, rater in plan.raters.items() if rater.recorded},
+        "prompts": {name: dict(experiment.prompt_hashes) for name, experiment in plan.experiments.items()},
+        "models": {label: asdict(model) for label, model in summary.models.items()},
+        "files": files,
+        "replies": base64.b64encode(packed_ids(lanes.values())).decode(),
+    }
+    path.write_bytes(msgspec.json.format(msgspec.json.encode(manifest)) + b"\n")
+
+
+class _Dataset(msgspec.Struct):
+    sha256: str
+
+
+class Manifest(msgspec.Struct):
+    """The parts that are read back."""
+
+    format: int
+    datasets: dict[str, _Dataset]
+    prompts: dict[str, dict[str, str]]
+    files: list[str]
+    replies: bytes
+
+    def check_same_input(self, plan: Plan) -> None:
+        for name, experiment in plan.experiments.items():
+            changed = [
+                f"dataset {one.name!r}"
+                for one in experiment.datasets
+                if one.name in self.datasets and self.datasets[one.name].sha256 != one.sha256
+            ] + [
+                f"prompt {prompt!r}"
+                for prompt, sha256 in experiment.prompt_hashes.items()
+                if self.prompts.get(name, {}).get(prompt, sha256) != sha256
+            ]
+            if changed:
+                raise InputError(f"{changed[0]} has changed since the manifest's run. Restore it, or drop --manifest.")
+
+
+def read_manifest(path: Path) -> Manifest:
+    try:
+        manifest = msgspec.json.decode(path.read_bytes(), type=Manifest)
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read: {error.strerror}.") from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path}: not a lexiprobe manifest: {error}. Name a run's manifest.json.") from None
+    if manifest.format > FORMAT:
+        raise InputError(f"{path}: written by a newer lexiprobe. Upgrade to read it.")
+    return manifest
+
+
+def packed_ids(lanes: Iterable[Lane]) -> bytes:
+    ids = np.concatenate([np.empty(0, np.uint64), *(lane.used.ids for lane in lanes)])
+    return np.unique(ids).astype(">u8").tobytes()
+
+
+class ReplyIds:
+    """The digests of the replies that a run used."""
+
+    def __init__(self, packed: bytes) -> None:
+        self._ids = np.sort(np.frombuffer(packed, ">u8", len(packed) // REPLY_ID_BYTES).astype(np.uint64)).data
+
+    def __len__(self) -> int:
+        return len(self._ids)
+
+    def __contains__(self, digest: object) -> bool:
+        wanted = int.from_bytes(digest[:REPLY_ID_BYTES]) if isinstance(digest, bytes) else -1
+        place = bisect_left(self._ids, wanted)
+        return place < len(self._ids) and self._ids[place] == wanted

@@ -1,0 +1,120 @@
+"""From a sweep to each model's stream of requests. Every mistake in the input is found here."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from itertools import chain, combinations
+from pathlib import Path
+
+from ...clients import Model, answer_mode, form_for, require_single_tokens
+from ...common.errors import InputError, suggest
+from ...common.exchange import Request
+from ...experiments.base import Experiment, ExperimentSettings, Rater, Study
+from ...experiments.kinds import KINDS
+from ...experiments.prompts.library import Prompts
+from ...gold import Datasets, RecordedFile, read_recorded
+from ..dispatch.options import Demand
+from ..sweep import Sweep
+
+_EMBEDDINGS_AT_ONCE = 256
+
+
+class Plan:
+    """One pass through a sweep."""
+
+    def __init__(self, sweep: Sweep, scratch: Path) -> None:
+        self.sweep = sweep
+        self.models = {label: model for label, model in sweep.models.items() if isinstance(model, Model)}
+        _refuse_one_name_on_two_servers(self.models)
+        self._datasets = Datasets(sweep.datasets, sweep.folder)
+        self._prompts = Prompts(sweep.prompts, sweep.folder)
+        self.raters = {label: self._rater(label, model) for label, model in sweep.models.items()}
+        self.experiments: dict[str, Experiment] = {}
+        for number, settings in enumerate(sweep.experiments, 1):
+            with blaming(f"experiments[{number}]"):
+                self._add(settings, scratch / str(number))
+        unused = set(self.raters) - {rater.label for one in self.experiments.values() for rater in one.study.raters}
+        for label in unused:
+            del self.raters[label]
+            self.models.pop(label, None)
+
+    def demands(self) -> dict[str, Demand]:
+        return {
+            label: Demand(model, self._requests(label), self.planned_draws(label))
+            for label, model in self.models.items()
+        }
+
+    def planned_draws(self, label: str) -> int:
+        return sum(experiment.planned_draws(rater) for experiment, rater in self._parts_of(label))
+
+    def _requests(self, label: str) -> Iterator[Request]:
+        return chain.from_iterable(experiment.requests(rater) for experiment, rater in self._parts_of(label))
+
+    def _parts_of(self, label: str) -> list[tuple[Experiment, Rater]]:
+        return [(one, rater) for one in self.experiments.values() for rater in one.study.raters if rater.label == label]
+
+    def _rater(self, label: str, model: Model | RecordedFile) -> Rater:
+        if isinstance(model, Model):
+            return Rater(label, answer_mode(model), partial(_require_single_tokens, label, model))
+        with blaming(f"models.{label}"):
+            return Rater(label, "recorded", lambda _: None, read_recorded(model, self.sweep.folder))
+
+    def _add(self, settings: ExperimentSettings, scratch: Path) -> None:
+        kind: str = getattr(settings, "kind")  # noqa: B009
+        name = settings.name or kind
+        if name in self.experiments:
+            raise InputError(f"another experiment is called {name!r}. Give each a `name` of its own.")
+        labels = list(dict.fromkeys(settings.models or self.sweep.models))
+        for label in labels:
+            if label not in self.raters:
+                raise InputError(f"models: there is no [models.{label}]. {suggest(label, self.raters)}")
+        study = Study(
+            name=name,
+            seed=self.sweep.seed,
+            repetitions=settings.repetitions or self.sweep.repetitions,
+            raters=[self.raters[label] for label in labels],
+            datasets=self._datasets,
+            prompts=self._prompts,
+            folder=self.sweep.folder,
+            scratch=scratch,
+            embedder=self._embedder,
+        )
+        experiment = self.experiments[name] = KINDS[kind](settings, study)
+        for rater in study.raters:
+            with blaming(f"models.{rater.label}"):
+                for task in experiment.tasks(rater) if rater.label in self.models else ():
+                    form_for(self.models[rater.label], task)
+
+    def _embedder(self, name: str) -> str:
+        label = f"{name.removeprefix('sentence-transformers/')} (embeddings)"
+        self.models[label] = Model(provider="embeddings", model=name, concurrency=_EMBEDDINGS_AT_ONCE)
+        return label
+
+
+@contextmanager
+def blaming(place: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from None
+
+
+def _require_single_tokens(label: str, model: Model, points: Sequence[str]) -> None:
+    with blaming(f"models.{label}"):
+        require_single_tokens(model, points)
+
+
+def _refuse_one_name_on_two_servers(models: dict[str, Model]) -> None:
+    for (label, one), (other_label, other) in combinations(models.items(), 2):
+        same_name = (one.provider, one.model, one.revision) == (other.provider, other.model, other.revision)
+        if same_name and not _servers(one) & _servers(other):
+            raise InputError(
+                f"models.{label} and models.{other_label} both ask for {one.model!r}, on different servers, and would "
+                "share each other's replies. If the servers are replicas, list both in one `base_url`. "
+                "If they are different models, give each its own `model` name or `revision`."
+            )
+
+
+def _servers(model: Model) -> set[str]:
+    urls = model.base_url if isinstance(model.base_url, list) else [model.base_url or ""]
+    return {url.rstrip("/") for url in urls}

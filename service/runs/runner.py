@@ -1,0 +1,112 @@
+"""A whole run: plan, dispatch, analyse, publish."""
+
+import math
+import shutil
+import threading
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from os import PathLike
+from pathlib import Path
+
+import polars as pl
+
+from ...analysis.findings import Caution, Findings
+from ...common.errors import InputError, LexiprobeError
+from ..dispatch.dispatcher import Lane
+from ..dispatch.options import Terms
+from ..dispatch.session import Demands, dispatch
+from ..dispatch.tally import Tally
+from ..sweep import Sweep
+from .folder import MANIFEST, files_in, publish, scratch_in
+from .manifest import ReplyIds, read_manifest, write_manifest
+from .planner import Plan
+from .summary import summarise, whats_missing
+
+AnyPath = str | PathLike[str]
+
+# Matplotlib's settings are global, and the service runs sweeps on several threads.
+_drawing = threading.Lock()
+
+
+@dataclass(frozen=True)
+class Outcome:
+    tallies: Mapping[str, Tally]
+    missing: Mapping[str, str]
+    findings: Mapping[str, Findings] = field(default_factory=dict)
+    """Empty for a shard, whose numbers would mean nothing alone."""
+    cautions: list[Caution] = field(default_factory=list)
+
+
+def cache_of(sweep: Sweep, cache: AnyPath | None) -> Path:
+    return Path(cache).expanduser() if cache else sweep.folder / "responses.sqlite"
+
+
+def out_of(sweep: Sweep, out: AnyPath | None) -> Path:
+    return Path(out).expanduser() if out else sweep.folder / "results" / sweep.name
+
+
+def execute(sweep: Sweep, terms: Terms, out: Path, manifest: Path | None = None) -> Outcome:
+    check_terms(terms, replaying=manifest is not None)
+    with scratch_in(out) as scratch:
+        try:
+            plan = Plan(sweep, scratch / "rows")
+            if manifest:
+                terms = _replaying(manifest, plan, terms)
+
+            def afresh() -> Demands:
+                nonlocal plan
+                shutil.rmtree(scratch / "rows", ignore_errors=True)
+                plan = Plan(sweep, scratch / "rows")
+                return plan.demands()
+
+            lanes = dispatch(plan.demands(), terms, afresh)
+            outcome = Outcome({label: lane.tally for label, lane in lanes.items()}, whats_missing(lanes, terms))
+            if terms.shard[1] == 1:
+                outcome = _analyse(plan, lanes, outcome, scratch / "results")
+                publish(scratch / "results", out)
+            return outcome
+        except OSError as error:
+            raise LexiprobeError(
+                f"{out}: results cannot be written: {error}. The replies are safe in the cache. "
+                "Free some disk space or mend the fault, then run the same command again."
+            ) from error
+
+
+def check_terms(terms: Terms, *, replaying: bool = False) -> None:
+    if terms.budget is not None and not (math.isfinite(terms.budget) and terms.budget >= 0):
+        raise InputError(f"the budget is a number of US dollars, such as 25, and not {terms.budget}.")
+    if terms.reask and (terms.offline or replaying):
+        raise InputError("--reask asks models again, which neither --offline nor --manifest does. Drop one of them.")
+    if terms.remote and (terms.offline or replaying):
+        raise InputError(
+            "--offline and --manifest use no --remote. Fetch its replies first, with `lexiprobe cache pull`."
+        )
+
+
+def _replaying(path: Path, plan: Plan, terms: Terms) -> Terms:
+    manifest = read_manifest(path)
+    manifest.check_same_input(plan)
+    return replace(terms, offline=True, only=ReplyIds(manifest.replies))
+
+
+def _analyse(plan: Plan, lanes: Mapping[str, Lane], outcome: Outcome, folder: Path) -> Outcome:
+    from ...analysis.report.results import write_results  # Matplotlib would hold up the first request by half a second.
+
+    findings = {name: experiment.analyse() for name, experiment in plan.experiments.items()}
+    summary = summarise(plan, lanes, outcome.missing)
+    folder.mkdir()
+    with _drawing:
+        write_results(folder, summary, findings)
+    _write_observations(plan, folder)
+    write_manifest(folder / MANIFEST, plan, summary, lanes, files_in(folder), complete=not outcome.missing)
+    return replace(outcome, findings=findings, cautions=list(summary.cautions))
+
+
+def _write_observations(plan: Plan, folder: Path) -> None:
+    frames = defaultdict(list)
+    for experiment in plan.experiments.values():
+        for name, spool in experiment.observations.items():
+            frames[name].append(spool.scan())
+    for name, parts in frames.items():
+        pl.concat(parts, how="diagonal_relaxed").sink_parquet(folder / f"{name}.parquet", row_group_size=16_384)

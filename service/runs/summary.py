@@ -1,0 +1,114 @@
+"""Says how a run went: which replies it rests on, what they cost, and what is missing and why."""
+
+import platform
+from collections.abc import Iterator, Mapping
+from datetime import UTC, datetime
+from importlib.metadata import version
+
+import numpy as np
+
+from ...analysis.findings import Caution
+from ...analysis.summary import DatasetSummary, ModelSummary, RunSummary
+from ...clients import answer_mode
+from ...gold import RecordedFile
+from ..dispatch.dispatcher import Lane
+from ..dispatch.limits.prices import FREE, rates_of
+from ..dispatch.options import Terms
+from ..dispatch.tally import Tally
+from .planner import Plan
+
+_PACKAGES = ("lexiprobe", "numpy", "polars", "scipy")
+
+
+def summarise(plan: Plan, lanes: Mapping[str, Lane], missing: Mapping[str, str]) -> RunSummary:
+    models = {label: _asked(lane, label in plan.raters) for label, lane in lanes.items()}
+    for label, model in plan.sweep.models.items():
+        if isinstance(model, RecordedFile) and label in plan.raters:
+            models[label] = _recorded(model)
+    return RunSummary(
+        name=plan.sweep.name,
+        seed=plan.sweep.seed,
+        versions={"python": platform.python_version()} | {name: version(name) for name in _PACKAGES},
+        models=models,
+        datasets={
+            one.name: DatasetSummary(
+                one.title, one.authors, one.year, one.language, len(one.pairs), one.sha256, one.bibtex
+            )
+            for experiment in plan.experiments.values()
+            for one in experiment.datasets
+        },
+        cautions=[
+            *(Caution(f"{label}: {why}", model=label) for label, why in missing.items()),
+            *(caution for label, model in models.items() for caution in _cautions(label, model)),
+        ],
+    )
+
+
+def whats_missing(lanes: Mapping[str, Lane], terms: Terms) -> dict[str, str]:
+    """For each model that lacks replies which this run was to get, how many and why."""
+    return {
+        label: f"{lacking:,} of {lane.tally.done:,} draws have no reply: {_why(lane.tally, terms)}"
+        for label, lane in lanes.items()
+        if (lacking := lane.tally.missing - lane.tally.left_to_others) > 0
+    }
+
+
+def _why(tally: Tally, terms: Terms) -> str:
+    if terms.only is not None:
+        return f"{terms.cache.name} does not hold the replies that the manifest names. Merge in the cache of that run."
+    if terms.offline:
+        return f"they are not in {terms.cache.name}, and nothing is asked offline. `lexiprobe run` asks for them."
+    if tally.stopped:
+        return tally.stopped
+    if not tally.failures:
+        return "they are in a batch that is still open. `lexiprobe run` collects it."
+    return f"their requests failed ({tally.troubles()}). Run again to retry them."
+
+
+def _asked(lane: Lane, evaluated: bool) -> ModelSummary:
+    model, used = lane.model, lane.used
+    tokens, rates = used.tokens(), rates_of(model)
+    answered = len(np.unique(used.ids))
+    return ModelSummary(
+        provider=model.provider,
+        model=model.model,
+        revision=model.revision,
+        answer=answer_mode(model),
+        params=model.params,
+        served_models=sorted(used.served_models),
+        draws=answered + lane.tally.missing,
+        answered=answered,
+        reasked=len(used.reasked),
+        input_tokens=tokens[0] if tokens else None,
+        output_tokens=tokens[2] if tokens else None,
+        cost_usd=0 if rates == FREE else rates.cost(*tokens) if rates and tokens else None,
+        first_reply=_date(used.first) if answered else None,
+        last_reply=_date(used.last) if answered else None,
+        evaluated=evaluated,
+    )
+
+
+def _recorded(file: RecordedFile) -> ModelSummary:
+    nothing_asked = dict.fromkeys(("draws", "answered", "reasked", "input_tokens", "output_tokens", "cost_usd"), 0)
+    return ModelSummary(
+        "recorded", file.path, None, "recorded", {}, [], **nothing_asked, first_reply=None, last_reply=None
+    )
+
+
+def _cautions(label: str, model: ModelSummary) -> Iterator[Caution]:
+    if len(model.served_models) > 1:
+        yield Caution(
+            f"{label}: its replies came from more than one served model ({', '.join(model.served_models)}). "
+            "Name an exact version in `model`, or set `revision`, to keep them apart.",
+            model=label,
+        )
+    if model.reasked:
+        yield Caution(
+            f"{label}: {model.reasked:,} replies that were unparseable or cut off were asked again with --reask, "
+            "so coverage is that of the later attempts.",
+            model=label,
+        )
+
+
+def _date(milliseconds: float) -> str:
+    return datetime.fromtimestamp(milliseconds / 1000, UTC).date().isoformat()

@@ -1,0 +1,1 @@
+"""Exchanges replies with the cache of a lab's service."""
