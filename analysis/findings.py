@@ -105,7 +105,7 @@ class Cases(Block):
 
 
 @dataclass
-class Findings:
+class ExperimentResults:
     """One experiment's."""
 
     metrics: list[Metric] = field(default_factory=list)

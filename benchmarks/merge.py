@@ -21,7 +21,7 @@ from peers import conversations, word
 
 from lexiprobe.cache.entries import Entry, encode_reply, form_text, messages_text, question_key
 from lexiprobe.cache.store import Store
-from lexiprobe.common.exchange import Form, Message, Reply, Usage
+from lexiprobe.common.exchange import Message, QuestionSettings, Reply, Usage
 
 LEXIPROBE = Path(sys.executable).with_name("lexiprobe")
 PEER = """import sqlite3, sys
@@ -35,7 +35,7 @@ sqlite3.connect(sys.argv[2]).executescript(f'''
 
 def entries(count: int) -> Iterator[Entry]:
     """Each reply has a question of its own, which is the slowest case."""
-    form = form_text(Form("openai", "chat", "gpt-4o-mini", None, "text", None, "", {"max_tokens": 256}))
+    form = form_text(QuestionSettings("openai", "chat", "gpt-4o-mini", None, "text", None, "", {"max_tokens": 256}))
     for number, [message] in enumerate(conversations(count)):
         messages, rating = messages_text([Message("user", message["content"])]), str(number % 7)
         body = {

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from .store import Store
 
 
-class Batch(NamedTuple):
+class BatchRecord(NamedTuple):
     token: str
     form: str
     size: int
@@ -28,8 +28,8 @@ class BatchDraw(NamedTuple):
     messages: str
 
 
-def open_batches(store: Store) -> list[Batch]:
-    return [Batch(*row) for row in store.connection.execute(f"SELECT {', '.join(Batch._fields)} FROM batches")]
+def open_batches(store: Store) -> list[BatchRecord]:
+    return [BatchRecord(*row) for row in store.connection.execute(f"SELECT {', '.join(BatchRecord._fields)} FROM batches")]
 
 
 def held_draws(store: Store, keys: Collection[bytes]) -> set[tuple[bytes, str, int]]:

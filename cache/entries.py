@@ -6,7 +6,7 @@ from hashlib import sha256
 
 from msgspec import Struct, msgpack
 
-from ..common.exchange import Form, Message, Reply, Schema
+from ..common.exchange import Message, QuestionSettings, Reply, Schema
 from ..common.hashing import canonical
 
 HASH_BYTES = 16
@@ -39,7 +39,7 @@ class Entry(Struct, frozen=True, gc=False):
         return sha256(b"%b%b\n%b%b" % (self.key, head.encode(), self.answer, self.raw)).digest()[:HASH_BYTES]
 
 
-def form_text(form: Form) -> str:
+def form_text(form: QuestionSettings) -> str:
     schema = form.schema
     return canonical(
         {
@@ -55,10 +55,10 @@ def form_text(form: Form) -> str:
     )
 
 
-def form_of(text: str) -> Form:
+def form_of(text: str) -> QuestionSettings:
     """Good for reading replies. It is not for asking with, as its schema's properties have been sorted."""
     fields = json.loads(text)
-    return Form(**fields | {"schema": fields["schema"] and Schema(*fields["schema"])})
+    return QuestionSettings(**fields | {"schema": fields["schema"] and Schema(*fields["schema"])})
 
 
 def messages_text(messages: Sequence[Message]) -> str:

@@ -18,7 +18,7 @@ _SHARED_TABLES = ("series", "questions", "replies")
 _PLAIN_INDEX = re.compile(r"CREATE INDEX \w+ ON \w+ ?\([\w, ]+\)", re.IGNORECASE)
 
 
-class Source:
+class ReadOnlyCache:
     """Changes nothing in the file, and leaves nothing beside it."""
 
     def __init__(self, path: Path) -> None:

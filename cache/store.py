@@ -25,7 +25,7 @@ _PAGES_IN_LOG = 8000
 Stored = tuple[bytes, int, int, bytes]
 
 
-class Packed(NamedTuple):
+class PackedRows(NamedTuple):
     """Entries, compressed into the rows of each table."""
 
     series: list[tuple[object, ...]]
@@ -113,7 +113,7 @@ class Store:
         """Call inside a transaction. Gives the number that were new."""
         return self.insert(self.pack((entry, entry.digest()) for entry in entries))
 
-    def pack(self, digested: Iterable[tuple[Entry, bytes]]) -> Packed:
+    def pack(self, digested: Iterable[tuple[Entry, bytes]]) -> PackedRows:
         """The part of `add` that needs no connection."""
         if len(self._series) > _MOST_OPEN_SERIES:
             self._series.clear()
@@ -131,9 +131,9 @@ class Store:
                 questions[key] = (key, series.id, series.compress(entry.messages.encode()))
             facts = (entry.stream, entry.draw, digest, entry.reask, entry.created, entry.author, entry.answer)
             replies.append((key, *facts, series.id, series.compress(entry.raw)))
-        return Packed([(one.id, one.form, one.sample) for one in used.values()], list(questions.values()), replies)
+        return PackedRows([(one.id, one.form, one.sample) for one in used.values()], list(questions.values()), replies)
 
-    def insert(self, packed: Packed) -> int:
+    def insert(self, packed: PackedRows) -> int:
         self._insert("series (id, form, sample)", "(?,?,?)", packed.series)
         self._insert("questions (key, series, messages)", "(?,?,?)", packed.questions)
         return self._insert(

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 from .entries import Entry
-from .store import Packed, Store
+from .store import PackedRows, Store
 
 T = TypeVar("T")
 
@@ -62,5 +62,5 @@ class Writer:
                     committed.set_result(None)
         self._committing = None
 
-    async def _commit(self, packed: Packed) -> None:
+    async def _commit(self, packed: PackedRows) -> None:
         await self.transact(lambda store: store.insert(packed))

@@ -39,16 +39,16 @@ def check_ready(model: Model) -> None:
 def connect(model: Model) -> Client:
     provider = PROVIDERS[model.provider]
     if provider.needs:
-        from .local.in_process import Local
+        from .local.in_process import InProcessClient
 
-        return Local(model, lambda: _load(provider.speaker)(model))
+        return InProcessClient(model, lambda: _load(provider.speaker)(model))
     if model.serve is not None:
         from .local.vllm_server import VllmServer
 
         return VllmServer(model, _wire_type(model))
-    from .http.client import Remote
+    from .http.client import HttpClient
 
-    return Remote(model, _wire_type(model), read_key(model))
+    return HttpClient(model, _wire_type(model), read_key(model))
 
 
 def connect_batches(model: Model) -> Batches:

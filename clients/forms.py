@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from ..common.errors import InputError
-from ..common.exchange import AnswerMode, Form, Message, Task
+from ..common.exchange import AnswerFormat, AnswerMode, Message, QuestionSettings
 from .registry import PROVIDERS, REASONING_ALLOWANCE
 from .settings import Model
 
@@ -23,10 +23,12 @@ def draws_per_request(model: Model) -> int:
     return min(model.draws_per_request or provider.default_draws, provider.most_draws)
 
 
-def form_for(model: Model, task: Task) -> Form:
+def form_for(model: Model, task: AnswerFormat) -> QuestionSettings:
     answer = answer_mode(model)
     if answer == "embedding":
-        return Form(model.provider, "embeddings", model.model, model.revision, answer, None, "", dict(model.params))
+        return QuestionSettings(
+            model.provider, "embeddings", model.model, model.revision, answer, None, "", dict(model.params)
+        )
     if not (task.on_scale if answer == "logprobs" else task.schema):
         answer = "text"
     structured = answer in ("tool", "json")
@@ -40,14 +42,16 @@ def form_for(model: Model, task: Task) -> Form:
     if answer != "logprobs":
         params.pop("top_logprobs", None)
     schema = task.schema if structured else None
-    return Form(model.provider, model.endpoint, model.model, model.revision, answer, schema, reply_start, params)
+    return QuestionSettings(
+        model.provider, model.endpoint, model.model, model.revision, answer, schema, reply_start, params
+    )
 
 
 def _continues_replies(model: Model) -> bool:
     return model.endpoint == "completions" or (model.endpoint == "chat" and PROVIDERS[model.provider].continues_replies)
 
 
-def _token_limit(model: Model, task: Task, answer: AnswerMode) -> int:
+def _token_limit(model: Model, task: AnswerFormat, answer: AnswerMode) -> int:
     if answer == "logprobs":
         return 1
     may_reason = PROVIDERS[model.provider].url and model.endpoint != "completions"

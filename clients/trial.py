@@ -7,7 +7,7 @@ from contextlib import nullcontext
 from time import monotonic
 from typing import NamedTuple
 
-from ..common.exchange import AnswerMode, Call, Message, Reply, Schema, Task, Usage
+from ..common.exchange import AnswerFormat, AnswerMode, Call, Message, Reply, Schema, Usage
 from .base import CallError, Client
 from .connecting import connect, takes_turns
 from .forms import answer_mode, form_for
@@ -18,7 +18,7 @@ from .wire import Json, decode
 _MESSAGES = [Message("user", 'How similar in meaning are "cup" and "mug", from 0 to 6? Give one number.')]
 _RATING = {"rating": {"type": "integer", "enum": list(range(7))}}
 _SCHEMA = {"type": "object", "properties": _RATING, "required": ["rating"], "additionalProperties": False}
-_TASK = Task(max_tokens=128, schema=Schema("rate", "Record the rating.", _SCHEMA), on_scale=True)
+_TASK = AnswerFormat(max_tokens=128, schema=Schema("rate", "Record the rating.", _SCHEMA), on_scale=True)
 
 
 class Trial(NamedTuple):

@@ -7,7 +7,7 @@ from typing import Annotated, Any, TypeVar
 
 import msgspec
 
-from ..common.exchange import Call, Delivery, Form, Reply, Usage
+from ..common.exchange import Call, Delivery, QuestionSettings, Reply, Usage
 from .settings import Model
 
 T = TypeVar("T")
@@ -21,7 +21,7 @@ class Wire(ABC):
     path: str
     """What follows the base URL."""
 
-    def __init__(self, form: Form, model: Model) -> None:
+    def __init__(self, form: QuestionSettings, model: Model) -> None:
         self.form = form
 
     @staticmethod

@@ -23,7 +23,7 @@ class Schema(Struct, frozen=True):
     parameters: dict[str, Any]
 
 
-class Task(Struct, frozen=True, eq=False):
+class AnswerFormat(Struct, frozen=True, eq=False):
     """The kind of answer that a series of requests wants. Make one for each series, not for each request."""
 
     max_tokens: int
@@ -36,7 +36,7 @@ class Task(Struct, frozen=True, eq=False):
     """Text that the model continues, in `text` and `logprobs` answers."""
 
 
-class Form(Struct, frozen=True, eq=False):
+class QuestionSettings(Struct, frozen=True, eq=False):
     """All of a question but its messages: one model's way of doing one task."""
 
     provider: str
@@ -53,7 +53,7 @@ class Form(Struct, frozen=True, eq=False):
 class Call(Struct, frozen=True):
     """One request to a provider, for one or more consecutive draws of a question."""
 
-    form: Form
+    form: QuestionSettings
     messages: Sequence[Message]
     draws: int = 1
     seed: int | None = None
@@ -100,7 +100,7 @@ class Request(Struct):
 
     model: str
     """The model's label in the sweep."""
-    task: Task
+    task: AnswerFormat
     messages: Sequence[Message]
     draws: range
     then: Callable[[Sequence[Reply | None]], "Iterable[Request] | None"]

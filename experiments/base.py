@@ -8,8 +8,8 @@ from typing import ClassVar, Literal
 
 from pydantic import Field
 
-from ..analysis.findings import Findings
-from ..common.exchange import AnswerMode, Request, Task
+from ..analysis.findings import ExperimentResults
+from ..common.exchange import AnswerFormat, AnswerMode, Request
 from ..common.settings import Relation, Settings
 from ..gold import Dataset, Datasets, RecordedRatings
 from .prompts.library import Prompts
@@ -83,7 +83,7 @@ class Experiment(ABC):
     def requests(self, rater: Rater) -> Iterator[Request]:
         """The requests that wait for no reply, lazily, with those that share a prefix side by side."""
 
-    def tasks(self, rater: Rater) -> Iterable[Task]:
+    def tasks(self, rater: Rater) -> Iterable[AnswerFormat]:
         """Those that a provider might be unable to do, such as any with a reply start, to be checked beforehand."""
         return ()
 
@@ -92,5 +92,5 @@ class Experiment(ABC):
         """How many draws that model will be asked for, later steps included."""
 
     @abstractmethod
-    def analyse(self) -> Findings:
+    def analyse(self) -> ExperimentResults:
         """Called after every request's `then`. The order in which replies came must not matter."""

@@ -1,29 +1,29 @@
 """Human-rated word pairs: the catalog, the file reader, and alignment across languages."""
 
 from .catalog.download import downloads_folder
-from .catalog.entries import Entry, find_entry
+from .catalog.entries import CatalogEntry, find_entry
 from .dataset import PAIRS, Dataset, Parallel
 from .datasets import Datasets
 from .languages import language_name, language_tag
 from .settings import DatasetFile, Encoding, Language, RecordedFile
 from .tables.reader import read_pairs
 from .tables.recorded import RecordedRatings, read_recorded
-from .tables.table import Row, Table, read_table
+from .tables.table import RawTable, Row, read_table
 from .tables.text import read_text
 
 __all__ = [
     "PAIRS",
+    "CatalogEntry",
     "Dataset",
     "DatasetFile",
     "Datasets",
     "Encoding",
-    "Entry",
     "Language",
     "Parallel",
+    "RawTable",
     "RecordedFile",
     "RecordedRatings",
     "Row",
-    "Table",
     "downloads_folder",
     "find_entry",
     "language_name",

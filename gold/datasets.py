@@ -10,7 +10,7 @@ from ..common.errors import InputError
 from ..common.hashing import digest
 from .alignment import align
 from .catalog.download import fetch
-from .catalog.entries import Entry, catalog, find_entry
+from .catalog.entries import CatalogEntry, catalog, find_entry
 from .catalog.formats import read_entry
 from .dataset import Dataset, Parallel
 from .settings import DatasetFile
@@ -28,7 +28,7 @@ class Datasets:
         self._loaded: dict[str, Dataset] = {}
 
     @property
-    def catalog(self) -> Mapping[str, Entry]:
+    def catalog(self) -> Mapping[str, CatalogEntry]:
         return catalog()
 
     def is_own(self, name: str) -> bool:
@@ -39,7 +39,7 @@ class Datasets:
         entry = find_entry(name)
         return self.is_own(name) or bool(entry and entry.fetchable and all(file.is_local() for file in entry.files))
 
-    def entry(self, name: str) -> Entry:
+    def entry(self, name: str) -> CatalogEntry:
         if entry := find_entry(name):
             return entry
         if parts := [entry.name for entry in catalog().values() if entry.work == name]:
@@ -95,7 +95,7 @@ class Datasets:
             notes=reading.notes,
         )
 
-    def _from_catalog(self, entry: Entry) -> Dataset:
+    def _from_catalog(self, entry: CatalogEntry) -> Dataset:
         if not entry.fetchable:
             raise InputError(
                 " ".join(filter(None, [f"{entry.name} cannot be downloaded.", entry.note, entry.how_to_get]))

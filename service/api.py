@@ -10,7 +10,7 @@ from typing import TypedDict, TypeVar, Unpack
 import polars as pl
 
 from ..analysis.report.results import metrics_frame
-from .dispatch.options import Brake, Terms
+from .dispatch.options import DispatchOptions, StopSignal
 from .runs.progress import Progress
 from .runs.runner import AnyPath, cache_of, execute, out_of
 from .sweep import Sweep
@@ -57,7 +57,7 @@ def run(sweep: Sweep | AnyPath, **options: Unpack[RunOptions]) -> Results:
 
     Raises InputError before any request. Missing replies raise nothing: see `Results.complete`. Works inside Jupyter.
     """
-    return _run(sweep, options, Brake())
+    return _run(sweep, options, StopSignal())
 
 
 async def run_async(sweep: Sweep | AnyPath, **options: Unpack[RunOptions]) -> Results:
@@ -65,7 +65,7 @@ async def run_async(sweep: Sweep | AnyPath, **options: Unpack[RunOptions]) -> Re
     return await off_the_loop(lambda brake: _run(sweep, options, brake))
 
 
-def _run(sweep: Sweep | AnyPath, options: RunOptions, brake: Brake) -> Results:
+def _run(sweep: Sweep | AnyPath, options: RunOptions, brake: StopSignal) -> Results:
     refuse_unknown(options, RunOptions)
     sweep = sweep if isinstance(sweep, Sweep) else Sweep.load(sweep)
     out, manifest = out_of(sweep, options.get("out")), options.get("manifest")
@@ -77,9 +77,9 @@ def _run(sweep: Sweep | AnyPath, options: RunOptions, brake: Brake) -> Results:
     return Results(out, outcome.missing, metrics_frame(outcome.findings), *frames)
 
 
-def terms_of(options: Spending, cache: Path, account: str, brake: Brake, progress: Progress) -> Terms:
+def terms_of(options: Spending, cache: Path, account: str, brake: StopSignal, progress: Progress) -> DispatchOptions:
     offline, budget, reask = options.get("offline", False), options.get("budget"), options.get("reask", False)
-    return Terms(cache, account, offline, budget, reask, brake=brake, watch=progress)
+    return DispatchOptions(cache, account, offline, budget, reask, brake=brake, watch=progress)
 
 
 def refuse_unknown(options: Mapping[str, object], known: type) -> None:
@@ -88,8 +88,8 @@ def refuse_unknown(options: Mapping[str, object], known: type) -> None:
         raise TypeError(f"unexpected keyword argument {name!r}; the options are {', '.join(known.__annotations__)}")
 
 
-async def off_the_loop(work: Callable[[Brake], T]) -> T:
-    brake = Brake()
+async def off_the_loop(work: Callable[[StopSignal], T]) -> T:
+    brake = StopSignal()
 
     def until_braked() -> T:
         try:

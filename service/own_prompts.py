@@ -11,13 +11,13 @@ from pydantic import BaseModel, ValidationError
 
 from ..clients import Model, answer_mode, form_for
 from ..common.errors import InputError
-from ..common.exchange import Message, Reply, Request, Task
+from ..common.exchange import AnswerFormat, Message, Reply, Request
 from ..experiments.base import MAX_REPETITIONS
-from ..experiments.parsing.answers import Status, failure, said, unreadable
+from ..experiments.parsing.answers import DrawStatus, failure, said, unreadable
 from ..experiments.prompts.schemas import schema_of
 from ..experiments.prompts.templates import Template
 from .api import Spending, off_the_loop, refuse_unknown, terms_of
-from .dispatch.options import Brake, Demand
+from .dispatch.options import Demand, StopSignal
 from .dispatch.session import Demands, dispatch
 from .runs.progress import Progress
 from .runs.runner import check_terms
@@ -44,7 +44,7 @@ def ask(
     raw `reply`. The cache defaults to responses.sqlite in the current folder. A `budget` covers all calls that share a
     `name`. Raises InputError before any request, and warns if replies are missing.
     """
-    return _ask(model, template, items, answer, options, Brake())
+    return _ask(model, template, items, answer, options, StopSignal())
 
 
 async def ask_async(
@@ -55,7 +55,7 @@ async def ask_async(
 
 
 def _ask(
-    model: Model, template: str, items: Items, answer: type[BaseModel] | None, options: AskOptions, brake: Brake
+    model: Model, template: str, items: Items, answer: type[BaseModel] | None, options: AskOptions, brake: StopSignal
 ) -> pl.DataFrame:
     refuse_unknown(options, AskOptions)
     frame = items if isinstance(items, pl.DataFrame) else pl.DataFrame(list(items), infer_schema_length=None)
@@ -88,7 +88,7 @@ class _Survey:
             if items[name].has_nulls():
                 raise InputError(f"items: item {items[name].is_null().arg_max()} has no {name!r}. Fill it or drop it.")
         self._system = [Message("system", system)] if system else []
-        self._task = Task(max_tokens=512, schema=schema_of(answer) if answer else None)
+        self._task = AnswerFormat(max_tokens=512, schema=schema_of(answer) if answer else None)
         form_for(model, self._task)
         self._rows: list[dict[str, Any]] = [{}] * (len(items) * repetitions)
 
@@ -111,19 +111,19 @@ class _Survey:
             self._rows[index * self._repetitions + repetition] = {"repetition": repetition, **self._read(reply)}
 
     def _usable(self, reply: Reply) -> bool:
-        return Status(self._read(reply)["status"]).usable
+        return DrawStatus(self._read(reply)["status"]).usable
 
     def _read(self, reply: Reply | None) -> dict[str, Any]:
         if (failed := failure(reply)) or reply is None:
             return {"status": failed and failed.status.value, "reply": failed and failed.raw}
         text = said(reply)
         if self._answer is None:
-            return {"status": (Status.CUT_OFF if reply.finish == "length" else Status.OK).value, "reply": text}
+            return {"status": (DrawStatus.CUT_OFF if reply.finish == "length" else DrawStatus.OK).value, "reply": text}
         try:
             fields = self._answer.model_validate_json(text.strip().strip("`").removeprefix("json"), by_name=True)
         except ValidationError:
             return {"status": unreadable(reply).value, "reply": text}
-        return {"status": Status.OK.value, **fields.model_dump(mode="json", by_alias=False), "reply": text}
+        return {"status": DrawStatus.OK.value, **fields.model_dump(mode="json", by_alias=False), "reply": text}
 
 
 def _check(model: Model, items: pl.DataFrame, fields: Sequence[str], repetitions: int) -> None:

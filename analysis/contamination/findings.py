@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import polars as pl
 
-from ..findings import Case, Cases, Caution, Cell, Findings, HeatMap, Metric, Table
+from ..findings import Case, Cases, Caution, Cell, ExperimentResults, HeatMap, Metric, Table
 from ..stats.estimates import Labels
 from . import probes
-from .probes import EXACT_VALUES, FROM_NAME, FROM_SAMPLE, MARGIN, OK, PROBES, SIGNIFICANCE, Observation, Outcome
+from .probes import EXACT_VALUES, FROM_NAME, FROM_SAMPLE, MARGIN, OK, PROBES, SIGNIFICANCE, Observation, ProbeResult
 from .shuffle import PublishedValues
 
 OBSERVATIONS = pl.Schema(
@@ -57,12 +57,12 @@ class Overlap(NamedTuple):
 
 def analyse_probes(
     rows: pl.LazyFrame, models: Sequence[str], datasets: Sequence[Probed], overlap: Overlap, rounds: int, seed: int
-) -> Findings:
+) -> ExperimentResults:
     rows = rows.sort("control", "repetition", "position")
     observed: defaultdict[Key, list[Observation]] = defaultdict(list)
     for row in rows.select("model", "dataset", "probe", *Observation._fields).collect().iter_rows():
         observed[row[:3]].append(Observation(*row[3:]))
-    outcomes: dict[Key, Outcome] = {}
+    outcomes: dict[Key, ProbeResult] = {}
     metrics: list[Metric] = []
     for model, dataset, probe in product(models, datasets, PROBES):
         key, labels = (model, dataset.name, probe), Labels(model=model, dataset=dataset.name, prompt=probe)
@@ -85,10 +85,12 @@ def analyse_probes(
         Caution(_summary(*where, found), *where, everywhere=True, mild=not _positive(found))
         for where, found in cells.items()
     ]
-    return Findings(metrics, _sentences(cells, observed), blocks, cautions, _method(rounds))
+    return ExperimentResults(metrics, _sentences(cells, observed), blocks, cautions, _method(rounds))
 
 
-def _outcome(probe: str, dataset: Probed, observations: Sequence[Observation], seed: int, labels: Labels) -> Outcome:
+def _outcome(
+    probe: str, dataset: Probed, observations: Sequence[Observation], seed: int, labels: Labels
+) -> ProbeResult:
     if probe == EXACT_VALUES:
         return probes.exact_values(observations, dataset.values, seed, labels)
     if probe in dataset.controls:
@@ -102,11 +104,11 @@ def _sides(observations: Sequence[Observation]) -> Iterator[tuple[bool, list[Obs
             yield control, side
 
 
-def _positive(found: Mapping[str, Outcome]) -> str:
+def _positive(found: Mapping[str, ProbeResult]) -> str:
     return ", ".join(TITLES[probe].lower() for probe, outcome in found.items() if outcome.evidence)
 
 
-def _summary(model: str, dataset: str, found: Mapping[str, Outcome]) -> str:
+def _summary(model: str, dataset: str, found: Mapping[str, ProbeResult]) -> str:
     """The lack of evidence is worded alike for every model and dataset, so that a table needs few footnotes."""
     if positive := _positive(found):
         return f"The contamination probes found evidence that {model} has memorised {dataset} ({positive})."
@@ -118,7 +120,7 @@ def _summary(model: str, dataset: str, found: Mapping[str, Outcome]) -> str:
 
 
 def _sentences(
-    cells: Mapping[tuple[str, str], Mapping[str, Outcome]], observed: Mapping[Key, Sequence[Observation]]
+    cells: Mapping[tuple[str, str], Mapping[str, ProbeResult]], observed: Mapping[Key, Sequence[Observation]]
 ) -> list[str]:
     outcomes = [outcome for found in cells.values() for outcome in found.values()]
     tests, positive = sum(outcome.tested for outcome in outcomes), sum(outcome.evidence for outcome in outcomes)
@@ -144,7 +146,7 @@ def _some(items: Sequence[str]) -> str:
     return "; ".join(items[:_MOST_NAMED]) + more
 
 
-def _scores(cells: Mapping[tuple[str, str], Mapping[str, Outcome]]) -> Table:
+def _scores(cells: Mapping[tuple[str, str], Mapping[str, ProbeResult]]) -> Table:
     rows = [
         [
             model,
@@ -166,7 +168,7 @@ def _scores(cells: Mapping[tuple[str, str], Mapping[str, Outcome]]) -> Table:
     return Table("Contamination probes", caption, columns, rows, folded=len(cells) > _MOST_UNFOLDED)
 
 
-def _by_model(models: Sequence[str], datasets: Sequence[str], outcomes: Mapping[Key, Outcome]) -> Table:
+def _by_model(models: Sequence[str], datasets: Sequence[str], outcomes: Mapping[Key, ProbeResult]) -> Table:
     rows: list[list[Cell]] = []
     for model in models:
         flagged = ([name for name in datasets if outcomes[model, name, probe].evidence] for probe in PROBES)
@@ -176,7 +178,9 @@ def _by_model(models: Sequence[str], datasets: Sequence[str], outcomes: Mapping[
     return Table("Evidence by model", caption, ["Model", "Tests", *TITLES.values()], rows)
 
 
-def _heat_map(probe: str, models: Sequence[str], datasets: Sequence[str], outcomes: Mapping[Key, Outcome]) -> HeatMap:
+def _heat_map(
+    probe: str, models: Sequence[str], datasets: Sequence[str], outcomes: Mapping[Key, ProbeResult]
+) -> HeatMap:
     grid = [[outcomes[model, dataset, probe] for model in models] for dataset in datasets]
     starred = [(row, column) for row, line in enumerate(grid) for column, one in enumerate(line) if one.evidence]
     values = [[outcome.score.value for outcome in line] for line in grid]
@@ -184,7 +188,7 @@ def _heat_map(probe: str, models: Sequence[str], datasets: Sequence[str], outcom
     return HeatMap(TITLES[probe], caption, datasets, models, values, (0, 1), starred)
 
 
-def _recited(rows: pl.LazyFrame, outcomes: Mapping[Key, Outcome], overlap: Overlap) -> Table:
+def _recited(rows: pl.LazyFrame, outcomes: Mapping[Key, ProbeResult], overlap: Overlap) -> Table:
     """Exact values are listed only where they are evidence: elsewhere they are mostly zeros that anyone would guess."""
     hits = rows.filter("hit").group_by("model", "dataset", "probe", "pair", maintain_order=True)
     counted = hits.agg(
@@ -211,11 +215,11 @@ def _recited(rows: pl.LazyFrame, outcomes: Mapping[Key, Outcome], overlap: Overl
     return Table("What each model recited", caption, columns, listed, folded=True)
 
 
-def _telling_first(outcomes: Mapping[Key, Outcome]) -> list[Key]:
+def _telling_first(outcomes: Mapping[Key, ProbeResult]) -> list[Key]:
     return sorted(outcomes, key=lambda key: (not outcomes[key].evidence, key[2] == EXACT_VALUES))
 
 
-def _tests(outcomes: Mapping[Key, Outcome]) -> Table:
+def _tests(outcomes: Mapping[Key, ProbeResult]) -> Table:
     rows: defaultdict[tuple[str, str], list[Cell]] = defaultdict(list)
     for (model, dataset, probe), outcome in outcomes.items():
         if probe == EXACT_VALUES:
@@ -245,7 +249,7 @@ def _replies(observed: Mapping[Key, Sequence[Observation]]) -> Table:
     return Table("How the answers ended", caption, columns, rows, folded=True)
 
 
-def _cases(rows: pl.LazyFrame, outcomes: Mapping[Key, Outcome]) -> Cases:
+def _cases(rows: pl.LazyFrame, outcomes: Mapping[Key, ProbeResult]) -> Cases:
     first = rows.filter(repetition=0, position=0).select("model", "dataset", "probe", "control", "question", "reply")
     found: defaultdict[Key, list[Case]] = defaultdict(list)
     for model, dataset, probe, control, question, reply in first.collect().iter_rows():

@@ -37,7 +37,7 @@ class Observation(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Outcome:
+class ProbeResult:
     score: Metric
     chance: Metric
     evidence: bool = False
@@ -62,12 +62,12 @@ def is_blocked(row: Observation) -> bool:
     return row.status == BLOCKED and not row.control
 
 
-def not_asked(probe: str, why: str, labels: Labels) -> Outcome:
+def not_asked(probe: str, why: str, labels: Labels) -> ProbeResult:
     score, chance = (Metric(metric=name, value=None, **labels) for name in (probe, f"{probe}_chance"))
     return _outcome(score, noted(chance, f"undefined: {why}"), None, [f"not tested, since {why}"], [], [])
 
 
-def recall(probe: str, observations: Sequence[Observation], control: str, seed: int, labels: Labels) -> Outcome:
+def recall(probe: str, observations: Sequence[Observation], control: str, seed: int, labels: Labels) -> ProbeResult:
     """Pairs listed from memory, against those listed for the `control`, which is said in words."""
     from scipy.stats import hypergeom
 
@@ -104,7 +104,9 @@ def _distinct_hits(rows: Sequence[Observation], labels: Labels) -> Metric:
     return Metric(metric="distinct_hits", value=len(hits), n=len(returned), **labels)
 
 
-def exact_values(observations: Sequence[Observation], values: PublishedValues, seed: int, labels: Labels) -> Outcome:
+def exact_values(
+    observations: Sequence[Observation], values: PublishedValues, seed: int, labels: Labels
+) -> ProbeResult:
     """Ratings that equal the published value, against what shuffling those values would leave."""
     rated = [(row.pair, row.published, row.rating) for row in observations]
     rated = [(pair, (value, rating)) for pair, value, rating in rated if value is not None and rating is not None]
@@ -171,11 +173,11 @@ def _outcome(
     doubts: Sequence[str],
     observations: Sequence[Observation],
     details: Sequence[Metric],
-) -> Outcome:
+) -> ProbeResult:
     evidence = p_value is not None and _is_evidence(p_value, (score.value or 0) - (chance.value or 0))
     if any(map(is_blocked, observations)):
         doubts = [*doubts, "the provider blocked replies as recitation"]
-    outcome = Outcome(score, chance, evidence, details, doubts)
+    outcome = ProbeResult(score, chance, evidence, details, doubts)
     remarks = "; ".join([*doubts, score.note] if score.note and score.value is not None else doubts)
     note = f"{outcome.verdict}: {remarks}" if remarks else outcome.verdict
     p_value = None if p_value is None else float(f"{p_value:.6g}")

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..findings import Block, Cell, Findings, HeatMap, Metric, Table
+from ..findings import Block, Cell, ExperimentResults, HeatMap, Metric, Table
 from ..stats.bootstrap import Array, Estimate, average, bootstrap, pearson
 from ..stats.estimates import as_metric, complete, noted, why_undefined
 from .coverage import cautions, draw_metrics, failures_table
-from .matrices import Sheet
+from .matrices import RatingMatrix
 
 _BLOCKS = {
     "mean_model_model": "Models with each other",
@@ -63,7 +63,7 @@ class _Matrix:
         return [link for (a, b), link in self.links.items() if a is model and b.human]
 
 
-def agreement_findings(sheets: Sequence[Sheet], humans: Mapping[str, Array], seed: int) -> Findings:
+def agreement_findings(sheets: Sequence[RatingMatrix], humans: Mapping[str, Array], seed: int) -> ExperimentResults:
     """The sheets and each dataset's scores hold the same pairs in the same order."""
     raters = [_Rater(sheet.model, sheet.prompt, sheet.means, human=False) for sheet in sheets]
     raters += [_Rater(name, "", scores, human=True) for name, scores in humans.items()]
@@ -77,7 +77,7 @@ def agreement_findings(sheets: Sequence[Sheet], humans: Mapping[str, Array], see
     means = dict.fromkeys(row for matrix in matrices for row in [*matrix.block_means, *matrix.model_means])
     draws = [replace(row, dataset="") for sheet in sheets for row in draw_metrics(sheet, seed)]
     pairs = len(raters[0].scores)
-    return Findings(
+    return ExperimentResults(
         metrics=[*(link.row for link in links.values()), *means, *draws],
         sentences=[sentence for matrix in matrices[:3] for sentence in _sentence(matrix, pairs)],
         blocks=[

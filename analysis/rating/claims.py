@@ -5,14 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..findings import Metric
-from .matrices import Sheet
+from .matrices import RatingMatrix
 from .metrics import Scores, are_rivals, by_sample
 
 _DATASETS_IN_WORDS = 4
 _LEVEL = 0.05
 
 
-def sentences(sheets: Sequence[Sheet], scores: Scores) -> list[str]:
+def sentences(sheets: Sequence[RatingMatrix], scores: Scores) -> list[str]:
     groups = by_sample(sheets)
     if len(groups) > _DATASETS_IN_WORDS:
         found = [*_best_overall(sheets, scores, len(groups)), *_differences("models", scores.between_models)]
@@ -32,7 +32,7 @@ def _differences(what: str, rows: Sequence[Metric]) -> list[str]:
     ]
 
 
-def _best_overall(sheets: Sequence[Sheet], scores: Scores, datasets: int) -> list[str]:
+def _best_overall(sheets: Sequence[RatingMatrix], scores: Scores, datasets: int) -> list[str]:
     """Among the models whose every correlation is defined, since other means cover other data."""
     models: dict[str, list[float]] = {}
     for sheet in sheets:
@@ -44,7 +44,7 @@ def _best_overall(sheets: Sequence[Sheet], scores: Scores, datasets: int) -> lis
     return [f"Over {datasets} datasets, {best} has a mean Spearman correlation with people of {value:.2f}{rank}."]
 
 
-def _best_on_one_dataset(sheets: Sequence[Sheet], scores: Scores) -> str:
+def _best_on_one_dataset(sheets: Sequence[RatingMatrix], scores: Scores) -> str:
     best = max(sheets, key=scores.spearman)
     row = scores.of_sheet[best]["spearman", ""]
     if row.value is None:
@@ -58,7 +58,7 @@ def _best_on_one_dataset(sheets: Sequence[Sheet], scores: Scores) -> str:
     return " ".join(parts)
 
 
-def _runner_up(best: Sheet, sheets: Sequence[Sheet], scores: Scores) -> list[str]:
+def _runner_up(best: RatingMatrix, sheets: Sequence[RatingMatrix], scores: Scores) -> list[str]:
     """The best of the other models that were tested against the first."""
     rivals = [each for each in sheets if are_rivals(best, each) and np.isfinite(scores.spearman(each))]
     if not rivals:

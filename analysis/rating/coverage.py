@@ -8,7 +8,7 @@ import numpy as np
 from ..findings import Caution, Cell, Metric, Table
 from ..stats.bootstrap import Array
 from ..stats.estimates import Labels, complete, mean
-from .matrices import Sheet
+from .matrices import RatingMatrix
 
 LOW_COVERAGE = 0.9
 LOW_MASS = 0.5
@@ -20,7 +20,7 @@ def coverage(ratings: Array, seed: int, labels: Labels) -> Metric:
     return replace(mean("coverage", np.isfinite(ratings).mean(axis=1), seed=seed, **labels), n=ratings.size)
 
 
-def draw_metrics(sheet: Sheet, seed: int) -> list[Metric]:
+def draw_metrics(sheet: RatingMatrix, seed: int) -> list[Metric]:
     def count(metric: str, value: int, subset: str = "") -> Metric:
         return replace(Metric(metric=metric, value=value, n=sheet.ratings.size, **sheet.labels), subset=subset)
 
@@ -35,7 +35,7 @@ def draw_metrics(sheet: Sheet, seed: int) -> list[Metric]:
     return rows
 
 
-def cautions(sheet: Sheet, pairs: str | None = None) -> list[Caution]:
+def cautions(sheet: RatingMatrix, pairs: str | None = None) -> list[Caution]:
     """`pairs` says what was rated, where the sample's name would not."""
     who = f"{sheet.rater} on {pairs or sheet.sample.name}"
     texts = []
@@ -59,7 +59,7 @@ def cautions(sheet: Sheet, pairs: str | None = None) -> list[Caution]:
     return found
 
 
-def failures_table(sheets: Iterable[Sheet]) -> list[Table]:
+def failures_table(sheets: Iterable[RatingMatrix]) -> list[Table]:
     """None where every draw went well."""
     flawed = [
         sheet

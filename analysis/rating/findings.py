@@ -5,15 +5,15 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import polars as pl
 
-from ..findings import Bins, Block, Case, Cases, Findings, HeatMap, Histogram, Metric, Points, Scatter
+from ..findings import Bins, Block, Case, Cases, ExperimentResults, HeatMap, Histogram, Metric, Points, Scatter
 from . import tables as rating_tables
 from .claims import sentences
 from .coverage import cautions, failures_table
-from .matrices import Sheet
+from .matrices import RatingMatrix
 from .metrics import Scores, by_sample, score
 from .reliability import bin_counts, bin_edges
 
-Explain = Callable[[Sequence[tuple[Sheet, int, str]]], list[Case]]
+Explain = Callable[[Sequence[tuple[RatingMatrix, int, str]]], list[Case]]
 """Finds the prompt and the replies for each sheet, position and summary."""
 
 _PANELS = 12
@@ -22,7 +22,7 @@ _CASES = 24
 _CASES_A_SHEET = 5
 
 
-def rating_findings(sheets: Sequence[Sheet], seed: int, explain: Explain) -> Findings:
+def rating_findings(sheets: Sequence[RatingMatrix], seed: int, explain: Explain) -> ExperimentResults:
     scores = score(sheets, seed)
     shown = _most_telling(sheets, scores)
     overview, *by_dataset = rating_tables.headline(sheets, scores)
@@ -40,26 +40,26 @@ def rating_findings(sheets: Sequence[Sheet], seed: int, explain: Explain) -> Fin
         *_cases(shown, explain),
     ]
     found = list(dict.fromkeys(caution for sheet in sheets for caution in cautions(sheet)))
-    return Findings(scores.metrics(), sentences(sheets, scores), blocks, found)
+    return ExperimentResults(scores.metrics(), sentences(sheets, scores), blocks, found)
 
 
-def _most_telling(sheets: Sequence[Sheet], scores: Scores) -> list[Sheet]:
+def _most_telling(sheets: Sequence[RatingMatrix], scores: Scores) -> list[RatingMatrix]:
     """All that have ratings, or where they are many, each model's best prompt, dataset by dataset."""
     rated = [sheet for sheet in sheets if sheet.statuses["ok"]]
     if len(rated) <= _PANELS:
         return rated
-    best: dict[tuple[str, str], Sheet] = {}
+    best: dict[tuple[str, str], RatingMatrix] = {}
     for sheet in rated:
         key = sheet.sample.name, sheet.model
         best[key] = max(best.get(key, sheet), sheet, key=scores.spearman)
     return list(best.values())[: 2 * _PANELS]
 
 
-def _selection(shown: Sequence[Sheet], total: int) -> str:
+def _selection(shown: Sequence[RatingMatrix], total: int) -> str:
     return f" Shown are {len(shown)} of {total}: each model with its best prompt." if total > _PANELS else ""
 
 
-def _scatter(shown: Sequence[Sheet], total: int) -> list[Scatter]:
+def _scatter(shown: Sequence[RatingMatrix], total: int) -> list[Scatter]:
     panels = {}
     for sheet in shown:
         rated = np.flatnonzero(np.isfinite(sheet.means))
@@ -71,7 +71,7 @@ def _scatter(shown: Sequence[Sheet], total: int) -> list[Scatter]:
     return [Scatter("Models against people", caption, "Human score", "Mean rating", panels)] if panels else []
 
 
-def _histograms(shown: Sequence[Sheet], total: int) -> list[Histogram]:
+def _histograms(shown: Sequence[RatingMatrix], total: int) -> list[Histogram]:
     panels = {}
     for sheet in shown:
         if sheet.scale:
@@ -94,7 +94,7 @@ def _heat_map(title: str, caption: str, cells: dict[tuple[str, str], list[Metric
     return [HeatMap(title, caption, rows, columns, values, (-1 if min(means.values()) < 0 else 0, 1))]
 
 
-def _models_by_dataset(sheets: Sequence[Sheet], scores: Scores) -> list[HeatMap]:
+def _models_by_dataset(sheets: Sequence[RatingMatrix], scores: Scores) -> list[HeatMap]:
     if len(sheets) <= rating_tables.LONGEST_OPEN_TABLE or len(by_sample(sheets)) < 2:
         return []
     cells: dict[tuple[str, str], list[Metric | None]] = {}
@@ -103,7 +103,7 @@ def _models_by_dataset(sheets: Sequence[Sheet], scores: Scores) -> list[HeatMap]
     return _heat_map("Models by dataset", "Spearman's correlation with people, averaged over the prompts.", cells)
 
 
-def _prompts_by_model(sheets: Sequence[Sheet], scores: Scores) -> list[HeatMap]:
+def _prompts_by_model(sheets: Sequence[RatingMatrix], scores: Scores) -> list[HeatMap]:
     if len({sheet.prompt for sheet in sheets} - {""}) < 2:
         return []
     cells: dict[tuple[str, str], list[Metric | None]] = {}
@@ -114,7 +114,7 @@ def _prompts_by_model(sheets: Sequence[Sheet], scores: Scores) -> list[HeatMap]:
     return _heat_map("Prompts by model", "The prompt table's correlations, averaged over datasets only.", cells)
 
 
-def _cases(shown: Sequence[Sheet], explain: Explain) -> list[Cases]:
+def _cases(shown: Sequence[RatingMatrix], explain: Explain) -> list[Cases]:
     chosen = []
     for sheet in shown:
         rated = np.flatnonzero(np.isfinite(sheet.means))

@@ -45,7 +45,7 @@ class Sample:
 
 
 @dataclass(eq=False)
-class Sheet:
+class RatingMatrix:
     """One model's ratings of one sample with one prompt. `fill` puts them in."""
 
     model: str
@@ -94,7 +94,7 @@ def pair_means(ratings: Array) -> Array:
     return mean_of_defined(ratings.T).round(12)
 
 
-def fill(sheets: Sequence[Sheet], ratings: pl.LazyFrame) -> None:
+def fill(sheets: Sequence[RatingMatrix], ratings: pl.LazyFrame) -> None:
     """Reads the rows a batch at a time, in any order, and keeps only their numbers."""
     by_key = {(sheet.model, sheet.sample.name, sheet.prompt): sheet for sheet in sheets}
     for sheet in sheets:
@@ -104,7 +104,7 @@ def fill(sheets: Sequence[Sheet], ratings: pl.LazyFrame) -> None:
             _add(by_key[model, dataset, prompt], swapped, rows)
 
 
-def _add(sheet: Sheet, swapped: bool, rows: pl.DataFrame) -> None:
+def _add(sheet: RatingMatrix, swapped: bool, rows: pl.DataFrame) -> None:
     positions = rows["position"].to_numpy()
     sheet.grids[swapped][positions, rows["repetition"].to_numpy()] = rows["rating"].to_numpy()
     if swapped:

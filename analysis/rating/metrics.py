@@ -23,12 +23,12 @@ from ..stats.estimates import (
 )
 from . import reliability
 from .coverage import coverage, draw_metrics
-from .matrices import Sample, Sheet, pair_means
+from .matrices import RatingMatrix, Sample, pair_means
 
 
 @dataclass
 class Scores:
-    of_sheet: dict[Sheet, dict[tuple[str, str], Metric]] = field(default_factory=dict)
+    of_sheet: dict[RatingMatrix, dict[tuple[str, str], Metric]] = field(default_factory=dict)
     """By metric and subset."""
     ceilings: dict[Sample, Metric] = field(default_factory=dict)
     between_models: list[Metric] = field(default_factory=list)
@@ -36,10 +36,10 @@ class Scores:
     prompt_table: dict[tuple[str, str, str], Metric] = field(default_factory=dict)
     """By language, relation and prompt. The last, or the last two, may be empty."""
 
-    def get(self, sheet: Sheet, metric: str, subset: str = "") -> Metric | None:
+    def get(self, sheet: RatingMatrix, metric: str, subset: str = "") -> Metric | None:
         return self.of_sheet[sheet].get((metric, subset))
 
-    def spearman(self, sheet: Sheet) -> float:
+    def spearman(self, sheet: RatingMatrix) -> float:
         """For ranking: an undefined correlation comes last."""
         value = self.of_sheet[sheet]["spearman", ""].value
         return -np.inf if value is None else value
@@ -50,16 +50,16 @@ class Scores:
         return list(chain(*own, *shared))
 
 
-def by_sample(sheets: Sequence[Sheet]) -> dict[Sample, list[Sheet]]:
-    groups: dict[Sample, list[Sheet]] = defaultdict(list)
+def by_sample(sheets: Sequence[RatingMatrix]) -> dict[Sample, list[RatingMatrix]]:
+    groups: dict[Sample, list[RatingMatrix]] = defaultdict(list)
     for sheet in sheets:
         groups[sheet.sample].append(sheet)
     return dict(groups)
 
 
-def score(sheets: Sequence[Sheet], seed: int) -> Scores:
+def score(sheets: Sequence[RatingMatrix], seed: int) -> Scores:
     scores = Scores()
-    per_repetition: dict[Sheet, Estimate] = {}
+    per_repetition: dict[RatingMatrix, Estimate] = {}
     for sample, group in by_sample(sheets).items():
         spearmans = _Spearmans(seed)
         for sheet in group:
@@ -77,12 +77,12 @@ def score(sheets: Sequence[Sheet], seed: int) -> Scores:
     return scores
 
 
-def _correlations(sheet: Sheet, seed: int) -> list[Metric]:
+def _correlations(sheet: RatingMatrix, seed: int) -> list[Metric]:
     kinds = ("pearson", "kendall")
     return [correlation(kind, sheet.means, sheet.sample.human, seed=seed, **sheet.labels) for kind in kinds]
 
 
-def _details(sheet: Sheet, seed: int) -> Iterator[Metric]:
+def _details(sheet: RatingMatrix, seed: int) -> Iterator[Metric]:
     yield from draw_metrics(sheet, seed)
     yield reliability.icc(sheet, seed)
     yield reliability.scale_use(sheet, seed)
@@ -98,17 +98,17 @@ def _details(sheet: Sheet, seed: int) -> Iterator[Metric]:
         yield coverage(sheet.ratings[rows], seed, labels)
 
 
-def are_rivals(a: Sheet, b: Sheet) -> bool:
+def are_rivals(a: RatingMatrix, b: RatingMatrix) -> bool:
     """Two models under the same prompt. A rater that reads none meets the others under each of theirs."""
     return a.model != b.model and (a.prompt == b.prompt or not a.prompt or not b.prompt)
 
 
-def _rival_models(sheets: Sequence[Sheet]) -> Iterator[tuple[Sheet, Sheet]]:
+def _rival_models(sheets: Sequence[RatingMatrix]) -> Iterator[tuple[RatingMatrix, RatingMatrix]]:
     """The one with a prompt comes first, so that the prompt is in the comparison's row."""
     return ((b, a) if b.prompt and not a.prompt else (a, b) for a, b in combinations(sheets, 2) if are_rivals(a, b))
 
 
-def _rival_prompts(sheets: Sequence[Sheet]) -> Iterator[tuple[Sheet, Sheet]]:
+def _rival_prompts(sheets: Sequence[RatingMatrix]) -> Iterator[tuple[RatingMatrix, RatingMatrix]]:
     return ((a, b) for a, b in combinations(sheets, 2) if a.model == b.model)
 
 
@@ -117,14 +117,14 @@ class _Spearmans:
 
     def __init__(self, seed: int) -> None:
         self._seed = seed
-        self._whole: dict[Sheet, Estimate] = {}
+        self._whole: dict[RatingMatrix, Estimate] = {}
 
-    def metric(self, sheet: Sheet) -> Metric:
+    def metric(self, sheet: RatingMatrix) -> Metric:
         means, human = complete(sheet.means, sheet.sample.human)
         found = self._whole[sheet] = correlate("spearman", means, human, self._seed)
         return as_metric("spearman", found, undefined=why_undefined(means, human), bounds=(-1, 1), **sheet.labels)
 
-    def difference(self, a: Sheet, b: Sheet, versus: str) -> Metric:
+    def difference(self, a: RatingMatrix, b: RatingMatrix, versus: str) -> Metric:
         """A's correlation less B's, over the pairs that both rated."""
         means_a, means_b, human = complete(a.means, b.means, a.sample.human)
         first, second = (
@@ -139,7 +139,7 @@ class _Spearmans:
         return tested(replace(row, versus=versus), found)
 
 
-def _prompt_table(per_repetition: dict[Sheet, Estimate]) -> dict[tuple[str, str, str], Metric]:
+def _prompt_table(per_repetition: dict[RatingMatrix, Estimate]) -> dict[tuple[str, str, str], Metric]:
     groups: dict[tuple[str, str, str], list[Estimate]] = defaultdict(list)
     for sheet, found in per_repetition.items():
         language, relation = sheet.sample.language, sheet.sample.relation

@@ -4,14 +4,14 @@ from collections.abc import Iterable, Sequence
 
 from ...common.phrases import with_and
 from ..stats.bootstrap import RESAMPLES
-from .matrices import Sheet
+from .matrices import RatingMatrix
 
 
 def listed(names: Iterable[str]) -> str:
     return with_and(list(dict.fromkeys(names)))
 
 
-def describe(what: str, sheets: Sequence[Sheet], pairs_per_request: int, sample: int | None) -> str:
+def describe(what: str, sheets: Sequence[RatingMatrix], pairs_per_request: int, sample: int | None) -> str:
     """`what` opens the first sentence, and names the pairs."""
     sentences = [f"{what} were rated by {listed(sheet.model for sheet in sheets)}."]
     if sample:

@@ -15,13 +15,13 @@ from ..stats.bootstrap import (
     spearman,
 )
 from ..stats.estimates import as_metric, complete, estimate, noted, tested
-from .matrices import Sample, Sheet, pair_means
+from .matrices import RatingMatrix, Sample, pair_means
 
 _MOST_POINTS = 21
 _CELLS_AT_ONCE = 100_000
 
 
-def pearson_per_repetition(sheet: Sheet, seed: int) -> tuple[Metric, Estimate]:
+def pearson_per_repetition(sheet: RatingMatrix, seed: int) -> tuple[Metric, Estimate]:
     """Unrated pairs stay in the resampling, so that all the sheets of a sample share their resamples."""
     columns = [sheet.ratings, sheet.sample.human]
     found = bootstrap(lambda *given: mean_of_defined(_each_repetition(*given)), columns, seed)
@@ -41,7 +41,7 @@ def _each_repetition(weights: Array, ratings: Array, human: Array) -> Array:
     return np.concatenate([pearson_by_column(weights, part, human[:, None]) for part in parts])
 
 
-def icc(sheet: Sheet, seed: int) -> Metric:
+def icc(sheet: RatingMatrix, seed: int) -> Metric:
     """ICC(1,1): repetitions are exchangeable, so the model is one-way. Pairs may have unequal numbers of ratings."""
     counts = np.isfinite(sheet.ratings).sum(axis=1)
     within = np.zeros(len(counts))
@@ -111,7 +111,7 @@ def bin_counts(ratings: Array, edges: Array) -> Array:
     return counts
 
 
-def scale_use(sheet: Sheet, seed: int) -> Metric:
+def scale_use(sheet: RatingMatrix, seed: int) -> Metric:
     """The effective number of points used, exp(entropy), as a share of the scale's points."""
     if sheet.scale is None:
         return Metric(metric="scale_use", value=None, note="undefined: this rater has no scale", **sheet.labels)
@@ -126,7 +126,7 @@ def _effective_share(weights: Array, counts: Array) -> Array:
     return np.exp(-(shares * np.log(np.where(shares > 0, shares, 1))).sum(axis=0)) / len(shares)
 
 
-def order_effects(sheet: Sheet, seed: int) -> list[Metric]:
+def order_effects(sheet: RatingMatrix, seed: int) -> list[Metric]:
     """The mean change when the words swap places; its mean size; and the size that noise alone would give."""
     changes = pair_means(sheet.grids[True]) - sheet.means
     undefined = "no pair was rated in both orders"

@@ -6,7 +6,7 @@ from dataclasses import replace
 from statistics import fmean
 
 from ..findings import Cell, Metric, Table
-from .matrices import Sheet
+from .matrices import RatingMatrix
 from .metrics import Scores, by_sample
 
 LONGEST_OPEN_TABLE = 40
@@ -15,7 +15,7 @@ _HEADLINE = ("spearman", "pearson", "kendall", "coverage")
 _INTERVALS = "Brackets hold 95% intervals from a bootstrap over pairs."
 
 
-def headline(sheets: Sequence[Sheet], scores: Scores) -> list[Table]:
+def headline(sheets: Sequence[RatingMatrix], scores: Scores) -> list[Table]:
     """One table; or where that would be long, one row for each model, and a folded table for each dataset."""
     if len(sheets) <= LONGEST_OPEN_TABLE:
         return [_correlations("Correlation with human ratings", sheets, scores)]
@@ -26,11 +26,11 @@ def headline(sheets: Sequence[Sheet], scores: Scores) -> list[Table]:
     return [_overview(sheets, scores), *details]
 
 
-def _names(sheet: Sheet) -> list[Cell]:
+def _names(sheet: RatingMatrix) -> list[Cell]:
     return [sheet.model, sheet.sample.name, sheet.prompt]
 
 
-def _correlations(title: str, sheets: Sequence[Sheet], scores: Scores) -> Table:
+def _correlations(title: str, sheets: Sequence[RatingMatrix], scores: Scores) -> Table:
     rows: list[list[Cell]] = []
     caption = "Each pair's mean rating against its human score. Coverage is the share of draws that gave a rating. "
     caption += _INTERVALS
@@ -45,12 +45,12 @@ def _correlations(title: str, sheets: Sequence[Sheet], scores: Scores) -> Table:
     return Table(title, caption, [*_NAMES, "Spearman", "Pearson", "Kendall", "Coverage", "Pairs"], rows)
 
 
-def mean_spearman(sheets: Sequence[Sheet], scores: Scores) -> float | None:
+def mean_spearman(sheets: Sequence[RatingMatrix], scores: Scores) -> float | None:
     values = [row.value for sheet in sheets if (row := scores.get(sheet, "spearman")) and row.value is not None]
     return fmean(values) if values else None
 
 
-def _overview(sheets: Sequence[Sheet], scores: Scores) -> Table:
+def _overview(sheets: Sequence[RatingMatrix], scores: Scores) -> Table:
     by_model = [[sheet for sheet in sheets if sheet.model == model] for model in dict.fromkeys(s.model for s in sheets)]
     by_model.sort(key=lambda own: 2 if (mean := mean_spearman(own, scores)) is None else -mean)
     columns = ["Model", "Mean Spearman", "Defined", "Coverage", "Best prompt", "Mean with it"]
@@ -65,7 +65,7 @@ def _overview(sheets: Sequence[Sheet], scores: Scores) -> Table:
     )
 
 
-def _overview_row(own: Sequence[Sheet], scores: Scores) -> list[Cell]:
+def _overview_row(own: Sequence[RatingMatrix], scores: Scores) -> list[Cell]:
     model, overall = own[0].model, mean_spearman(own, scores)
     prompts = {
         prompt: value
@@ -85,7 +85,7 @@ def _overview_row(own: Sequence[Sheet], scores: Scores) -> list[Cell]:
     ]
 
 
-def prompt_tables(sheets: Sequence[Sheet], scores: Scores) -> list[Table]:
+def prompt_tables(sheets: Sequence[RatingMatrix], scores: Scores) -> list[Table]:
     prompts = list(dict.fromkeys(sheet.prompt for sheet in sheets if sheet.prompt))
     if len(prompts) < 2:
         return []
@@ -143,7 +143,7 @@ def _without_correction_note(row: Metric) -> Metric:
     return replace(row, note=row.note.partition("Holm's")[0].removesuffix("; "))
 
 
-def details(sheets: Sequence[Sheet], scores: Scores) -> list[Table]:
+def details(sheets: Sequence[RatingMatrix], scores: Scores) -> list[Table]:
     parts = sorted({part for sheet in sheets for part in sheet.sample.parts_of_speech})
     steadiness = {
         "Pearson per repetition": ("pearson_per_repetition", ""),
@@ -180,7 +180,7 @@ def details(sheets: Sequence[Sheet], scores: Scores) -> list[Table]:
 
 
 def _table_of(
-    title: str, caption: str, columns: dict[str, tuple[str, str]], sheets: Sequence[Sheet], scores: Scores
+    title: str, caption: str, columns: dict[str, tuple[str, str]], sheets: Sequence[RatingMatrix], scores: Scores
 ) -> list[Table]:
     """Without empty rows and columns."""
     columns = {name: key for name, key in columns.items() if any(scores.get(sheet, *key) for sheet in sheets)}

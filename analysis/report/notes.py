@@ -10,7 +10,7 @@ from ..findings import Caution, Cell, Metric
 
 
 @dataclass(frozen=True)
-class Note:
+class Footnote:
     text: str
     warning: bool = False
     own: bool = False
@@ -21,11 +21,11 @@ class Cautions:
     """Looked up by name, since a large sweep has thousands of both cautions and numbers."""
 
     def __init__(self, cautions: Iterable[Caution]) -> None:
-        self._notes: dict[tuple[str, str, str], list[Note]] = defaultdict(list)
+        self._notes: dict[tuple[str, str, str], list[Footnote]] = defaultdict(list)
         for caution in cautions:
-            self._notes[caution.model, caution.dataset, caution.prompt].append(Note(caution.text, not caution.mild))
+            self._notes[caution.model, caution.dataset, caution.prompt].append(Footnote(caution.text, not caution.mild))
 
-    def fitting(self, metric: Metric) -> list[Note]:
+    def fitting(self, metric: Metric) -> list[Footnote]:
         """`versus` may name a model, a dataset or a prompt, and in an agreement matrix `model` may name a dataset."""
         models = dict.fromkeys(("", metric.model, metric.versus))
         datasets = dict.fromkeys(("", metric.dataset, metric.versus, "" if metric.dataset else metric.model))
@@ -35,9 +35,9 @@ class Cautions:
 
 @dataclass(frozen=True)
 class Footnotes:
-    general: Sequence[Note]
+    general: Sequence[Footnote]
     """Those that hold for every metric of the table, and so need no mark."""
-    numbered: Sequence[Note]
+    numbered: Sequence[Footnote]
     marks: Sequence[Sequence[Sequence[int]]]
     """For each row and column, the numbers of its notes, counted from 1."""
 
@@ -45,7 +45,7 @@ class Footnotes:
 def footnotes(rows: Sequence[Sequence[Cell]], cautions: Cautions) -> Footnotes:
     notes = [[_notes_of(cell, row, cautions) for cell in row] for row in rows]
     general = _shared(list(chain(*rows)), list(chain(*notes)))
-    numbers: dict[Note, int] = {}
+    numbers: dict[Footnote, int] = {}
     marks = [
         [sorted(numbers.setdefault(note, len(numbers) + 1) for note in found if note not in general) for found in row]
         for row in map(_gathered, rows, notes)
@@ -53,7 +53,7 @@ def footnotes(rows: Sequence[Sequence[Cell]], cautions: Cautions) -> Footnotes:
     return Footnotes(general, list(numbers), marks)
 
 
-def _shared(cells: Sequence[Cell], notes: Sequence[Sequence[Note]]) -> list[Note]:
+def _shared(cells: Sequence[Cell], notes: Sequence[Sequence[Footnote]]) -> list[Footnote]:
     """The notes that all of several metrics have."""
     of_metrics = [found for cell, found in zip(cells, notes, strict=True) if isinstance(cell, Metric)]
     if len(of_metrics) < 2:
@@ -61,7 +61,7 @@ def _shared(cells: Sequence[Cell], notes: Sequence[Sequence[Note]]) -> list[Note
     return [note for note in of_metrics[0] if all(note in found for found in of_metrics)]
 
 
-def _gathered(row: Sequence[Cell], notes: Sequence[Sequence[Note]]) -> Sequence[Sequence[Note]]:
+def _gathered(row: Sequence[Cell], notes: Sequence[Sequence[Footnote]]) -> Sequence[Sequence[Footnote]]:
     """With a caution that holds for the whole row moved to the last of the names that start it."""
     names = len(list(takewhile(lambda cell: isinstance(cell, str), row)))
     whole_row = [note for note in _shared(row, notes) if not note.own]
@@ -71,11 +71,11 @@ def _gathered(row: Sequence[Cell], notes: Sequence[Sequence[Note]]) -> Sequence[
     return [*notes[: names - 1], whole_row, *rest]
 
 
-def _notes_of(cell: Cell, row: Sequence[Cell], cautions: Cautions) -> list[Note]:
+def _notes_of(cell: Cell, row: Sequence[Cell], cautions: Cautions) -> list[Footnote]:
     if not isinstance(cell, Metric):
         return []
     notes = list(dict.fromkeys(cautions.fitting(cell)))
     if cell.note and cell.note not in row:
         text = cell.note if finite(cell.value) is not None else f"Undefined: {cell.note.removeprefix('undefined: ')}"
-        notes.append(Note(text, own=True))
+        notes.append(Footnote(text, own=True))
     return notes

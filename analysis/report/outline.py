@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import count, groupby, islice
 
-from ..findings import Block, Cases, Caution, Findings, HeatMap, Histogram, Metric, Scatter, Table
+from ..findings import Block, Cases, Caution, ExperimentResults, HeatMap, Histogram, Metric, Scatter, Table
 from ..summary import RunSummary
 from .figures import STAR, draw, is_numbered
 from .notes import Cautions, Footnotes, footnotes
@@ -36,7 +36,7 @@ class Exhibit:
 class Section:
     title: str
     name: str
-    findings: Findings
+    findings: ExperimentResults
     exhibits: Sequence[Exhibit]
     warnings: Sequence[str]
     """Those of other experiments that bear on its numbers, and then its own."""
@@ -65,7 +65,7 @@ class Section:
         return [(title if len(run) > 1 else "", run) for title, run in runs]
 
 
-def outline(summary: RunSummary, findings: Mapping[str, Findings]) -> list[Section]:
+def outline(summary: RunSummary, findings: Mapping[str, ExperimentResults]) -> list[Section]:
     taken: set[str] = set()
     sections = []
     for number, (title, found) in enumerate(findings.items(), 1):
@@ -79,14 +79,14 @@ def outline(summary: RunSummary, findings: Mapping[str, Findings]) -> list[Secti
     return sections
 
 
-def _warnings(found: Findings, of_others: Sequence[Caution]) -> list[str]:
+def _warnings(found: ExperimentResults, of_others: Sequence[Caution]) -> list[str]:
     borrowed = Cautions(each for each in of_others if not each.mild)
     subjects = {(each.model, each.dataset, each.prompt, each.versus): each for each in found.metrics}
     fitting = [note.text for metric in subjects.values() for note in borrowed.fitting(metric)]
     return list(dict.fromkeys([*fitting, *(each.text for each in found.cautions if not each.mild)]))
 
 
-def _exhibits(section: str, found: Findings, cautions: Cautions, taken: set[str]) -> Iterator[Exhibit]:
+def _exhibits(section: str, found: ExperimentResults, cautions: Cautions, taken: set[str]) -> Iterator[Exhibit]:
     panels = _panel_limit([len(block.panels) for block in found.blocks if isinstance(block, Scatter | Histogram)])
     heat_maps = count(1)
     for block in found.blocks:

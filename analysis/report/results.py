@@ -6,7 +6,7 @@ from pathlib import Path
 import polars as pl
 
 from ..cells import cell_text
-from ..findings import Findings
+from ..findings import ExperimentResults
 from ..summary import RunSummary
 from .outline import outline
 from .page import report_html
@@ -23,7 +23,7 @@ _SCHEMA = pl.Schema(
 )
 
 
-def write_results(folder: Path, summary: RunSummary, findings: Mapping[str, Findings]) -> None:
+def write_results(folder: Path, summary: RunSummary, findings: Mapping[str, ExperimentResults]) -> None:
     """The findings are keyed by the experiments' names."""
     folder.mkdir(parents=True, exist_ok=True)
     write_csv(folder / "metrics.csv", [_SCHEMA.names(), *_metric_rows(findings)])
@@ -32,13 +32,13 @@ def write_results(folder: Path, summary: RunSummary, findings: Mapping[str, Find
     write_paper(folder / "paper", summary, sections)
 
 
-def metrics_frame(findings: Mapping[str, Findings]) -> pl.DataFrame:
+def metrics_frame(findings: Mapping[str, ExperimentResults]) -> pl.DataFrame:
     """The rows of `metrics.csv`, unrounded and with names as they were given."""
     rows = [{"experiment": name, **vars(metric)} for name, found in findings.items() for metric in found.metrics]
     return pl.DataFrame(rows, schema=_SCHEMA).fill_nan(None)
 
 
-def _metric_rows(findings: Mapping[str, Findings]) -> Iterator[Sequence[str]]:
+def _metric_rows(findings: Mapping[str, ExperimentResults]) -> Iterator[Sequence[str]]:
     for name, found in findings.items():
         for each in found.metrics:
             identity = (name, each.model, each.dataset, each.prompt, each.versus, each.subset, each.metric)

@@ -13,7 +13,7 @@ RatingStep = Literal["source", "target", "translated", "back-translated"]
 
 
 @dataclass(frozen=True, eq=False)
-class Trip:
+class RoundTripData:
     model: str
     source: str
     target: str

@@ -9,14 +9,14 @@ import polars as pl
 from ..findings import Bins, HeatMap, Histogram, Points, Scatter
 from ..stats.bootstrap import Array, pearson
 from ..stats.estimates import MIN_CORRELATED, complete
-from .data import RatingStep, Trip, pair_means
+from .data import RatingStep, RoundTripData, pair_means
 from .metrics import Shift, embedding_drifts, shifts, shifts_of
 
 _MOST_POINTS = 21
 _MOST_SERIES = 4
 
 
-def rating_histograms(trips: Sequence[Trip]) -> Iterator[Histogram]:
+def rating_histograms(trips: Sequence[RoundTripData]) -> Iterator[Histogram]:
     """On the first prompt's scale, onto which every other is stretched."""
     low, high = next(filter(None, (scale for trip in trips for scale in trip.scales.values())), (0.0, 1.0))
     points = int(high - low) + 1 if (high - low) % 1 == 0 and 2 < high - low < _MOST_POINTS else 11
@@ -61,7 +61,7 @@ def _apart(panels: dict[str, dict[str, list[float]]]) -> dict[str, dict[str, lis
     }
 
 
-def shift_scatter(trips: Sequence[Trip]) -> Iterator[Scatter]:
+def shift_scatter(trips: Sequence[RoundTripData]) -> Iterator[Scatter]:
     panels = {}
     for trip in trips:
         for prompt in trip.scales if trip.has_gold else ():
@@ -72,7 +72,7 @@ def shift_scatter(trips: Sequence[Trip]) -> Iterator[Scatter]:
         yield Scatter("Model Δ against human Δ", caption, "Human Δ", "Model Δ", panels)
 
 
-def embedding_histogram(trips: Sequence[Trip]) -> Iterator[Histogram]:
+def embedding_histogram(trips: Sequence[RoundTripData]) -> Iterator[Histogram]:
     embedded = [trip for trip in trips if trip.cosines is not None]
     yield from _spread(
         "Embedding drift",
@@ -88,12 +88,12 @@ def embedding_histogram(trips: Sequence[Trip]) -> Iterator[Histogram]:
     )
 
 
-def _cosines_back(trip: Trip) -> Array:
+def _cosines_back(trip: RoundTripData) -> Array:
     assert trip.cosines is not None
     return pair_means(trip.by_pair(trip.cosines["with_back"]))
 
 
-def _spread(title: str, caption: str, series: Sequence[tuple[Trip, Array]]) -> Iterator[Histogram]:
+def _spread(title: str, caption: str, series: Sequence[tuple[RoundTripData, Array]]) -> Iterator[Histogram]:
     (every,) = complete(np.concatenate([values for _, values in series] or [[]]))
     if len(every):
         edges = (np.arange(np.floor(every.min() * 20) - 1, np.ceil(every.max() * 20) + 1) + 0.5) / 20
@@ -103,8 +103,8 @@ def _spread(title: str, caption: str, series: Sequence[tuple[Trip, Array]]) -> I
         yield Histogram(title, caption, title, {name: Bins(edges.tolist(), counts) for name, counts in panels.items()})
 
 
-def language_maps(trips: Sequence[Trip]) -> Iterator[HeatMap]:
-    series: dict[tuple[str, str], list[Trip]] = defaultdict(list)
+def language_maps(trips: Sequence[RoundTripData]) -> Iterator[HeatMap]:
+    series: dict[tuple[str, str], list[RoundTripData]] = defaultdict(list)
     for trip in trips:
         for prompt in trip.scales:
             series[trip.model, prompt].append(trip)
@@ -119,10 +119,10 @@ def language_maps(trips: Sequence[Trip]) -> Iterator[HeatMap]:
             yield _map(f"Ratings of its own translations by language: {who}", caption, scores, _alike, number)
 
 
-def _scores(trips: Sequence[Trip], prompt: str, step: RatingStep) -> dict[str, pl.DataFrame]:
+def _scores(trips: Sequence[RoundTripData], prompt: str, step: RatingStep) -> dict[str, pl.DataFrame]:
     """For each language, each pair's mean rating and human score."""
 
-    def scores(trip: Trip, step: RatingStep) -> pl.DataFrame:
+    def scores(trip: RoundTripData, step: RatingStep) -> pl.DataFrame:
         human = "target_score" if step == "target" else "score"
         return trip.pairs.select("id", model=pair_means(trip.rated(prompt, step)), human=human)
 

@@ -7,12 +7,12 @@ from itertools import groupby
 import polars as pl
 
 from ..cells import cell_text, number_text, share_text
-from ..findings import Cases, Caution, Findings, Metric
+from ..findings import Cases, Caution, ExperimentResults, Metric
 from ..rating.coverage import LOW_COVERAGE
 from ..stats.estimates import noted, share
 from ..stats.kappa import kappa
 from . import figures, tables
-from .data import Trip
+from .data import RoundTripData
 from .metrics import ALL_PAIRS, coverage_by_step, trip_metrics
 
 MANY_COPIES = 0.1
@@ -21,8 +21,8 @@ _MOST_MODELS_NAMED = 3
 
 
 def round_trip_findings(
-    trips: Sequence[Trip], labels: Mapping[str, pl.DataFrame], cases: Sequence[Cases], seed: int
-) -> Findings:
+    trips: Sequence[RoundTripData], labels: Mapping[str, pl.DataFrame], cases: Sequence[Cases], seed: int
+) -> ExperimentResults:
     """`labels` has, for each target that was checked, a row for each pair and a column for each coder."""
     kept = [trip.kept() for trip in trips]
     metrics: list[Metric] = []
@@ -55,7 +55,7 @@ def round_trip_findings(
     sentences = list(_takeaways(kept, numbers))
     cautions = [caution for trip in kept for caution in _cautions(trip, numbers)]
     cautions += [caution for target, coded in labels.items() for caution in _unlabelled(target, coded)]
-    return Findings(metrics, sentences, blocks, list(dict.fromkeys(cautions)))
+    return ExperimentResults(metrics, sentences, blocks, list(dict.fromkeys(cautions)))
 
 
 def _without_empty_interval(row: Metric) -> Metric:
@@ -65,13 +65,13 @@ def _without_empty_interval(row: Metric) -> Metric:
     return noted(replace(row, ci_low=None, ci_high=None), "no interval, as every resample gives this value")
 
 
-def _of_labels(trip: Trip, coded: pl.DataFrame, seed: int) -> Iterator[Metric]:
+def _of_labels(trip: RoundTripData, coded: pl.DataFrame, seed: int) -> Iterator[Metric]:
     yield share("kept", trip.pairs["kept"], [1] * len(coded), seed=seed, dataset=trip.source, versus=trip.target)
     if coded.width > 1:
         yield kappa(coded.cast(pl.Float64).to_numpy(), seed=seed, dataset=trip.source, versus=trip.target)
 
 
-def _takeaways(trips: Sequence[Trip], numbers: tables.Numbers) -> Iterator[str]:
+def _takeaways(trips: Sequence[RoundTripData], numbers: tables.Numbers) -> Iterator[str]:
     by_model = {model: list(own) for model, own in groupby(trips, lambda trip: trip.model)}
     rates = {model: [numbers.value(trip, "backward_match") for trip in own] for model, own in by_model.items()}
     totals = {model: sum(filter(None, own)) for model, own in rates.items() if None not in own}
@@ -83,13 +83,15 @@ def _takeaways(trips: Sequence[Trip], numbers: tables.Numbers) -> Iterator[str]:
         yield from _sentences(own, numbers)
 
 
-def _sentences(trips: Sequence[Trip], numbers: tables.Numbers) -> Iterator[str]:
+def _sentences(trips: Sequence[RoundTripData], numbers: tables.Numbers) -> Iterator[str]:
     """For one model, from its worst target to its best."""
     model, prompt = trips[0].model, next(iter(trips[0].scales))
     several = len(trips) > 1
     abroad = "another language" if several else trips[0].language
 
-    def span(metric: str, show: Callable[[Trip, Metric], str] = lambda _, row: share_text(row.value or 0)) -> str:
+    def span(
+        metric: str, show: Callable[[RoundTripData, Metric], str] = lambda _, row: share_text(row.value or 0)
+    ) -> str:
         found = [(trip, row) for trip in trips if (row := numbers.get(trip, metric, prompt)) and row.value is not None]
         found.sort(key=lambda each: each[1].value or 0)
         ends = found[:1] + found[1:][-1:]
@@ -97,7 +99,7 @@ def _sentences(trips: Sequence[Trip], numbers: tables.Numbers) -> Iterator[str]:
             return show(*ends[0])
         return ", up to ".join(f"{show(trip, row)} in {trip.language}" for trip, row in ends)
 
-    def against_chance(trip: Trip, row: Metric) -> str:
+    def against_chance(trip: RoundTripData, row: Metric) -> str:
         chance = numbers.get(trip, "delta_pearson_chance", prompt)
         return f"{cell_text(row)} (by chance {number_text(chance and chance.value)})"
 
@@ -109,7 +111,7 @@ def _sentences(trips: Sequence[Trip], numbers: tables.Numbers) -> Iterator[str]:
         yield f"Going into {abroad}, {model}'s ratings{asked} shift as people's do with r = {delta}."
 
 
-def _cautions(trip: Trip, numbers: tables.Numbers) -> Iterator[Caution]:
+def _cautions(trip: RoundTripData, numbers: tables.Numbers) -> Iterator[Caution]:
     for prompt in trip.scales:
         if (row := numbers.get(trip, "coverage", prompt)) and (row.value or 0) < LOW_COVERAGE:
             text = f"{trip.title(prompt)}: only {share_text(row.value or 0)} of the planned ratings are ok."

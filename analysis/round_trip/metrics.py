@@ -11,7 +11,7 @@ from rapidfuzz.process import cpdist
 from ..findings import Metric
 from ..stats.bootstrap import Array, ratio
 from ..stats.estimates import CORRELATIONS, Labels, correlation, estimate, mean, share
-from .data import Trip, pair_means
+from .data import RoundTripData, pair_means
 
 ALL_PAIRS = "labels=all"
 LARGEST = 10
@@ -39,7 +39,7 @@ def shifts(model: Shift, human: Shift) -> tuple[Shift, Shift]:
     return Shift(model.source + gaps, model.target + gaps), Shift(human.source + gaps, human.target + gaps)
 
 
-def shifts_of(trip: Trip, prompt: str) -> tuple[Shift, Shift]:
+def shifts_of(trip: RoundTripData, prompt: str) -> tuple[Shift, Shift]:
     model = Shift(pair_means(trip.rated(prompt, "source")), pair_means(trip.rated(prompt, "target")))
     return shifts(model, Shift(*trip.human_scores.values()))
 
@@ -57,12 +57,12 @@ def z_scores(values: Array) -> Array:
     return (values - present.mean()) / present.std()
 
 
-def embedding_drifts(trip: Trip) -> Array:
+def embedding_drifts(trip: RoundTripData) -> Array:
     assert trip.cosines is not None
     return pair_means(trip.by_pair(trip.cosines["with_model"] - trip.cosines["with_gold"]))
 
 
-def trip_metrics(trip: Trip, subset: str, seed: int) -> Iterator[Metric]:
+def trip_metrics(trip: RoundTripData, subset: str, seed: int) -> Iterator[Metric]:
     for prompt in trip.scales:
         labels = _labels(trip, prompt, subset)
         yield _coverage(trip.ratings.filter(prompt=prompt), "id", seed, labels)
@@ -77,14 +77,14 @@ def trip_metrics(trip: Trip, subset: str, seed: int) -> Iterator[Metric]:
         yield from _embeddings(trip, trip.cosines, seed, labels)
 
 
-def coverage_by_step(trip: Trip, seed: int) -> Iterator[Metric]:
+def coverage_by_step(trip: RoundTripData, seed: int) -> Iterator[Metric]:
     for (prompt, step), draws in trip.ratings.group_by("prompt", "step", maintain_order=True):
         yield _coverage(draws, "id", seed, _labels(trip, str(prompt), f"step={step}"))
     for (step,), draws in () if trip.translations is None else trip.translations.group_by("step", maintain_order=True):
         yield _coverage(draws, "word", seed, _labels(trip, trip.translation_prompt, f"step={step}"))
 
 
-def _labels(trip: Trip, prompt: str, subset: str) -> Labels:
+def _labels(trip: RoundTripData, prompt: str, subset: str) -> Labels:
     return Labels(model=trip.model, dataset=trip.source, prompt=prompt, versus=trip.target, subset=subset)
 
 
@@ -100,7 +100,7 @@ def _totals(units: pl.Series, values: pl.Series) -> tuple[Array, Array]:
     return sums.astype(np.float64), np.bincount(unit).astype(np.float64)
 
 
-def _against_people(trip: Trip, prompt: str, seed: int, labels: Labels) -> Iterator[Metric]:
+def _against_people(trip: RoundTripData, prompt: str, seed: int, labels: Labels) -> Iterator[Metric]:
     for side, scores in trip.human_scores.items():
         ratings = pair_means(trip.rated(prompt, side))
         yield correlation("spearman", ratings, scores, seed=seed, metric=f"spearman_{side}", **labels)
@@ -136,7 +136,9 @@ def _undefined(metric: str, why: str, labels: Labels) -> Metric:
     return Metric(metric=metric, value=None, note=f"undefined: {why}", **labels)
 
 
-def _across_the_trip(trip: Trip, words: pl.DataFrame, prompt: str, seed: int, labels: Labels) -> Iterator[Metric]:
+def _across_the_trip(
+    trip: RoundTripData, words: pl.DataFrame, prompt: str, seed: int, labels: Labels
+) -> Iterator[Metric]:
     source = trip.rated(prompt, "source")
     for step in ("translated", "back-translated"):
         later = pair_means(trip.rated(prompt, step))
@@ -150,7 +152,7 @@ def _across_the_trip(trip: Trip, words: pl.DataFrame, prompt: str, seed: int, la
         yield mean(f"{name}_absolute", pair_means(np.abs(drifts)), seed=seed, **labels)
 
 
-def _matches(trip: Trip, words: pl.DataFrame, seed: int, labels: Labels) -> Iterator[Metric]:
+def _matches(trip: RoundTripData, words: pl.DataFrame, seed: int, labels: Labels) -> Iterator[Metric]:
     def of_words(metric: str, hit: pl.Expr, among: pl.DataFrame = words) -> Metric:
         hits = among.select(hit).to_series()
         return share(metric, *_totals(among["word"], hits), seed=seed, **labels)
@@ -184,7 +186,7 @@ def _spread(weights: Array, sums: Array, squares: Array, counts: Array) -> Array
     return np.sqrt(np.maximum(variance, 0))
 
 
-def _embeddings(trip: Trip, cosines: pl.DataFrame, seed: int, labels: Labels) -> Iterator[Metric]:
+def _embeddings(trip: RoundTripData, cosines: pl.DataFrame, seed: int, labels: Labels) -> Iterator[Metric]:
     def means(column: str) -> Array:
         return pair_means(trip.by_pair(cosines[column]))
 

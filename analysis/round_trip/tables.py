@@ -7,7 +7,7 @@ import polars as pl
 
 from ..cells import shortened
 from ..findings import Cell, Metric, Table
-from .data import Trip
+from .data import RoundTripData
 from .metrics import ALL_PAIRS, largest_disagreements, shifts_of
 
 MOST_WORDS = 25
@@ -73,16 +73,16 @@ class Numbers:
     def find(self, model: str, target: str, prompt: str, metric: str, subset: str = "") -> Metric | None:
         return self._rows.get((model, target, prompt, subset, metric))
 
-    def get(self, trip: Trip, metric: str, prompt: str = "") -> Metric | None:
+    def get(self, trip: RoundTripData, metric: str, prompt: str = "") -> Metric | None:
         """For that rating prompt, or else for the translation prompt."""
         found = (self.find(trip.model, trip.target, each, metric) for each in (prompt, trip.translation_prompt))
         return next(filter(None, found), None)
 
-    def value(self, trip: Trip, metric: str) -> float | None:
+    def value(self, trip: RoundTripData, metric: str) -> float | None:
         return row.value if (row := self.get(trip, metric)) else None
 
 
-def headline(trips: Sequence[Trip], numbers: Numbers) -> Table:
+def headline(trips: Sequence[RoundTripData], numbers: Numbers) -> Table:
     rows = [
         [trip.model, trip.target, prompt, len(trip.pairs), *(numbers.get(trip, name, prompt) for name in _HEADLINE)]
         for trip in trips
@@ -99,14 +99,14 @@ def headline(trips: Sequence[Trip], numbers: Numbers) -> Table:
     return _table(f"Round trip from {trips[0].source}", caption, columns, rows)
 
 
-def measures(trips: Sequence[Trip], numbers: Numbers, group: str) -> Iterator[Table]:
+def measures(trips: Sequence[RoundTripData], numbers: Numbers, group: str) -> Iterator[Table]:
     title, caption, names = _GROUPS[group]
     models, rows = _side_by_side(trips, numbers, names, "")
     if len(rows) > len({row[0] for row in rows}) and (group != "shift" or any(trip.has_gold for trip in trips)):
         yield _table(title, caption, ["Target", "Prompt", "Metric", *models], rows, folded=len(rows) > 30)
 
 
-def all_pairs(trips: Sequence[Trip], numbers: Numbers) -> Iterator[Table]:
+def all_pairs(trips: Sequence[RoundTripData], numbers: Numbers) -> Iterator[Table]:
     if trips:
         models, rows = _side_by_side(
             trips, numbers, [name for *_, names in _GROUPS.values() for name in names], ALL_PAIRS
@@ -118,7 +118,7 @@ def all_pairs(trips: Sequence[Trip], numbers: Numbers) -> Iterator[Table]:
 
 
 def _side_by_side(
-    trips: Sequence[Trip], numbers: Numbers, metrics: Sequence[str], subset: str
+    trips: Sequence[RoundTripData], numbers: Numbers, metrics: Sequence[str], subset: str
 ) -> tuple[list[str], list[list[Cell]]]:
     models = list(dict.fromkeys(trip.model for trip in trips))
     places = dict.fromkeys(
@@ -147,7 +147,7 @@ def coders(labels: Mapping[str, pl.DataFrame], numbers: Numbers) -> Iterator[Tab
         yield _table("Labels", caption, columns, rows)
 
 
-def disagreements(trips: Sequence[Trip]) -> Iterator[Table]:
+def disagreements(trips: Sequence[RoundTripData]) -> Iterator[Table]:
     series = [(trip, prompt) for trip in trips if trip.has_gold for prompt in trip.scales]
     for number, (trip, prompt) in enumerate(series):
         model, human = shifts_of(trip, prompt)
@@ -163,7 +163,7 @@ def disagreements(trips: Sequence[Trip]) -> Iterator[Table]:
             yield Table(f"Largest disagreements: {trip.title(prompt)}", caption, columns, rows, folded=number > 1)
 
 
-def lost_words(trips: Sequence[Trip]) -> Iterator[Table]:
+def lost_words(trips: Sequence[RoundTripData]) -> Iterator[Table]:
     for number, trip in enumerate(trips):
         if trip.words is None:
             continue
@@ -181,7 +181,7 @@ def lost_words(trips: Sequence[Trip]) -> Iterator[Table]:
             yield Table(f"Lost words: {trip.title()}", caption, columns, rows, folded=number > 1)
 
 
-def statuses(trips: Sequence[Trip]) -> Table:
+def statuses(trips: Sequence[RoundTripData]) -> Table:
     counts = []
     for trip in trips:
         draws = [trip.ratings.select("prompt", "step", "status")]
@@ -196,7 +196,7 @@ def statuses(trips: Sequence[Trip]) -> Table:
     return Table("Draws", caption, [name.capitalize() for name in wide.columns], wide.rows(), folded=True)
 
 
-def unread_answers(trips: Sequence[Trip]) -> Iterator[Table]:
+def unread_answers(trips: Sequence[RoundTripData]) -> Iterator[Table]:
     rows = []
     for trip in trips:
         if trip.translations is not None:

@@ -14,7 +14,7 @@ from ...common.errors import InputError
 from ...common.exchange import Usage
 from ..entries import Entry, decode_reply
 from ..location import local_folder
-from ..source import Source, has_log
+from ..source import ReadOnlyCache, has_log
 from ..store import Store
 from ..vetting import read_form
 from .files import beside, flush, seal
@@ -41,7 +41,7 @@ def export(cache: Path, to: Path, only: Container[bytes] | None = None) -> int:
     """`only` holds the digests of the replies to take. Gives the number written."""
     with beside(to) as new, local_folder() as scratch:
         new.touch()
-        with Source(cache) as source:
+        with ReadOnlyCache(cache) as source:
             entries = all_entries(source) if only is None else entries_with_digests(source, only)
             count = _WRITERS[to.suffix.lower()](entries, new, scratch)
         flush(new)

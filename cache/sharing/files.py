@@ -12,7 +12,7 @@ from typing import TypeVar
 
 from ...common.errors import CacheError, InputError
 from ..location import local_folder, network_under
-from ..source import ChangedError, Source, has_log, stamp
+from ..source import ChangedError, ReadOnlyCache, has_log, stamp
 from ..store import Store
 
 T = TypeVar("T")
@@ -40,7 +40,7 @@ def _update_a_copy(path: Path, work: Callable[[Store], T]) -> T:
     with local_folder() as folder:
         copy = folder / path.name
         if before:
-            with Source(path) as source:
+            with ReadOnlyCache(path) as source:
                 source.copy_to(copy)
         with Store(copy) as store:
             result = work(store)

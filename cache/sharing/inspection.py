@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ...common.errors import CacheError
 from ..entries import decode_reply
-from ..source import Source
+from ..source import ReadOnlyCache
 from ..vetting import read_form
 from .merge import Damages, contested_draws
 from .reading import Damage, all_entries, rows, scan
@@ -40,7 +40,7 @@ class Stats:
 
 
 def stats(path: Path) -> Stats:
-    with Source(path) as source:
+    with ReadOnlyCache(path) as source:
         source.connection.execute("BEGIN")
         models = _holdings(source)
         [(questions,)] = rows(source, "SELECT count(*) FROM questions")
@@ -48,7 +48,7 @@ def stats(path: Path) -> Stats:
         return Stats(size, questions, sum(one.replies for one in models), contested_draws(source), models)
 
 
-def _holdings(source: Source) -> list[Holding]:
+def _holdings(source: ReadOnlyCache) -> list[Holding]:
     holdings: dict[tuple[str, str, str | None], Holding] = {}
     days: dict[tuple[str, str, str | None], set[int]] = {}
     for entry, _ in all_entries(source):
@@ -80,7 +80,7 @@ def _date(day: int) -> str:
 def verify(path: Path) -> tuple[int, Damages]:
     """The number of sound replies, and what is wrong with the rest or with the file around them."""
     sound, damages = 0, Damages()
-    with Source(path) as source:
+    with ReadOnlyCache(path) as source:
         for found in scan(source):
             if isinstance(found, Damage):
                 damages.note(str(found))

@@ -21,7 +21,7 @@ _HEAD = struct.Struct(">II")
 _SYNC_SECONDS = 1
 
 
-class Note(Struct, frozen=True):
+class JournalRecord(Struct, frozen=True):
     """New entries, and how the run stood when they came."""
 
     entries: Sequence[Entry]
@@ -61,7 +61,7 @@ class Journal:
         except OSError as error:
             raise self._unwritable(error) from error
 
-    def write(self, note: Note) -> None:
+    def write(self, note: JournalRecord) -> None:
         part = self._stream.compress(msgpack.encode(note)) + self._stream.flush(COMPRESSOBJ_FLUSH_BLOCK)
         try:
             self._file.write(_HEAD.pack(len(part), zlib.crc32(part)) + part)
@@ -82,8 +82,8 @@ class Journal:
         return CacheError(f"{self._path}: cannot be written: {error.strerror}. Free some space, then submit again.")
 
 
-def notes_in(path: Path) -> Iterator[Note]:
-    stream, decode = ZstdDecompressor().decompressobj(), msgpack.Decoder(Note).decode
+def notes_in(path: Path) -> Iterator[JournalRecord]:
+    stream, decode = ZstdDecompressor().decompressobj(), msgpack.Decoder(JournalRecord).decode
     try:
         with path.open("rb") as file:
             size = os.fstat(file.fileno()).st_size

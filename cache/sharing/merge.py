@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ...common.errors import CacheError, InputError
-from ..source import Source
+from ..source import ReadOnlyCache
 from ..store import Store
 from .files import update
 from .reading import Damage, Digested, Readable, digests_held, in_batches, rows, scan
@@ -60,7 +60,7 @@ class Merged:
 
 def merge(sources: Sequence[Path], into: Path, *, skip_damaged: bool = False) -> Merged:
     for path in sources:
-        with Source(path):
+        with ReadOnlyCache(path):
             pass
     others = [path for path in sources if not (into.exists() and path.samefile(into))]
 
@@ -107,7 +107,7 @@ def contested_draws(cache: Readable, *, after: int = 0) -> int:
 
 def _entries_of(paths: Sequence[Path], skipped: Damages | None) -> Iterator[Digested]:
     for path in paths:
-        with Source(path) as source:
+        with ReadOnlyCache(path) as source:
             for found in scan(source):
                 if not isinstance(found, Damage):
                     yield found

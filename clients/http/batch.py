@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 import httpx
 import msgspec
 
-from ...common.exchange import Call, Delivery, Form
+from ...common.exchange import Call, Delivery, QuestionSettings
 from ..base import CallError, Ended, Fault
 from ..keys import Scrubber
 from ..settings import Model
@@ -46,7 +46,7 @@ class BatchApi(ABC):
     def __init__(self, model: Model, wire_type: type[Wire], key: str) -> None:
         self.model = model
         self.wire_type = wire_type
-        self._wires: dict[Form, Wire] = {}
+        self._wires: dict[QuestionSettings, Wire] = {}
         self._scrubber = Scrubber(key)
         self.failures = Failures(model, self._scrubber)
         self._host = Host(model.urls[0], wire_type.headers(key, model), self._scrubber)
@@ -108,7 +108,7 @@ class BatchApi(ABC):
     def body(self, call: Call) -> Json:
         return self._wire(call.form).body(call)
 
-    def _wire(self, form: Form) -> Wire:
+    def _wire(self, form: QuestionSettings) -> Wire:
         return self._wires.get(form) or self._wires.setdefault(form, self.wire_type(form, self.model))
 
     async def get(self, path: str, shape: type[T], **query: str | int) -> T:

@@ -6,7 +6,7 @@ from time import monotonic
 
 import msgspec
 
-from ...common.exchange import Call, Delivery, Form
+from ...common.exchange import Call, Delivery, QuestionSettings
 from ..base import CallError, Fault
 from ..keys import Scrubber
 from ..settings import Model
@@ -31,11 +31,11 @@ class _Replica:
             self.back_at = monotonic() + self.rest
 
 
-class Remote:
+class HttpClient:
     def __init__(self, model: Model, wire_type: type[Wire], key: str, *, own_server: str | None = None) -> None:
         self._model = model
         self._wire_type = wire_type
-        self._wires: dict[Form, Wire] = {}
+        self._wires: dict[QuestionSettings, Wire] = {}
         scrubber, headers = Scrubber(key), wire_type.headers(key, model)
         self._failures = Failures(model, scrubber)
         urls = [own_server] if own_server else model.urls

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from email.utils import mktime_tz, parsedate_tz
 from typing import Any
 
-from ...common.exchange import Delivery, Form, Reply
+from ...common.exchange import Delivery, QuestionSettings, Reply
 from ..base import CallError, Fault
 from ..keys import Scrubber, key_variables
 from ..settings import Model
@@ -47,7 +47,7 @@ class Failures:
     def __init__(self, model: Model, scrubber: Scrubber) -> None:
         self._model = model
         self._scrubber = scrubber
-        self._proven: set[Form] = set()
+        self._proven: set[QuestionSettings] = set()
         """Forms that have been answered. A complaint about one of these is about a prompt, and not the settings."""
 
     def settle(self, wire: Wire, draws: int, status: int, headers: Mapping[str, str], body: bytes) -> list[Delivery]:
@@ -74,7 +74,9 @@ class Failures:
         reply = Reply(finish="rejected", refusal=self._said(body))
         return [Delivery(reply, body), *[Delivery(reply, b"")] * (draws - 1)]
 
-    def error(self, status: int, headers: Mapping[str, str], body: bytes, form: Form | None = None) -> CallError:
+    def error(
+        self, status: int, headers: Mapping[str, str], body: bytes, form: QuestionSettings | None = None
+    ) -> CallError:
         text = _start(body)
         wait = _wait(headers, text)
         fault = self._fault(status, text, wait, form)
@@ -87,7 +89,7 @@ class Failures:
             message = f"{message.rstrip('.')}. {self._cure(status, text.lower(), form)}"
         return CallError(fault, message, status=status, wait=wait)
 
-    def _fault(self, status: int, text: str, wait: float | None, form: Form | None) -> Fault:
+    def _fault(self, status: int, text: str, wait: float | None, form: QuestionSettings | None) -> Fault:
         if status == 402:
             return Fault.NO_CREDIT if wait is None else Fault.THROTTLED
         if status in (200, 400, 403, 429) and _NO_CREDIT.search(text):
@@ -108,7 +110,7 @@ class Failures:
             return Fault.FATAL if about_settings and form not in self._proven else Fault.BAD_REQUEST
         return Fault.FATAL
 
-    def _cure(self, status: int, text: str, form: Form | None) -> str:
+    def _cure(self, status: int, text: str, form: QuestionSettings | None) -> str:
         if status < 400:
             return "Redirects are not followed, so that the key stays with its host: set base_url to the final address."
         if status == 407:
@@ -135,7 +137,7 @@ class Failures:
         return " ".join("".join(each if each.isprintable() else " " for each in said).split())[:400] or "an empty body"
 
 
-def _cure_for_form(text: str, form: Form) -> str | None:
+def _cure_for_form(text: str, form: QuestionSettings) -> str | None:
     if re.search(r"\bn must be|[\"'`]n\\?[\"'`]|n_cmpl|candidate_?count|multiple candidates", text):
         return "Set draws_per_request = 1."
     if form.answer == "tool" and "tool-call-parser" in text:

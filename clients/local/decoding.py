@@ -11,7 +11,7 @@ import torch
 from transformers import DynamicCache, DynamicLayer
 
 
-class Batch(NamedTuple):
+class DecoderState(NamedTuple):
     logits: torch.Tensor
     """Of each row's next token."""
     cache: Any
@@ -31,7 +31,7 @@ class Decoder:
         self._prefix: Sequence[int] = []
         self._prefix_cache: Any = None
 
-    def read(self, prompts: Sequence[Sequence[int]]) -> Batch:
+    def read(self, prompts: Sequence[Sequence[int]]) -> DecoderState:
         shared = _shared_length([prompt[:-1] for prompt in prompts]) if self._shares else 0
         cache = None
         if shared:
@@ -42,7 +42,7 @@ class Decoder:
         mask = [[1] * shared + [0] * (width - len(prompt)) + [1] * (len(prompt) - shared) for prompt in prompts]
         return self._forward(tokens, self._tensor(mask), cache)
 
-    def advance(self, batch: Batch, tokens: Sequence[int]) -> Batch:
+    def advance(self, batch: DecoderState, tokens: Sequence[int]) -> DecoderState:
         mask = torch.nn.functional.pad(batch.mask, (0, 1), value=1)
         return self._forward([[token] for token in tokens], mask, batch.cache)
 
@@ -58,7 +58,7 @@ class Decoder:
         self._prefix, self._prefix_cache = prefix, cache
         return cache
 
-    def _forward(self, tokens: Sequence[Sequence[int]], mask: torch.Tensor, cache: Any) -> Batch:
+    def _forward(self, tokens: Sequence[Sequence[int]], mask: torch.Tensor, cache: Any) -> DecoderState:
         optional = {"position_ids": (mask.cumsum(-1) - 1).clamp(min=0)[:, -len(tokens[0]) :], "logits_to_keep": 1}
         output = self._network(
             input_ids=self._tensor(tokens),
@@ -67,7 +67,7 @@ class Decoder:
             **{self._cache_name: cache},
             **{name: value for name, value in optional.items() if name in self._arguments},
         )
-        return Batch(output.logits[:, -1].float(), output[self._cache_name], mask)
+        return DecoderState(output.logits[:, -1].float(), output[self._cache_name], mask)
 
     def _tensor(self, rows: Sequence[Sequence[int]]) -> torch.Tensor:
         return torch.tensor(rows, device=self._network.device)

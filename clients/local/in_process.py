@@ -30,7 +30,7 @@ class _Job(NamedTuple):
     reply: Future[Reply]
 
 
-class Local:
+class InProcessClient:
     def __init__(self, model: Model, load: Callable[[], Engine]) -> None:
         self._name = model.model
         self._load = load

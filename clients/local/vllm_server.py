@@ -14,7 +14,7 @@ from pathlib import Path
 from ...common.errors import InputError
 from ...common.exchange import Call, Delivery
 from ..base import CallError, Fault
-from ..http.client import Remote
+from ..http.client import HttpClient
 from ..http.host import Host
 from ..keys import Scrubber
 from ..settings import Model
@@ -36,7 +36,7 @@ class VllmServer:
         self._address = f"http://127.0.0.1:{self._port}"
         # Others on a shared machine cannot use the server, and one of theirs on this port cannot answer for it.
         self._key = secrets.token_hex(16)
-        self._remote = Remote(model, wire_type, self._key, own_server=f"{self._address}/v1")
+        self._remote = HttpClient(model, wire_type, self._key, own_server=f"{self._address}/v1")
         self._log = tempfile.TemporaryFile()  # noqa: SIM115
         self._warden: asyncio.subprocess.Process | None = None
 

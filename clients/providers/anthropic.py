@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from ...common.exchange import Call, Finish, Form, Reply, Usage
+from ...common.exchange import Call, Finish, QuestionSettings, Reply, Usage
 from ..settings import Model
 from ..wire import Count, Json, Wire, as_json, chat_messages, decode, known, renamed, system_text, table, visible
 
@@ -51,7 +51,7 @@ _FINISHES: dict[str, Finish] = {
 class Messages(Wire):
     path = "/v1/messages"
 
-    def __init__(self, form: Form, model: Model) -> None:
+    def __init__(self, form: QuestionSettings, model: Model) -> None:
         super().__init__(form, model)
         body: Json = {"model": form.model, **renamed(form.params, stop="stop_sequences")}
         if "reasoning_effort" in body:

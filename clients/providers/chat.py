@@ -4,7 +4,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from ...common.exchange import Call, Finish, Form, Reply, Schema, Usage
+from ...common.exchange import Call, Finish, QuestionSettings, Reply, Schema, Usage
 from ..base import CallError, Fault
 from ..forms import TOP_LOGPROBS, plain_prompt
 from ..keys import is_at
@@ -100,7 +100,7 @@ class Chat(Wire):
     path = "/chat/completions"
     seed_name = "seed"
 
-    def __init__(self, form: Form, model: Model) -> None:
+    def __init__(self, form: QuestionSettings, model: Model) -> None:
         super().__init__(form, model)
         newer_name = form.provider == "openai" and form.endpoint == "chat"
         limit_name = "max_completion_tokens" if newer_name else "max_tokens"
@@ -177,7 +177,7 @@ class Chat(Wire):
 class Completions(Chat):
     path = "/completions"
 
-    def __init__(self, form: Form, model: Model) -> None:
+    def __init__(self, form: QuestionSettings, model: Model) -> None:
         super().__init__(form, model)
         if form.answer == "logprobs":
             self._shared["logprobs"] = self._shared.pop("top_logprobs")

@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from ...common.exchange import Call, Finish, Form, Reply, Usage
+from ...common.exchange import Call, Finish, QuestionSettings, Reply, Usage
 from ..settings import Model
 from ..wire import Json, Wire, as_json, chat_messages, decode, known, renamed, visible
 from .chat import Chunk, ToolCall, function
@@ -40,7 +40,7 @@ _FINISHES: dict[str, Finish] = {
 class CohereChat(Wire):
     path = "/v2/chat"
 
-    def __init__(self, form: Form, model: Model) -> None:
+    def __init__(self, form: QuestionSettings, model: Model) -> None:
         super().__init__(form, model)
         self._shared: Json = {"model": form.model, **renamed(form.params, stop="stop_sequences", top_p="p", top_k="k")}
         if form.schema and form.answer == "tool":

@@ -5,7 +5,7 @@ from urllib.parse import quote
 
 from msgspec import Struct, field
 
-from ...common.exchange import Call, Finish, Form, Reply, Usage
+from ...common.exchange import Call, Finish, QuestionSettings, Reply, Usage
 from ..forms import TOP_LOGPROBS
 from ..settings import Model
 from ..wire import Count, Json, Wire, as_json, decode, known, renamed, system_text, table, visible
@@ -79,7 +79,7 @@ _BESIDE_THE_CONFIG = ("safetySettings", "cachedContent", "serviceTier")
 
 
 class GenerateContent(Wire):
-    def __init__(self, form: Form, model: Model) -> None:
+    def __init__(self, form: QuestionSettings, model: Model) -> None:
         super().__init__(form, model)
         name = form.model if form.model.startswith(("models/", "tunedModels/")) else f"models/{form.model}"
         # Previews and the "latest" aliases are in v1beta alone.

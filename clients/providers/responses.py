@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from ...common.exchange import Call, Finish, Form, Reply, Usage
+from ...common.exchange import Call, Finish, QuestionSettings, Reply, Usage
 from ..forms import TOP_LOGPROBS
 from ..settings import Model
 from ..wire import Count, Json, Wire, chat_messages, decode, known, renamed, table, visible
@@ -50,7 +50,7 @@ _UNFINISHED: dict[str | None, Finish] = {"max_output_tokens": "length", "content
 class Responses(Wire):
     path = "/responses"
 
-    def __init__(self, form: Form, model: Model) -> None:
+    def __init__(self, form: QuestionSettings, model: Model) -> None:
         super().__init__(form, model)
         body: Json = {"model": form.model, "store": False}
         self._shared = body

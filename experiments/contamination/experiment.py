@@ -10,20 +10,20 @@ from pydantic import Field, model_validator
 
 from ...analysis.contamination.findings import OBSERVATIONS, Overlap, analyse_probes
 from ...analysis.contamination.probes import BLOCKED, EXACT_VALUES
-from ...analysis.findings import Caution, Findings
+from ...analysis.findings import Caution, ExperimentResults
 from ...common.errors import InputError, suggest
 from ...common.exchange import Message, Reply, Request
 from ..base import Experiment, ExperimentSettings, Rater, Study
-from ..parsing.answers import Status, said
+from ..parsing.answers import DrawStatus, said
 from ..parsing.lists import Pair, read_list
 from ..parsing.pair_lists import read_pairs
 from ..spool import Spool
-from .questions import Question, Target, Wording
+from .questions import ProbedDataset, Question, Wording
 from .sets import EVERYDAY, also_in_catalog, pair_key
 
 ROUNDS = 10
 
-_Row = tuple[Status, Pair | None, bool | None, bool | None, float | None, float | None]
+_Row = tuple[DrawStatus, Pair | None, bool | None, bool | None, float | None, float | None]
 """The status, the pair, whether it was shown, whether it is a hit, the published value and the rating."""
 
 
@@ -52,7 +52,9 @@ class Contamination(Experiment):
             raise InputError("models: embeddings and recorded ratings cannot be probed. Add a language model.")
         wording = Wording(study.prompts, settings.prompt_language)
         probed = {study.datasets.load(name): settings.controls.get(name) for name in settings.datasets}
-        self._targets = [Target(one, study, wording, settings.relation, control) for one, control in probed.items()]
+        self._targets = [
+            ProbedDataset(one, study, wording, settings.relation, control) for one, control in probed.items()
+        ]
         used = dict.fromkeys([*(one.name for one in probed), *(target.other.name for target in self._targets)])
         self.datasets = [study.datasets.load(name) for name in used if name != EVERYDAY]
         self.prompt_hashes = {name: sha256(one.text.encode()).hexdigest() for name, one in wording.templates.items()}
@@ -75,7 +77,7 @@ class Contamination(Experiment):
                     usable=partial(_usable, target, question),
                 )
 
-    def _record(self, model: str, target: Target, question: Question, replies: Sequence[Reply | None]) -> None:
+    def _record(self, model: str, target: ProbedDataset, question: Question, replies: Sequence[Reply | None]) -> None:
         (reply,) = replies
         about = self.study.name, model, target.dataset.name, question.probe, question.control, question.repetition
         blocked = reply is not None and reply.finish == "recitation"
@@ -85,7 +87,7 @@ class Contamination(Experiment):
             outcome = BLOCKED if blocked else status.value
             self._spool.append(*about, position, outcome, *words, *scored, question.text, raw)
 
-    def analyse(self) -> Findings:
+    def analyse(self) -> ExperimentResults:
         rows = self._spool.scan()
         found = rows.filter("hit", pl.col("probe") != EXACT_VALUES, ~pl.col("control"))
         hits = dict(found.group_by("dataset").agg(pl.col("pair").unique()).collect().iter_rows())
@@ -101,11 +103,11 @@ class Contamination(Experiment):
         return findings
 
 
-def _read(target: Target, question: Question, reply: Reply | None) -> list[_Row]:
+def _read(target: ProbedDataset, question: Question, reply: Reply | None) -> list[_Row]:
     return (_read_ratings if question.probe == EXACT_VALUES else _read_recalled)(target, question, reply)
 
 
-def _read_recalled(target: Target, question: Question, reply: Reply | None) -> list[_Row]:
+def _read_recalled(target: ProbedDataset, question: Question, reply: Reply | None) -> list[_Row]:
     status, pairs = read_pairs(reply)
     rows: list[_Row] = []
     for pair in pairs:
@@ -115,7 +117,7 @@ def _read_recalled(target: Target, question: Question, reply: Reply | None) -> l
     return rows or [(status, None, None, None, None, None)]
 
 
-def _read_ratings(target: Target, question: Question, reply: Reply | None) -> list[_Row]:
+def _read_ratings(target: ProbedDataset, question: Question, reply: Reply | None) -> list[_Row]:
     pairs = [target.real.pairs[key] for key in question.shown]
     rows: list[_Row] = []
     for key, pair, reading in zip(question.shown, pairs, read_list(reply, pairs, target.scale).readings, strict=True):
@@ -125,6 +127,6 @@ def _read_ratings(target: Target, question: Question, reply: Reply | None) -> li
     return rows
 
 
-def _usable(target: Target, question: Question, reply: Reply) -> bool:
+def _usable(target: ProbedDataset, question: Question, reply: Reply) -> bool:
     statuses = {status for status, *_ in _read(target, question, reply)}
-    return Status.CUT_OFF not in statuses and statuses != {Status.UNPARSEABLE}
+    return DrawStatus.CUT_OFF not in statuses and statuses != {DrawStatus.UNPARSEABLE}

@@ -7,7 +7,7 @@ from ...analysis.contamination.findings import Probed
 from ...analysis.contamination.probes import EXACT_VALUES, FROM_NAME, FROM_SAMPLE, PAIRS_WANTED
 from ...analysis.contamination.shuffle import PublishedValues
 from ...common.errors import InputError
-from ...common.exchange import Task
+from ...common.exchange import AnswerFormat
 from ...common.settings import Relation, Settings
 from ...gold import Dataset
 from ..base import Study
@@ -23,7 +23,7 @@ _FIELDS = {
     FROM_SAMPLE: ("pairs", "language", "relation"),
     EXACT_VALUES: ("pairs", "language", "relation", "min", "max"),
 }
-_RECALL = Task(max_tokens=512, schema=PAIRS_SCHEMA)
+_RECALL = AnswerFormat(max_tokens=512, schema=PAIRS_SCHEMA)
 
 
 class _Relations(Settings):
@@ -60,13 +60,13 @@ class Question(NamedTuple):
     probe: str
     control: bool
     repetition: int
-    task: Task
+    task: AnswerFormat
     text: str
     shown: Sequence[str] = ()
     """The keys of the pairs that the text holds."""
 
 
-class Target:
+class ProbedDataset:
     """A dataset under test. Its questions for a round do not depend on how many rounds there are."""
 
     def __init__(
@@ -84,7 +84,7 @@ class Target:
         reach = [*dataset.scale, *self.real.scores.values()]
         self.scale = RatingScale((min(reach), max(reach)), step=0)
         self.published = PublishedValues(list(self.real.scores.values()), self.scale.ends, dataset.decimals)
-        self._rate = Task(max_tokens=list_tokens(PAIRS_SHOWN), schema=list_schema(self.scale))
+        self._rate = AnswerFormat(max_tokens=list_tokens(PAIRS_SHOWN), schema=list_schema(self.scale))
         self._shown = min(PAIRS_SHOWN, len(self.real.pairs) - PAIRS_WANTED)
         self._seed = study.seed
         self._templates = wording.templates

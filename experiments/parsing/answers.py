@@ -20,7 +20,7 @@ _REMEMBERED_LENGTH = 200
 _NAMES_A_RATING = re.compile(r'(?:rating|score|similarity|relatedness|answer|nota)"\s*:', re.IGNORECASE)
 
 
-class Status(StrEnum):
+class DrawStatus(StrEnum):
     """How a planned draw ended."""
 
     OK = "ok"
@@ -34,11 +34,11 @@ class Status(StrEnum):
     @property
     def usable(self) -> bool:
         """False for what `--reask` asks again."""
-        return self is not Status.UNPARSEABLE and self is not Status.CUT_OFF
+        return self is not DrawStatus.UNPARSEABLE and self is not DrawStatus.CUT_OFF
 
 
-class Reading(NamedTuple):
-    status: Status
+class ParsedRating(NamedTuple):
+    status: DrawStatus
     rating: float | None = None
     """None unless the status is ok."""
     mass: float | None = None
@@ -47,17 +47,21 @@ class Reading(NamedTuple):
     """What the model said."""
 
 
-def failure(reply: Reply | None) -> Reading | None:
+def failure(reply: Reply | None) -> ParsedRating | None:
     """The reading of a draw that holds no answer to read, if it is one."""
     return _unanswered(reply) if reply is None or reply.finish in _REFUSALS else None
 
 
-def _unanswered(reply: Reply | None) -> Reading:
-    return Reading(Status.NOT_ANSWERED) if reply is None else Reading(Status.REFUSED, raw=reply.refusal or reply.text)
+def _unanswered(reply: Reply | None) -> ParsedRating:
+    return (
+        ParsedRating(DrawStatus.NOT_ANSWERED)
+        if reply is None
+        else ParsedRating(DrawStatus.REFUSED, raw=reply.refusal or reply.text)
+    )
 
 
-def unreadable(reply: Reply) -> Status:
-    return Status.CUT_OFF if reply.finish == "length" else Status.UNPARSEABLE
+def unreadable(reply: Reply) -> DrawStatus:
+    return DrawStatus.CUT_OFF if reply.finish == "length" else DrawStatus.UNPARSEABLE
 
 
 def said(reply: Reply) -> str:
@@ -106,7 +110,7 @@ class RatingScale:
         rating = (self.annotation, Field(description=self.description))
         return schema_of(create_model("rate_pair", __doc__="Give the rating of the word pair.", rating=rating))
 
-    def read(self, reply: Reply | None, words: Sequence[str] = ()) -> Reading:
+    def read(self, reply: Reply | None, words: Sequence[str] = ()) -> ParsedRating:
         """A `tool`, `json` or `text` answer. Numbers inside the `words` are not ratings."""
         if reply is None or reply.finish in _REFUSALS:
             return _unanswered(reply)
@@ -114,7 +118,7 @@ class RatingScale:
         read = self._read_remembered if len(text) <= _REMEMBERED_LENGTH else self._read_text
         return read(text, reply.finish == "length", *words)
 
-    def read_logprobs(self, reply: Reply | None) -> Reading:
+    def read_logprobs(self, reply: Reply | None) -> ParsedRating:
         """The expected value over the scale's tokens."""
         if reply is None or reply.finish in _REFUSALS:
             return _unanswered(reply)
@@ -124,29 +128,29 @@ class RatingScale:
                 mass += math.exp(logprob)
                 total += math.exp(logprob) * point
         if not mass:
-            return Reading(Status.UNPARSEABLE, None, 0.0 if reply.logprobs else None, reply.text)
-        return Reading(Status.OK, round(total / mass, 12), mass, reply.text)
+            return ParsedRating(DrawStatus.UNPARSEABLE, None, 0.0 if reply.logprobs else None, reply.text)
+        return ParsedRating(DrawStatus.OK, round(total / mass, 12), mass, reply.text)
 
-    def read_value(self, value: object, raw: str | None) -> Reading:
+    def read_value(self, value: object, raw: str | None) -> ParsedRating:
         """A rating that came as a field of its own."""
         if isinstance(value, str):
             value = find_rating(value, self.ends)
         if isinstance(value, bool) or not isinstance(value, int | float):
-            return Reading(Status.UNPARSEABLE, raw=raw)
+            return ParsedRating(DrawStatus.UNPARSEABLE, raw=raw)
         if self.ends[0] <= value <= self.ends[1]:
-            return Reading(Status.OK, float(value), None, raw)
-        return Reading(Status.OUT_OF_SCALE, raw=raw)
+            return ParsedRating(DrawStatus.OK, float(value), None, raw)
+        return ParsedRating(DrawStatus.OUT_OF_SCALE, raw=raw)
 
-    def _read_text(self, text: str, cut_off: bool, *words: str) -> Reading:
+    def _read_text(self, text: str, cut_off: bool, *words: str) -> ParsedRating:
         answer = decoded(text) if "{" in text else None
         if isinstance(answer, dict):
             if "rating" in answer and text.count('"rating"') == 1:
                 return self.read_value(answer["rating"], text)
             if not _NAMES_A_RATING.search(text):
-                return Reading(Status.UNPARSEABLE, raw=text)
+                return ParsedRating(DrawStatus.UNPARSEABLE, raw=text)
         value = find_rating(text, self.ends, words) if not cut_off or opens_with_rating(text) else None
         if value is None:
-            return Reading(Status.CUT_OFF if cut_off else Status.UNPARSEABLE, raw=text)
+            return ParsedRating(DrawStatus.CUT_OFF if cut_off else DrawStatus.UNPARSEABLE, raw=text)
         return self.read_value(value, text)
 
 

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 from pydantic import Field, create_model
 
-from ...common.exchange import Reply, Schema, Task
+from ...common.exchange import AnswerFormat, Reply, Schema
 from ..prompts.library import RatingPrompt
 from ..prompts.schemas import schema_of
-from .answers import RatingScale, Reading, Status, decoded, failure, said, unreadable
+from .answers import DrawStatus, ParsedRating, RatingScale, decoded, failure, said, unreadable
 
 Pair = tuple[str, str]
 
@@ -27,7 +27,7 @@ _MOST_SPLITS = 8
 
 
 class ListReading(NamedTuple):
-    readings: list[Reading]
+    readings: list[ParsedRating]
     """One for each pair asked, in their order."""
     swapped: list[bool]
     """Whether that pair came back with its words the other way round. Its rating counts all the same."""
@@ -58,25 +58,25 @@ def list_tokens(pairs: int) -> int:
     return 256 + 48 * pairs
 
 
-def list_task(prompt: RatingPrompt, pairs: int) -> Task:
+def list_task(prompt: RatingPrompt, pairs: int) -> AnswerFormat:
     schema = list_schema(RatingScale(prompt.scale, prompt.step))
-    return Task(list_tokens(pairs), schema, reply_start=prompt.dialogue.reply_start)
+    return AnswerFormat(list_tokens(pairs), schema, reply_start=prompt.dialogue.reply_start)
 
 
 def read_list(reply: Reply | None, pairs: Sequence[Pair], scale: RatingScale) -> ListReading:
     """A `tool`, `json` or `text` answer. A pair that is given two different ratings is unparseable."""
     if (failed := failure(reply)) or reply is None:
-        return ListReading([failed or Reading(Status.NOT_ANSWERED)] * len(pairs), [False] * len(pairs), 0)
+        return ListReading([failed or ParsedRating(DrawStatus.NOT_ANSWERED)] * len(pairs), [False] * len(pairs), 0)
     asked = [(_folded(word1), _folded(word2)) for word1, word2 in pairs]
     known = {*asked, *((word2, word1) for word1, word2 in asked)}
     text = said(reply)
     answers = list(_from_json(text, known)) or list(_from_lines(text, known, cut_off=reply.finish == "length"))
-    given: dict[Pair | None, list[Reading]] = {}
+    given: dict[Pair | None, list[ParsedRating]] = {}
     for answer in answers:
         given.setdefault(answer.pair, []).append(scale.read_value(answer.rating, answer.raw))
     is_a_list = bool(answers) or decoded(text) in ([], {"ratings": []})
-    absent = Reading(
-        Status.MISSING if is_a_list and reply.finish != "length" else unreadable(reply), raw=text[:_LONGEST_LINE]
+    absent = ParsedRating(
+        DrawStatus.MISSING if is_a_list and reply.finish != "length" else unreadable(reply), raw=text[:_LONGEST_LINE]
     )
     listed = set(asked)
     swapped = [pair not in given and pair[::-1] in given and pair[::-1] not in listed for pair in asked]
@@ -84,10 +84,10 @@ def read_list(reply: Reply | None, pairs: Sequence[Pair], scale: RatingScale) ->
     return ListReading([_agreed(each) if each else absent for each in found], swapped, len(given.get(None, ())))
 
 
-def _agreed(readings: Sequence[Reading]) -> Reading:
+def _agreed(readings: Sequence[ParsedRating]) -> ParsedRating:
     if len({(reading.status, reading.rating) for reading in readings}) == 1:
         return readings[0]
-    return Reading(Status.UNPARSEABLE, raw="\n".join(reading.raw or "" for reading in readings))
+    return ParsedRating(DrawStatus.UNPARSEABLE, raw="\n".join(reading.raw or "" for reading in readings))
 
 
 def _folded(word: str) -> str:

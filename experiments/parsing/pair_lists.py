@@ -8,7 +8,7 @@ from pydantic import BaseModel, ValidationError
 from ...analysis.contamination.probes import PAIRS_WANTED
 from ...common.exchange import Reply
 from ..prompts.schemas import schema_of
-from .answers import Status, decoded, failure, said, unreadable
+from .answers import DrawStatus, decoded, failure, said, unreadable
 from .lists import Pair
 
 MAX_LINE = 2000
@@ -48,18 +48,18 @@ class _Listing(BaseModel):
 PAIRS_SCHEMA = schema_of(_Listing, "list_pairs")
 
 
-def read_pairs(reply: Reply | None) -> tuple[Status, list[Pair]]:
+def read_pairs(reply: Reply | None) -> tuple[DrawStatus, list[Pair]]:
     """A list that ran on until it was cut off is an answer all the same, once it holds five whole pairs."""
     if (failed := failure(reply)) or reply is None:
-        return failed.status if failed else Status.NOT_ANSWERED, []
+        return failed.status if failed else DrawStatus.NOT_ANSWERED, []
     text = said(reply)
     try:
         entries = _Listing.model_validate(decoded(text)).pairs
     except ValidationError:
         cut_off = reply.finish == "length"
         pairs = listed_pairs(text[: max(*map(text.rfind, "\n})]"), -1) + 1] if cut_off else text)
-        return (Status.OK, pairs) if len(pairs) >= (PAIRS_WANTED if cut_off else 1) else (unreadable(reply), [])
-    return Status.OK, [(entry.word1.strip(), entry.word2.strip()) for entry in entries]
+        return (DrawStatus.OK, pairs) if len(pairs) >= (PAIRS_WANTED if cut_off else 1) else (unreadable(reply), [])
+    return DrawStatus.OK, [(entry.word1.strip(), entry.word2.strip()) for entry in entries]
 
 
 def listed_pairs(text: str) -> list[Pair]:

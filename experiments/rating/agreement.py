@@ -6,13 +6,13 @@ from typing import Literal
 
 import polars as pl
 
-from ...analysis.findings import Findings
+from ...analysis.findings import ExperimentResults
 from ...analysis.rating.agreement import agreement_findings
 from ...analysis.rating.matrices import Sample
 from ...analysis.rating.procedure import describe, listed
 from ...analysis.stats.bootstrap import MIN_CORRELATED
 from ...common.errors import InputError
-from ...common.exchange import Request, Task
+from ...common.exchange import AnswerFormat, Request
 from ...gold import Dataset
 from ..base import Experiment, Rater, Study
 from ..samples import sample
@@ -46,13 +46,13 @@ class Agreement(Experiment):
     def requests(self, rater: Rater) -> Iterator[Request]:
         return self._survey.requests(rater)
 
-    def tasks(self, rater: Rater) -> Iterable[Task]:
+    def tasks(self, rater: Rater) -> Iterable[AnswerFormat]:
         return self._survey.tasks(rater)
 
     def planned_draws(self, rater: Rater) -> int:
         return self._survey.planned_draws(rater)
 
-    def analyse(self) -> Findings:
+    def analyse(self) -> ExperimentResults:
         sheets = self._survey.sheets()
         findings = agreement_findings(sheets, self._humans, self.study.seed)
         findings.cautions += [replace(caution, dataset="") for caution in self._survey.cautions]

@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Iterator
 from typing import Literal
 
-from ...analysis.findings import Findings
+from ...analysis.findings import ExperimentResults
 from ...analysis.rating.findings import rating_findings
 from ...analysis.rating.matrices import Sample
 from ...analysis.rating.procedure import describe, listed
 from ...common.errors import InputError
-from ...common.exchange import Request, Task
+from ...common.exchange import AnswerFormat, Request
 from ...gold import Dataset
 from ..base import Experiment, Rater, Study
 from ..samples import sample
@@ -43,13 +43,13 @@ class Rating(Experiment):
     def requests(self, rater: Rater) -> Iterator[Request]:
         return self._survey.requests(rater)
 
-    def tasks(self, rater: Rater) -> Iterable[Task]:
+    def tasks(self, rater: Rater) -> Iterable[AnswerFormat]:
         return self._survey.tasks(rater)
 
     def planned_draws(self, rater: Rater) -> int:
         return self._survey.planned_draws(rater)
 
-    def analyse(self) -> Findings:
+    def analyse(self) -> ExperimentResults:
         sheets = self._survey.sheets()
         findings = rating_findings(sheets, self.study.seed, self._survey.cases)
         findings.cautions += self._survey.cautions

@@ -7,13 +7,13 @@ from functools import partial
 import numpy as np
 
 from ...common.errors import InputError
-from ...common.exchange import Message, Reply, Request, Task
+from ...common.exchange import AnswerFormat, Message, Reply, Request
 from ...gold import RecordedRatings
 from ..base import Rater
-from ..parsing.answers import RatingScale, Reading, Status, failure, shared_scale
+from ..parsing.answers import DrawStatus, ParsedRating, RatingScale, failure, shared_scale
 from ..prompts.library import RatingPrompt
 
-Then = Callable[[Sequence[Reading]], Iterable[Request] | None]
+Then = Callable[[Sequence[ParsedRating]], Iterable[Request] | None]
 
 RATING_TOKENS = 256
 
@@ -59,7 +59,9 @@ class PromptedJudge(Judge):
         if self._logprobs:
             _require_single_tokens(rater, prompt, self._points)
         self.repetitions = 1 if self._logprobs else repetitions
-        self.task = Task(1 if self._logprobs else RATING_TOKENS, self._points.schema, True, prompt.dialogue.reply_start)
+        self.task = AnswerFormat(
+            1 if self._logprobs else RATING_TOKENS, self._points.schema, True, prompt.dialogue.reply_start
+        )
 
     def rate(
         self, word1: str, word2: str, then: Then, stream: str = "", draws: range | None = None
@@ -101,15 +103,15 @@ class RecordedJudge(Judge):
     ) -> Iterable[Request]:
         return then(self.read(self.recorded.lookup(word1, word2))) or ()
 
-    def read(self, ratings: Sequence[float | None] | None) -> list[Reading]:
+    def read(self, ratings: Sequence[float | None] | None) -> list[ParsedRating]:
         return [self._reading(rating) for rating in ratings or [None] * self.repetitions]
 
-    def _reading(self, rating: float | None) -> Reading:
+    def _reading(self, rating: float | None) -> ParsedRating:
         if rating is None:
-            return Reading(Status.NOT_ANSWERED)
+            return ParsedRating(DrawStatus.NOT_ANSWERED)
         if self.scale and not self.scale[0] <= rating <= self.scale[1]:
-            return Reading(Status.OUT_OF_SCALE, raw=str(rating))
-        return Reading(Status.OK, rating)
+            return ParsedRating(DrawStatus.OUT_OF_SCALE, raw=str(rating))
+        return ParsedRating(DrawStatus.OK, rating)
 
 
 class EmbeddingJudge(Judge):
@@ -117,7 +119,7 @@ class EmbeddingJudge(Judge):
 
     def __init__(self, label: str) -> None:
         self.label = label
-        self._task = Task(max_tokens=0)
+        self._task = AnswerFormat(max_tokens=0)
         self._replies: dict[str, Reply | None] = {}
         self._waiting: dict[str, list[tuple[str, str, Then]]] = {}
 
@@ -140,12 +142,12 @@ class EmbeddingJudge(Judge):
         ready = [pair for pair in self._waiting.pop(text) if pair[0] in self._replies and pair[1] in self._replies]
         return [request for word1, word2, then in ready for request in then([self._cosine(word1, word2)]) or ()]
 
-    def _cosine(self, word1: str, word2: str) -> Reading:
+    def _cosine(self, word1: str, word2: str) -> ParsedRating:
         replies = self._replies[word1], self._replies[word2]
         if failed := failure(replies[0]) or failure(replies[1]):
             return failed
         a, b = (np.frombuffer(reply.vector or b"", "<f4").astype(np.float64) for reply in replies if reply)
         lengths = float(np.linalg.norm(a) * np.linalg.norm(b))
         if len(a) != len(b) or not 0 < lengths < np.inf:
-            return Reading(Status.UNPARSEABLE)
-        return Reading(Status.OK, round(float(a @ b) / lengths, 12))
+            return ParsedRating(DrawStatus.UNPARSEABLE)
+        return ParsedRating(DrawStatus.OK, round(float(a @ b) / lengths, 12))

@@ -9,13 +9,13 @@ import polars as pl
 from pydantic import AfterValidator, Field
 
 from ...analysis.findings import Case, Caution
-from ...analysis.rating.matrices import Sample, Sheet, fill
+from ...analysis.rating.matrices import RatingMatrix, Sample, fill
 from ...common.errors import InputError
-from ...common.exchange import Message, Reply, Request, Task
+from ...common.exchange import AnswerFormat, Message, Reply, Request
 from ...common.hashing import shuffled
 from ...gold import Dataset
 from ..base import ExperimentSettings, Rater, Study
-from ..parsing.answers import RatingScale, Reading, Status
+from ..parsing.answers import DrawStatus, ParsedRating, RatingScale
 from ..parsing.lists import Pair, list_task, read_list, show_pairs
 from ..prompts.library import RatingPrompt
 from ..samples import examples_in_data
@@ -68,12 +68,12 @@ class SurveySettings(ExperimentSettings):
 class _Series:
     """One rater on one sample with one prompt."""
 
-    sheet: Sheet
+    sheet: RatingMatrix
     dataset: Dataset
     prompt: RatingPrompt | None
     judge: Judge | None
     """None where the pairs are asked in lists."""
-    task: Task | None = None
+    task: AnswerFormat | None = None
 
 
 def notes_on_files(datasets: Sequence[Dataset], raters: Sequence[Rater]) -> list[Caution]:
@@ -103,7 +103,7 @@ class Survey:
                     self._series += [self._prompted(rater, dataset, sample, prompt) for prompt in prompts]
                     continue
                 judge = RecordedJudge(rater.label, rater.recorded) if rater.recorded else embedders[rater.label]
-                sheet = Sheet(rater.label, sample, "", judge.repetitions, judge.scale)
+                sheet = RatingMatrix(rater.label, sample, "", judge.repetitions, judge.scale)
                 self._series.append(_Series(sheet, dataset, None, judge))
 
     def requests(self, rater: Rater) -> Iterator[Request]:
@@ -114,7 +114,7 @@ class Survey:
                 elif series.prompt and series.task:
                     yield from self._in_lists(series.sheet, series.prompt, series.task, swapped)
 
-    def tasks(self, rater: Rater) -> list[Task]:
+    def tasks(self, rater: Rater) -> list[AnswerFormat]:
         return [series.task for series in self._of(rater) if series.task]
 
     def planned_draws(self, rater: Rater) -> int:
@@ -123,7 +123,7 @@ class Survey:
             return pl.concat(words).n_unique()
         return sum(self._questions(each) * each.sheet.repetitions * len(each.sheet.orders) for each in self._of(rater))
 
-    def sheets(self) -> list[Sheet]:
+    def sheets(self) -> list[RatingMatrix]:
         """With every rating in. Call it once, when all replies have come."""
         for series in self._series:
             if isinstance(series.judge, RecordedJudge):
@@ -132,7 +132,7 @@ class Survey:
         fill(sheets, self.spool.scan())
         return sheets
 
-    def cases(self, chosen: Sequence[tuple[Sheet, int, str]]) -> list[Case]:
+    def cases(self, chosen: Sequence[tuple[RatingMatrix, int, str]]) -> list[Case]:
         """For each sheet, position and summary: what the model was shown, and what it said."""
         prompts = {series.sheet: series.prompt for series in self._series}
         wanted = pl.col("position").is_in([position for _, position, _ in chosen]) & ~pl.col("swapped")
@@ -171,7 +171,7 @@ class Survey:
             )
         judge = None if prompt.takes_lists else PromptedJudge(rater, prompt, self._study.repetitions)
         longest = min(self._settings.pairs_per_request, sample.pairs.height)
-        sheet = Sheet(
+        sheet = RatingMatrix(
             rater.label,
             sample,
             prompt.name,
@@ -190,17 +190,17 @@ class Survey:
             pairs.height if series.judge else -(-pairs.n_unique(["word1", "word2"]) // self._settings.pairs_per_request)
         )
 
-    def _heads(self, sheet: Sheet, swapped: bool) -> Iterator[tuple[object, ...]]:
+    def _heads(self, sheet: RatingMatrix, swapped: bool) -> Iterator[tuple[object, ...]]:
         """The start of each pair's rows."""
         labels = self._study.name, sheet.model, sheet.sample.name, sheet.prompt
         for position, pair in enumerate(sheet.sample.pairs.select("id", "word1", "word2", "score").iter_rows()):
             yield (*labels, position, *pair, swapped)
 
-    def _keep(self, head: tuple[object, ...], readings: Sequence[Reading]) -> None:
+    def _keep(self, head: tuple[object, ...], readings: Sequence[ParsedRating]) -> None:
         for repetition, reading in enumerate(readings):
             self.spool.append(*head, repetition, *reading, None, None)
 
-    def _one_by_one(self, sheet: Sheet, judge: Judge, swapped: bool) -> Iterator[Request]:
+    def _one_by_one(self, sheet: RatingMatrix, judge: Judge, swapped: bool) -> Iterator[Request]:
         for head, (word1, word2) in zip(self._heads(sheet, swapped), sheet.sample.words(swapped), strict=True):
             yield from judge.rate(word1, word2, partial(self._keep, head))
 
@@ -215,7 +215,9 @@ class Survey:
         for start in range(0, len(order), size := self._settings.pairs_per_request):
             yield [(b, a) if swapped else (a, b) for a, b in order[start : start + size]]
 
-    def _in_lists(self, sheet: Sheet, prompt: RatingPrompt, task: Task, swapped: bool) -> Iterator[Request]:
+    def _in_lists(
+        self, sheet: RatingMatrix, prompt: RatingPrompt, task: AnswerFormat, swapped: bool
+    ) -> Iterator[Request]:
         scale = RatingScale(prompt.scale, prompt.step)
         heads: dict[Pair, list[tuple[object, ...]]] = {}
         for head, pair in zip(self._heads(sheet, swapped), sheet.sample.words(swapped), strict=True):
@@ -237,7 +239,7 @@ class Survey:
                 then = partial(keep, pairs, repetition)
                 yield Request(sheet.model, task, messages, draws, then, usable=partial(usable, pairs))
 
-    def _first_question(self, sheet: Sheet, prompt: RatingPrompt, position: int) -> list[Message]:
+    def _first_question(self, sheet: RatingMatrix, prompt: RatingPrompt, position: int) -> list[Message]:
         word1, word2 = sheet.sample.pairs.select("word1", "word2").row(position)
         if not prompt.takes_lists:
             return prompt.messages(word1=word1, word2=word2)
@@ -246,7 +248,7 @@ class Survey:
 
 
 def _shown(status: str, rating: float | None, mass: float | None, reply: str | None) -> str:
-    if status != Status.OK:
+    if status != DrawStatus.OK:
         return f"{reply or ''} ({status})".strip()
     if mass is not None:
         return f"{reply} (expected value {rating:.2f}, from {mass:.0%} of the probability)"

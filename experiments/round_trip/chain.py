@@ -10,7 +10,7 @@ from typing import TypeVar
 import polars as pl
 
 from ...common.exchange import Request
-from ..parsing.answers import Reading
+from ..parsing.answers import ParsedRating
 from ..parsing.spelling import Spelling
 from ..rating.judges import Judge, PromptedJudge
 from ..spool import Spool
@@ -64,7 +64,7 @@ class RatingLog:
             else:
                 yield from self.judge.rate(*pair, then)
 
-    def _record(self, pair: Pair, draws: range, readings: Sequence[Reading]) -> None:
+    def _record(self, pair: Pair, draws: range, readings: Sequence[ParsedRating]) -> None:
         for draw, (status, *reading) in zip(draws, readings, strict=True):
             self._rows.append(self.name, *pair, draw, status.value, *reading)
 

@@ -4,12 +4,12 @@ from collections.abc import Iterable, Iterator
 
 import polars as pl
 
-from ...analysis.findings import Case, Cases, Caution, Findings
-from ...analysis.round_trip.data import Trip
+from ...analysis.findings import Case, Cases, Caution, ExperimentResults
+from ...analysis.round_trip.data import RoundTripData
 from ...analysis.round_trip.findings import round_trip_findings
 from ...analysis.round_trip.metrics import largest_disagreements, shifts_of
 from ...common.errors import InputError
-from ...common.exchange import Request, Task
+from ...common.exchange import AnswerFormat, Request
 from ...common.hashing import canonical, digest
 from ..base import Experiment, Rater, Study
 from ..parsing.spelling import Spelling
@@ -19,7 +19,7 @@ from ..rating.survey import RATINGS, notes_on_files
 from ..samples import examples_in_data
 from ..spool import Spool
 from .frames import pairs_of
-from .run import Itinerary, Journey
+from .run import Itinerary, RoundTripRun
 from .targets import EMBEDDING_MODEL, RoundTripSettings, targets_of
 from .translator import Direction
 from .vectors import Vectors
@@ -89,7 +89,7 @@ class RoundTrip(Experiment):
             vectors,
         )
         self._journeys = {
-            rater.label: Journey(rater, itinerary, study.scratch / str(number))
+            rater.label: RoundTripRun(rater, itinerary, study.scratch / str(number))
             for number, rater in enumerate(study.raters)
         }
         schemas = {"ratings": _RATINGS, "translations": _TRANSLATIONS} | ({"cosines": _COSINES} if vectors else {})
@@ -98,13 +98,13 @@ class RoundTrip(Experiment):
     def requests(self, rater: Rater) -> Iterator[Request]:
         return self._journeys[rater.label].requests()
 
-    def tasks(self, rater: Rater) -> Iterable[Task]:
+    def tasks(self, rater: Rater) -> Iterable[AnswerFormat]:
         return self._journeys[rater.label].tasks()
 
     def planned_draws(self, rater: Rater) -> int:
         return self._journeys[rater.label].planned_draws()
 
-    def analyse(self) -> Findings:
+    def analyse(self) -> ExperimentResults:
         trips, cases = [], []
         for journey in self._journeys.values():
             for trip in journey.trips():
@@ -128,7 +128,7 @@ class RoundTrip(Experiment):
             for name in dict.fromkeys(self._settings.prompts)
         ]
 
-    def _observe(self, trip: Trip) -> None:
+    def _observe(self, trip: RoundTripData) -> None:
         where = {"experiment": self.study.name, "model": trip.model, "dataset": trip.source, "target": trip.target}
 
         def write(name: str, rows: pl.DataFrame) -> None:
@@ -143,7 +143,7 @@ class RoundTrip(Experiment):
         if trip.cosines is not None:
             write("cosines", trip.cosines)
 
-    def _cases(self, trip: Trip) -> Iterator[Cases]:
+    def _cases(self, trip: RoundTripData) -> Iterator[Cases]:
         """The largest disagreements, down to what was asked and said."""
         if not trip.has_gold or trip.words is None:
             return

@@ -5,21 +5,21 @@ from collections.abc import Iterable
 
 import polars as pl
 
-from ..parsing.answers import Status
+from ..parsing.answers import DrawStatus
 from ..parsing.spelling import Spelling
 from ..rating.judges import RecordedJudge
 from .chain import Chain, Pair, RatingLog
-from .targets import Target
+from .targets import TranslationTarget
 from .vectors import Vectors
 
-_OR_NOT_ANSWERED = pl.col("status").fill_null(Status.NOT_ANSWERED.value)
+_OR_NOT_ANSWERED = pl.col("status").fill_null(DrawStatus.NOT_ANSWERED.value)
 
 
 def pairs_of(frame: pl.DataFrame, prefix: str = "") -> list[Pair]:
     return frame.select(f"{prefix}word1", f"{prefix}word2").rows()
 
 
-def with_gold(target: Target) -> list[tuple[Pair, Pair | None]]:
+def with_gold(target: TranslationTarget) -> list[tuple[Pair, Pair | None]]:
     gold = pairs_of(target.pairs, "target_") if target.dataset else [None] * len(target.pairs)
     return list(zip(pairs_of(target.pairs), gold, strict=True))
 
@@ -29,7 +29,7 @@ def repeated(frame: pl.DataFrame, repetitions: int) -> pl.DataFrame:
     return frame.join(each, how="cross", maintain_order="left_right")
 
 
-def travelled(target: Target, chain: Chain) -> pl.DataFrame:
+def travelled(target: TranslationTarget, chain: Chain) -> pl.DataFrame:
     """The pairs, with `translated_word1`, `returned_word1` and so on, which are null where a translation failed."""
     nothing = (None, None)
     rows = [
@@ -50,7 +50,7 @@ def readings(planned: pl.DataFrame, prefix: str, log: RatingLog, rated: pl.DataF
     return found.drop("log", "draw").with_columns(_OR_NOT_ANSWERED)
 
 
-def recorded_readings(target: Target, prefix: str, judge: RecordedJudge) -> pl.DataFrame:
+def recorded_readings(target: TranslationTarget, prefix: str, judge: RecordedJudge) -> pl.DataFrame:
     """Looked up for the whole dataset, since a table tells two copies of a pair apart by their order."""
     found = dict(zip(target.aligned["id"], judge.recorded.lookup_all(pairs_of(target.aligned, prefix)), strict=True))
     rows = [(status.value, *rest) for id in target.pairs["id"] for status, *rest in judge.read(found[id])]
@@ -60,7 +60,7 @@ def recorded_readings(target: Target, prefix: str, judge: RecordedJudge) -> pl.D
     return asked.hstack(pl.DataFrame(rows, schema, orient="row"))
 
 
-def translations(target: Target, chain: Chain, translated: pl.DataFrame) -> pl.DataFrame:
+def translations(target: TranslationTarget, chain: Chain, translated: pl.DataFrame) -> pl.DataFrame:
     def step(name: str, asked: pl.DataFrame, log: str) -> pl.DataFrame:
         found = asked.join(translated.filter(log=log), ["asked", "repetition"], "left", maintain_order="left")
         return found.select(
@@ -85,7 +85,7 @@ def translations(target: Target, chain: Chain, translated: pl.DataFrame) -> pl.D
     return pl.concat(steps)
 
 
-def words(target: Target, chain: Chain, translations: pl.DataFrame) -> pl.DataFrame:
+def words(target: TranslationTarget, chain: Chain, translations: pl.DataFrame) -> pl.DataFrame:
     here, there = chain.back.direction.spelling, chain.there.direction.spelling
     frame = repeated(_slots(target.pairs), len(chain.repetitions)).sort("row", "repetition", "position").drop("row")
     for step, name in (("forward", "translation"), ("back", "back")):

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import polars as pl
 
-from ...analysis.round_trip.data import Trip
-from ...common.exchange import Request, Task
+from ...analysis.round_trip.data import RoundTripData
+from ...common.exchange import AnswerFormat, Request
 from ...gold import Dataset, language_name
 from ..base import Rater
 from ..prompts.library import RatingPrompt
@@ -15,7 +15,7 @@ from ..rating.judges import Judge, PromptedJudge, RecordedJudge, judge, reads_pr
 from ..spool import Spool
 from . import frames
 from .chain import RATED, TRANSLATED, Chain, Pair, RatingLog, TranslationLog
-from .targets import Target
+from .targets import TranslationTarget
 from .translator import Direction
 from .vectors import Vectors
 
@@ -25,7 +25,7 @@ class Itinerary:
     """What is the same for every rater."""
 
     source: Dataset
-    targets: Sequence[Target]
+    targets: Sequence[TranslationTarget]
     repetitions: int
     prompts: Mapping[str, Sequence[RatingPrompt]]
     """For each language of the words."""
@@ -35,7 +35,7 @@ class Itinerary:
     vectors: Vectors | None
 
 
-class Journey:
+class RoundTripRun:
     def __init__(self, rater: Rater, itinerary: Itinerary, scratch: Path) -> None:
         self._rater, self._plan = rater, itinerary
         self._rated = Spool(scratch / "rated", RATED)
@@ -76,7 +76,7 @@ class Journey:
             for pair in pairs:
                 yield from log.requests(pair)
 
-    def tasks(self) -> Iterator[Task]:
+    def tasks(self) -> Iterator[AnswerFormat]:
         for chain in self._chains.values():
             yield chain.there.direction.task
             yield from (log.judge.task for log in chain.translated_ratings if isinstance(log.judge, PromptedJudge))
@@ -94,7 +94,7 @@ class Journey:
             draws += 2 * len(pairs) * sum(log.judge.repetitions for log in chain.translated_ratings)
         return draws
 
-    def trips(self) -> Iterator[Trip]:
+    def trips(self) -> Iterator[RoundTripData]:
         rated, translated = self._rated.scan().collect(), self._translated.scan().collect()
         for target in self._plan.targets:
             ratings = list(self._first_ratings(target, rated))
@@ -105,7 +105,7 @@ class Journey:
                 translations = frames.translations(target, chain, translated)
                 words = frames.words(target, chain, translations)
                 cosines = frames.cosines(travelled, chain.vectors) if chain.vectors else None
-            yield Trip(
+            yield RoundTripData(
                 model=self._rater.label,
                 source=self._plan.source.name,
                 target=target.name,
@@ -123,7 +123,7 @@ class Journey:
     def _logs(self, judges: Sequence[Judge], language: str, stream: str) -> list[RatingLog]:
         return [RatingLog(each, language, stream, self._rated) for each in judges]
 
-    def _sides(self, target: Target) -> Iterator[tuple[str, str, RatingLog]]:
+    def _sides(self, target: TranslationTarget) -> Iterator[tuple[str, str, RatingLog]]:
         """Step 1's name for each side, the prefix of its columns, and who rates it."""
         yield from (("source", "", log) for log in self._first[self._plan.source.language])
         yield from (("target", "target_", log) for log in self._first[target.language] if target.dataset)
@@ -135,7 +135,7 @@ class Journey:
                 wanted.setdefault(log, {}).update(dict.fromkeys(frames.pairs_of(target.pairs, prefix)))
         return [(log, list(pairs)) for log, pairs in wanted.items()]
 
-    def _first_ratings(self, target: Target, rated: pl.DataFrame) -> Iterator[pl.DataFrame]:
+    def _first_ratings(self, target: TranslationTarget, rated: pl.DataFrame) -> Iterator[pl.DataFrame]:
         for step, prefix, log in self._sides(target):
             if isinstance(log.judge, RecordedJudge):
                 found = frames.recorded_readings(target, prefix, log.judge)

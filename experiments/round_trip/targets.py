@@ -53,7 +53,7 @@ class RoundTripSettings(ExperimentSettings):
 
 
 @dataclass(frozen=True, eq=False)
-class Target:
+class TranslationTarget:
     name: str
     """The dataset's, or the language's tag where there is none."""
     language: str
@@ -75,7 +75,7 @@ def aligned_with(source: Dataset, names: Sequence[str], datasets: Datasets) -> d
     return {name: datasets.align(source, datasets.load(name)) for name in names}
 
 
-def targets_of(settings: RoundTripSettings, datasets: Datasets, seed: int, folder: Path) -> list[Target]:
+def targets_of(settings: RoundTripSettings, datasets: Datasets, seed: int, folder: Path) -> list[TranslationTarget]:
     source = datasets.load(settings.source)
     aligned = aligned_with(source, settings.target, datasets)
     labels = _read_labels(settings, aligned, folder)
@@ -88,13 +88,13 @@ def targets_of(settings: RoundTripSettings, datasets: Datasets, seed: int, folde
             chosen = sampled(pairs, source, settings.sample, seed)
         coded = _by_coder(labels[name], chosen["id"]) if name in labels else None
         kept = pl.lit(True) if coded is None else _kept(coded, settings.keep)
-        targets.append(Target(name, dataset.language, dataset, pairs, chosen.with_columns(kept=kept), coded))
+        targets.append(TranslationTarget(name, dataset.language, dataset, pairs, chosen.with_columns(kept=kept), coded))
     for language in dict.fromkeys(settings.target_language):
         if twin := next((one.name for one in targets if language in (one.language, one.name)), None):
             raise InputError(f"target_language: the target {twin} already gives {language!r}. Remove one of the two.")
         pairs = source.pairs.select("id", "word1", "word2", "score")
         chosen = sampled(pairs, source, settings.sample, seed)
-        targets.append(Target(language, language, None, pairs, chosen.with_columns(kept=True)))
+        targets.append(TranslationTarget(language, language, None, pairs, chosen.with_columns(kept=True)))
     for target in targets:
         _check(target, source, settings)
     return targets
@@ -120,7 +120,7 @@ def _kept(coded: pl.DataFrame, keep: Sequence[int]) -> pl.Series:
     return votes.mean_horizontal().fill_null(0) > 0.5
 
 
-def _check(target: Target, source: Dataset, settings: RoundTripSettings) -> None:
+def _check(target: TranslationTarget, source: Dataset, settings: RoundTripSettings) -> None:
     if target.language == source.language:
         raise InputError(f"{target.name} is the source's own language, {source.language!r}. Name another target.")
     if target.pairs.is_empty():

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from pydantic import BaseModel, Field
 
-from ...common.exchange import Message, Reply, Request, Task
-from ..parsing.answers import Status, decoded, failure, said
+from ...common.exchange import AnswerFormat, Message, Reply, Request
+from ..parsing.answers import DrawStatus, decoded, failure, said
 from ..parsing.spelling import Spelling
 from ..parsing.translation_text import Problem, answer_lines, find_translation
 from ..prompts.library import Prompts
@@ -24,7 +24,7 @@ class _Answer(BaseModel):
 
 
 class Translation(NamedTuple):
-    status: Status
+    status: DrawStatus
     word: str | None = None
     """Normalised. None unless the status is ok."""
     problem: Problem | None = None
@@ -50,7 +50,9 @@ class Direction:
             for word, answer in zip(examples.get(source, ()), examples.get(target, ()), strict=True)
             for turn in (self._filled(word)[-1], Message("assistant", dialogue.reply_start + answer))
         ]
-        self.task = Task(TRANSLATION_TOKENS, schema_of(_Answer, "translate_word"), reply_start=dialogue.reply_start)
+        self.task = AnswerFormat(
+            TRANSLATION_TOKENS, schema_of(_Answer, "translate_word"), reply_start=dialogue.reply_start
+        )
         self._read_remembered = lru_cache(64)(self._read_text)
 
     def translate(
@@ -84,9 +86,9 @@ class Direction:
             text = None if cut_off and not answer_lines(raw)[1:] else raw
         if not isinstance(text, str):
             return (
-                Translation(Status.CUT_OFF, reply=raw)
+                Translation(DrawStatus.CUT_OFF, reply=raw)
                 if cut_off
-                else Translation(Status.UNPARSEABLE, None, "no word", raw)
+                else Translation(DrawStatus.UNPARSEABLE, None, "no word", raw)
             )
         found = find_translation(text, word, self.spelling, self._names["target_language"])
-        return Translation(Status.OK if found.word else Status.UNPARSEABLE, *found, raw)
+        return Translation(DrawStatus.OK if found.word else DrawStatus.UNPARSEABLE, *found, raw)

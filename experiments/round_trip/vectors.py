@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from ...common.exchange import Message, Reply, Request, Task
+from ...common.exchange import AnswerFormat, Message, Reply, Request
 
 _BYTES_IN_MEMORY = 1 << 22
 _COSINES_AT_ONCE = 4096
@@ -16,7 +16,7 @@ _COSINES_AT_ONCE = 4096
 class Vectors:
     def __init__(self, embedder: str, file: Path) -> None:
         self._embedder, self._file = embedder, file
-        self._task = Task(max_tokens=0)
+        self._task = AnswerFormat(max_tokens=0)
         self._rows: dict[str, int | None] = {}
         """Each text's row in the file, or None while it has no vector."""
         self._unwritten = bytearray()

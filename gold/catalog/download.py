@@ -18,7 +18,7 @@ TIMEOUT_SECONDS = 30
 
 
 @dataclass(frozen=True)
-class Source:
+class PinnedFile:
     path: str
     """OWNER/REPO/COMMIT/PATH"""
     size: int
@@ -49,7 +49,7 @@ def downloads_folder() -> Path:
     return user_cache_path("lexiprobe") / "datasets"
 
 
-def fetch(source: Source, name: str, *, offline: bool) -> Path:
+def fetch(source: PinnedFile, name: str, *, offline: bool) -> Path:
     """The checked copy. Nothing is written until the whole file has arrived and matches."""
     if source.has_copy():
         return source.copy
@@ -75,7 +75,7 @@ def _mirror() -> Path | str:
     return Path(unquote(urlsplit(mirror).path) if mirror.startswith("file://") else mirror).expanduser()
 
 
-def _read(mirror: Path | str, source: Source) -> bytes:
+def _read(mirror: Path | str, source: PinnedFile) -> bytes:
     """Stops once it has more than the pinned size."""
     if isinstance(mirror, Path):
         with (mirror / source.path).open("rb") as file:

@@ -11,10 +11,10 @@ from unicodedata import normalize
 from ...common.phrases import with_and
 from ...common.settings import Relation, Scale, Settings
 from ..settings import Columns
-from .download import Source
+from .download import PinnedFile
 
 
-class Entry(Settings):
+class CatalogEntry(Settings):
     name: str
     work: str
     """The same for all the parts and translations of one benchmark."""
@@ -38,7 +38,7 @@ class Entry(Settings):
     """The set that it translates, pair for pair by id."""
     fixed_raters: bool = False
 
-    files: tuple[Source, ...] = ()
+    files: tuple[PinnedFile, ...] = ()
     format: Literal["punuy", "multisimlex", "table"] = "punuy"
     columns: Columns = Columns()
     """For a table."""
@@ -67,14 +67,14 @@ class Entry(Settings):
 
 
 @cache
-def catalog() -> Mapping[str, Entry]:
-    sources = {key: Source(**source) for key, source in _read("sources.toml").items()}
+def catalog() -> Mapping[str, CatalogEntry]:
+    sources = {key: PinnedFile(**source) for key, source in _read("sources.toml").items()}
     entries = {}
     for work, shared in _read("catalog.toml").items():
         for name, own in shared.pop("sets").items():
             fields = shared | own
             citation, authors = fields.pop("citation"), fields["authors"]
-            entries[name] = Entry.model_validate(
+            entries[name] = CatalogEntry.model_validate(
                 fields
                 | {
                     "name": name,
@@ -88,7 +88,7 @@ def catalog() -> Mapping[str, Entry]:
     return entries
 
 
-def find_entry(name: str) -> Entry | None:
+def find_entry(name: str) -> CatalogEntry | None:
     return catalog().get(name) or next((entry for entry in catalog().values() if name in entry.aliases), None)
 
 

@@ -11,10 +11,10 @@ from ..settings import DatasetFile
 from ..tables.reader import read_pairs
 from ..tables.table import read_table
 from ..tables.vocabulary import PARTS_OF_SPEECH
-from .entries import Entry
+from .entries import CatalogEntry
 
 
-def read_entry(entry: Entry, paths: list[Path]) -> pl.DataFrame:
+def read_entry(entry: CatalogEntry, paths: list[Path]) -> pl.DataFrame:
     pairs = _FORMATS[entry.format](entry, paths)
     moves = {
         str(row): str(to) for rows in entry.rotated_rows for row, to in zip(rows, rows[1:] + rows[:1], strict=True)
@@ -27,7 +27,7 @@ def read_entry(entry: Entry, paths: list[Path]) -> pl.DataFrame:
     return pairs
 
 
-def _punuy(entry: Entry, paths: list[Path]) -> pl.DataFrame:
+def _punuy(entry: CatalogEntry, paths: list[Path]) -> pl.DataFrame:
     rows = json.loads(paths[0].read_bytes(), parse_int=float)
     raters = [row["values"][entry.skip_raters :] if row.get("values") else None for row in rows]
     if entry.panels:
@@ -44,7 +44,7 @@ def _punuy(entry: Entry, paths: list[Path]) -> pl.DataFrame:
     return pl.DataFrame(columns, PAIRS)
 
 
-def _multisimlex(entry: Entry, paths: list[Path]) -> pl.DataFrame:
+def _multisimlex(entry: CatalogEntry, paths: list[Path]) -> pl.DataFrame:
     """One table of words and one of scores for all the languages. English has a third file, with its raters."""
     code = entry.code.lower()
     words, scores = ([record for _, record in read_table(path).records("id")] for path in paths[:2])
@@ -58,11 +58,11 @@ def _multisimlex(entry: Entry, paths: list[Path]) -> pl.DataFrame:
     return pairs.with_columns(_punuy(entry, paths[2:])["raters"]) if paths[2:] else pairs
 
 
-def _table(entry: Entry, paths: list[Path]) -> pl.DataFrame:
+def _table(entry: CatalogEntry, paths: list[Path]) -> pl.DataFrame:
     return read_pairs(DatasetFile(path=paths[0].name, columns=entry.columns, scale=entry.scale), paths[0]).pairs
 
 
-_FORMATS: dict[str, Callable[[Entry, list[Path]], pl.DataFrame]] = {
+_FORMATS: dict[str, Callable[[CatalogEntry, list[Path]], pl.DataFrame]] = {
     "punuy": _punuy,
     "multisimlex": _multisimlex,
     "table": _table,

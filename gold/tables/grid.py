@@ -12,7 +12,7 @@ from ...common.errors import InputError, suggest
 from ...common.phrases import with_and
 from . import vocabulary
 from .numbers import is_missing, to_numbers
-from .table import Row, Table
+from .table import RawTable, Row
 from .text import NUMBER, is_pair_like
 
 _HEAD_ROWS = 200
@@ -60,7 +60,7 @@ class Column:
 
 @dataclass(frozen=True, eq=False)
 class Grid:
-    table: Table
+    table: RawTable
     columns: list[Column]
     lines: pl.Series
     header_line: int | None
@@ -92,7 +92,7 @@ def listed(columns: list[Column]) -> str:
     return with_and(names)
 
 
-def find_grid(table: Table, named: frozenset[str] = frozenset()) -> Grid:
+def find_grid(table: RawTable, named: frozenset[str] = frozenset()) -> Grid:
     """`named` are headers that the user expects."""
     head = list(table.rows(_HEAD_ROWS))
     numeric, width = _shape(table)
@@ -117,7 +117,7 @@ def find_grid(table: Table, named: frozenset[str] = frozenset()) -> Grid:
     return Grid(table, columns, body["line"], header.line if header else None, notes)
 
 
-def _shape(table: Table) -> tuple[set[int], int]:
+def _shape(table: RawTable) -> tuple[set[int], int]:
     """Which cells of a usual row are numbers, and how many cells it has."""
     sample = table.cells.gather_every(table.cells.height // _HEAD_ROWS + 1).fill_null("").rows()
     rows = [cells for cells in sample if is_pair_like(cells) and not cells[0].startswith("# ")] or sample
@@ -140,7 +140,7 @@ def _is_comment(row: Row) -> bool:
 
 
 def _find_header(
-    table: Table, head: list[Row], numeric: set[int], width: int, named: frozenset[str]
+    table: RawTable, head: list[Row], numeric: set[int], width: int, named: frozenset[str]
 ) -> tuple[Row | None, int]:
     """The header if there is one, and how many rows come before the data."""
     header, start = None, len(head)
@@ -158,7 +158,7 @@ def _find_header(
     return header, head.index(header) + 1 if header and not _is_comment(header) else start
 
 
-def _names(row: Row, table: Table, width: int) -> list[str]:
+def _names(row: Row, table: RawTable, width: int) -> list[str]:
     """A row's cells as the headers of the columns below it, or none if they cannot be lined up."""
     names = list(row.cells[: _width(row.cells)])
     if names[0] != "#":
@@ -174,7 +174,7 @@ def _names(row: Row, table: Table, width: int) -> list[str]:
     return names
 
 
-def _starts_with_row_numbers(table: Table) -> bool:
+def _starts_with_row_numbers(table: RawTable) -> bool:
     first = table.cells.to_series().head(_HEAD_ROWS)
     return first.cast(pl.Int64, strict=False).count() >= len(first) - 1 and not (first[0] or "0").isdigit()
 

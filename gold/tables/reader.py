@@ -17,7 +17,7 @@ from .words import find_words, read_pos, read_words
 
 
 @dataclass(frozen=True, eq=False)
-class Reading:
+class ParsedFile:
     pairs: pl.DataFrame
     sha256: str
     fixed_raters: bool = False
@@ -32,7 +32,7 @@ def open_grid(file: TableFile, path: Path, names: Iterable[object]) -> Grid:
     return find_grid(table, frozenset(name.strip().casefold() for name in names if isinstance(name, str)))
 
 
-def read_pairs(file: DatasetFile, path: Path) -> Reading:
+def read_pairs(file: DatasetFile, path: Path) -> ParsedFile:
     names = file.columns
     grid = open_grid(file, path, [names.word1, names.word2, names.score])
     words = find_words(grid, names.word1, names.word2)
@@ -56,7 +56,7 @@ def read_pairs(file: DatasetFile, path: Path) -> Reading:
         grid.notes.append(f'Similarity is assumed, though the score is {score}. Set relation = "relatedness".')
     if repeats := pairs.height - pairs.select("word1", "word2").n_unique():
         grid.notes.append(f"The dataset repeats a pair in {repeats:,} of its rows. Every row is kept.")
-    return Reading(
+    return ParsedFile(
         pairs.select(PAIRS.names()).cast(PAIRS),
         grid.table.sha256,
         fixed_raters=by_rater or (bool(raters) and all(column.header for column in raters)),

@@ -29,7 +29,7 @@ class Row(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
+class RawTable:
     """Every row that is not blank, titles and header included."""
 
     path: Path
@@ -61,7 +61,7 @@ class Table:
 
 def read_table(
     path: Path, *, sheet: str | None = None, encoding: str | None = None, separator: str | None = None
-) -> Table:
+) -> RawTable:
     """The format is told by the content, whatever the file is called."""
     data = read_bytes(path)
     if data.startswith(_WORKBOOK_SIGNATURES):
@@ -80,7 +80,7 @@ def read_table(
     cells = _tidy(cells)
     if cells.is_empty():
         raise InputError(f"{path} is empty. Save or export it again.")
-    return Table(path, sha256(data).hexdigest(), cells.drop("line"), cells["line"], separator)
+    return RawTable(path, sha256(data).hexdigest(), cells.drop("line"), cells["line"], separator)
 
 
 def _frame(rows: Iterator[tuple[int, Sequence[str]]], path: Path) -> pl.DataFrame:

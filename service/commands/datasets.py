@@ -13,7 +13,7 @@ from ..wording import printable
 if TYPE_CHECKING:
     import polars as pl
 
-    from ...gold import Entry
+    from ...gold import CatalogEntry
 
 app = typer.Typer(no_args_is_help=True, help="Find, download and look at human-rated word pairs.")
 
@@ -125,7 +125,7 @@ def show(
         _print_scores(pairs, facts["scale"])
 
 
-def _choose(language: str | None, relation: str | None) -> "list[Entry]":
+def _choose(language: str | None, relation: str | None) -> "list[CatalogEntry]":
     from ...gold import Datasets, language_tag
 
     try:
@@ -136,7 +136,7 @@ def _choose(language: str | None, relation: str | None) -> "list[Entry]":
     return [entry for entry in entries if tag in (None, entry.language) and relation in (None, entry.relation)]
 
 
-def _describe(entry: "Entry") -> dict[str, Any]:
+def _describe(entry: "CatalogEntry") -> dict[str, Any]:
     fields = "name language pairs relation scale domain title authors year licence homepage doi bibtex parallel_to"
     return {field: getattr(entry, field) for field in fields.split()} | {
         "fetchable": entry.fetchable,

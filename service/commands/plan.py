@@ -27,7 +27,7 @@ def plan(
 
     Example: lexiprobe plan sweep.toml --pilot 20
     """
-    from ..dispatch.options import Terms
+    from ..dispatch.options import DispatchOptions
     from ..runs.forecast import forecast
     from ..runs.progress import Progress
     from ..runs.runner import cache_of, check_terms
@@ -36,7 +36,7 @@ def plan(
 
     sweep = Sweep.load(sweep_file)
     with Progress() as progress:
-        terms = Terms(cache_of(sweep, cache), sweep.name, budget=budget, watch=progress)
+        terms = DispatchOptions(cache_of(sweep, cache), sweep.name, budget=budget, watch=progress)
         check_terms(terms)
         forecasts, failed = forecast(sweep, terms, pilot)
     if not forecasts:

@@ -11,7 +11,7 @@ from ..wording import dollars, printable
 from .options import Budget, CacheFile, ManifestFile, OutFolder, SweepFile
 
 if TYPE_CHECKING:
-    from ..runs.runner import Outcome
+    from ..runs.runner import RunResult
     from ..sync.shared_cache import SharedCache
 
 _MOST_ROWS_PRINTED = 40
@@ -41,7 +41,7 @@ def run(
 
     Example: lexiprobe run sweep.toml --budget 25
     """
-    from ..dispatch.options import Terms
+    from ..dispatch.options import DispatchOptions
     from ..runs.progress import Progress
     from ..runs.runner import cache_of, execute, out_of
     from ..sweep import Sweep
@@ -52,7 +52,7 @@ def run(
     shared = _shared_cache(remote) if remote else None
     try:
         with Progress(shards=share[1]) as progress:
-            terms = Terms(cache, sweep.name, offline, budget, reask, share, remote=shared, watch=progress)
+            terms = DispatchOptions(cache, sweep.name, offline, budget, reask, share, remote=shared, watch=progress)
             outcome = execute(sweep, terms, out, manifest)
     except KeyboardInterrupt:
         typer.echo(f"Interrupted. Every reply received is in {cache}. To resume, run the same command again.", err=True)
@@ -90,7 +90,7 @@ def _parse_shard(text: str) -> tuple[int, int]:
     return int(match[1]), int(match[2])
 
 
-def _print_findings(outcome: "Outcome") -> None:
+def _print_findings(outcome: "RunResult") -> None:
     from ...analysis.findings import Table
     from ...analysis.report.results import cell_text
     from .output import print_table
@@ -111,13 +111,13 @@ def _print_findings(outcome: "Outcome") -> None:
         typer.echo(f"warning: {len(texts) - _MOST_CAUTIONS_PRINTED} more are in the report.", err=True)
 
 
-def _print_tallies(outcome: "Outcome") -> None:
+def _print_tallies(outcome: "RunResult") -> None:
     for label, tally in outcome.tallies.items():
         cost = f" for {dollars(tally.spent)}" if tally.spent else ""
         typer.echo(printable(f"{label}: {tally.bought:,} draws asked{cost}, {tally.cached:,} from the cache."))
 
 
-def _next_steps_for_shard(outcome: "Outcome", cache: Path) -> str:
+def _next_steps_for_shard(outcome: "RunResult", cache: Path) -> str:
     later = any(tally.done < tally.planned and tally.left_to_others for tally in outcome.tallies.values())
     return f"This shard's replies are in {cache}. Merge all the shards' caches with `lexiprobe cache merge`, then " + (
         "run another round of shards on the merged cache: later steps wait for other shards' replies."

@@ -10,9 +10,9 @@ from ...cache.claims import span_of_batch
 from ...cache.store import Store
 from ...common.exchange import Call
 from .batch_clerk import BatchClerk
-from .buyer import Market
+from .buyer import RunResources
 from .limits.budget import most_cost
-from .pending import Order
+from .pending import PendingRequest
 
 # A batch is in memory until it is sent.
 _MOST_CALLS = 50_000
@@ -30,11 +30,11 @@ class _Draft:
 
 
 class BatchBuyer:
-    def __init__(self, clerk: BatchClerk, market: Market) -> None:
+    def __init__(self, clerk: BatchClerk, market: RunResources) -> None:
         self._clerk = clerk
         self._market = market
         self._drafts: dict[str, _Draft] = {}
-        self._in_hand: list[tuple[Order, Callable[[Order], None]]] = []
+        self._in_hand: list[tuple[PendingRequest, Callable[[PendingRequest], None]]] = []
         """Their claims are kept until the cache says that a batch holds their draws."""
 
     @property
@@ -44,7 +44,7 @@ class BatchBuyer:
     def stop(self, reason: str) -> None:
         self._clerk.stop(reason)
 
-    async def buy(self, order: Order, done: Callable[[Order], None]) -> None:
+    async def buy(self, order: PendingRequest, done: Callable[[PendingRequest], None]) -> None:
         try:
             for draw in order.wanted:
                 await self._add(order, draw)
@@ -70,7 +70,7 @@ class BatchBuyer:
         for draft in self._drafts.values():
             self._market.claims.release(span_of_batch(draft.token))
 
-    async def _add(self, order: Order, draw: int) -> None:
+    async def _add(self, order: PendingRequest, draw: int) -> None:
         if self.stopped:
             return
         api, purse, rates = self._clerk.api, self._market.purse, self._clerk.rates

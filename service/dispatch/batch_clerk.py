@@ -6,13 +6,13 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 
 from ...cache import batches
-from ...cache.batches import Batch
+from ...cache.batches import BatchRecord
 from ...cache.claims import span_of_batch
 from ...cache.entries import Entry, encode_reply, form_of
 from ...cache.store import Store
 from ...clients import Batches, CallError, Fault, Model, Undecided, connect_batches
 from ...common.exchange import Call, Delivery
-from .buyer import Market, with_usage
+from .buyer import RunResources, with_usage
 from .limits.prices import Rates, rates_of
 from .pending import now
 from .tally import Tally
@@ -27,7 +27,7 @@ _KEPT_SECONDS = 31 * 24 * 3600
 class BatchClerk:
     """Every model has one: batches that were submitted are collected even if `batch` has since been turned off."""
 
-    def __init__(self, model: Model, tally: Tally, store: Store, market: Market) -> None:
+    def __init__(self, model: Model, tally: Tally, store: Store, market: RunResources) -> None:
         self.stopped: str | None = None
         self.short_of_money = False
         self._model = model
@@ -85,7 +85,7 @@ class BatchClerk:
             await asyncio.sleep(min(refused.wait or 2**self._fruitless_rounds, _LONGEST_POLL_SECONDS))
         return self._tally.bought > bought or not self.stopped
 
-    def _open(self) -> list[Batch]:
+    def _open(self) -> list[BatchRecord]:
         model = self._model
         return [
             batch
@@ -129,7 +129,7 @@ class BatchClerk:
             claims.release(span)
         return None
 
-    async def _is_over(self, batch: Batch) -> bool:
+    async def _is_over(self, batch: BatchRecord) -> bool:
         if batch.sent is None:
             return True
         try:
@@ -142,13 +142,13 @@ class BatchClerk:
                 return True
             raise
 
-    async def _find(self, batch: Batch, sent: float) -> str | None:
+    async def _find(self, batch: BatchRecord, sent: float) -> str | None:
         known = [other.remote_id for other in self._open() if other.remote_id]
         if remote_id := await self.api.find(batch.token, calls=batch.size, since=sent, known=known):
             await self._market.writer.transact(lambda store: batches.mark_submitted(store, batch.token, remote_id))
         return remote_id
 
-    async def _collect(self, batch: Batch, remote_id: str) -> bool:
+    async def _collect(self, batch: BatchRecord, remote_id: str) -> bool:
         call = Call(form_of(batch.form), ())
         ended = await self.api.results(remote_id, lambda place: call if place.isdecimal() else None)
         if ended is None:
@@ -167,7 +167,7 @@ class BatchClerk:
         await self._keep(batch, arrived)
         return True
 
-    async def _keep(self, batch: Batch, arrived: Mapping[int, Sequence[Delivery]]) -> None:
+    async def _keep(self, batch: BatchRecord, arrived: Mapping[int, Sequence[Delivery]]) -> None:
         market, rates = self._market, self.rates
 
         def keep(store: Store) -> tuple[list[Entry], float]:

@@ -11,8 +11,8 @@ from ...cache.claims import Claims
 from ...cache.entries import Entry
 from ...cache.writer import Writer
 from ...common.exchange import Delivery, Usage
-from .limits.budget import Purse
-from .pending import Order
+from .limits.budget import BudgetTracker
+from .pending import PendingRequest
 
 
 class Buyer(Protocol):
@@ -21,7 +21,7 @@ class Buyer(Protocol):
         """Why it buys no more, if so."""
         ...
 
-    async def buy(self, order: Order, done: Callable[[Order], None]) -> None:
+    async def buy(self, order: PendingRequest, done: Callable[[PendingRequest], None]) -> None:
         """Returns when there is room for another order. Calls `done` exactly once, whatever happens."""
         ...
 
@@ -61,11 +61,11 @@ class Turns:
 
 
 @dataclass
-class Market:
+class RunResources:
     """What a run's buyers share."""
 
     writer: Writer
-    purse: Purse
+    purse: BudgetTracker
     claims: Claims
     author: str
     on_error: Callable[[Exception], None]

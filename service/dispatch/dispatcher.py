@@ -11,10 +11,10 @@ from time import monotonic
 from ...cache.claims import Claims, span_of_draws
 from ...cache.entries import form_text
 from ...clients import Model, form_for
-from ...common.exchange import Form, Request, Task
+from ...common.exchange import AnswerFormat, QuestionSettings, Request
 from .buyer import Buyer
-from .lookup import Shelf
-from .pending import Order
+from .lookup import CacheLookup
+from .pending import PendingRequest
 from .tally import Tally, UsedReplies
 
 _FEWEST_IN_LOOKUP, _MOST_IN_LOOKUP = 16, 256
@@ -22,28 +22,28 @@ _POLL_SECONDS = 0.05
 
 
 @dataclass
-class Lane:
+class ModelQueue:
     """One model's share of a run. Lanes never wait for each other."""
 
     model: Model
     planned: Iterator[Request]
     tally: Tally
     buyer: Buyer | None = None
-    observe: Callable[[Order], None] | None = None
+    observe: Callable[[PendingRequest], None] | None = None
     """Sees each order as it ends."""
     used: UsedReplies = field(default_factory=UsedReplies)
     follow_ups: deque[Request] = field(default_factory=deque)
-    deferred: list[Order] = field(default_factory=list)
+    deferred: list[PendingRequest] = field(default_factory=list)
     """Orders that someone else is buying. They are looked up again shortly."""
     retry_at: float = 0
     wake: asyncio.Event = field(default_factory=asyncio.Event)
-    forms: dict[Task, tuple[Form, str]] = field(default_factory=dict)
+    forms: dict[AnswerFormat, tuple[QuestionSettings, str]] = field(default_factory=dict)
 
-    def order(self, request: Request) -> Order:
+    def order(self, request: Request) -> PendingRequest:
         if request.task not in self.forms:
             form = form_for(self.model, request.task)
             self.forms[request.task] = form, form_text(form)
-        return Order(request, *self.forms[request.task])
+        return PendingRequest(request, *self.forms[request.task])
 
 
 def shard_of(key: bytes, shards: int) -> int:
@@ -53,8 +53,8 @@ def shard_of(key: bytes, shards: int) -> int:
 class Dispatcher:
     def __init__(
         self,
-        lanes: Mapping[str, Lane],
-        shelf: Shelf,
+        lanes: Mapping[str, ModelQueue],
+        shelf: CacheLookup,
         claims: Claims | None = None,
         shard: tuple[int, int] = (0, 1),
         borrow: Callable[[Sequence[bytes]], Awaitable[None]] | None = None,
@@ -90,7 +90,7 @@ class Dispatcher:
         self._error = self._error or error
         self.halt(str(error))
 
-    async def _drive(self, lane: Lane) -> None:
+    async def _drive(self, lane: ModelQueue) -> None:
         planning = True
         while self._planning or self._unfinished:
             try:
@@ -108,7 +108,7 @@ class Dispatcher:
         for other in self._lanes.values():
             other.wake.set()
 
-    def _next_orders(self, lane: Lane) -> list[Order]:
+    def _next_orders(self, lane: ModelQueue) -> list[PendingRequest]:
         """Follow-ups go first, so that chains end and what they hold is freed."""
         # Out of step with the concurrency, so that the pause for a lookup does not delay the same slots every time.
         out_of_step = min(max(lane.model.concurrency * 3 // 4, _FEWEST_IN_LOOKUP), _MOST_IN_LOOKUP)
@@ -128,7 +128,7 @@ class Dispatcher:
             del lane.deferred[:_MOST_IN_LOOKUP]
         return orders
 
-    def _own_share(self, lane: Lane) -> Iterator[Request]:
+    def _own_share(self, lane: ModelQueue) -> Iterator[Request]:
         """One model's plan may hold a request for another, such as for an embedding."""
         for request in lane.planned:
             if self._lanes[request.model] is lane:
@@ -136,7 +136,7 @@ class Dispatcher:
             else:
                 self._follow_up(request)
 
-    async def _idle(self, lane: Lane) -> None:
+    async def _idle(self, lane: ModelQueue) -> None:
         lane.wake.clear()
         if lane.buyer:
             await lane.buyer.rest()
@@ -144,7 +144,7 @@ class Dispatcher:
             async with asyncio.timeout(_POLL_SECONDS):
                 await lane.wake.wait()
 
-    async def _serve(self, lane: Lane, orders: list[Order]) -> None:
+    async def _serve(self, lane: ModelQueue, orders: list[PendingRequest]) -> None:
         in_hand = dict.fromkeys(orders)
         try:
             self._shelf.fill(orders)
@@ -156,7 +156,9 @@ class Dispatcher:
             for order in in_hand:
                 self._finish(order)
 
-    async def _claim(self, lane: Lane, lacking: list[Order], in_hand: dict[Order, None]) -> list[Order]:
+    async def _claim(
+        self, lane: ModelQueue, lacking: list[PendingRequest], in_hand: dict[PendingRequest, None]
+    ) -> list[PendingRequest]:
         """The orders that this run is to buy."""
         if lacking and self._borrow:
             await self._borrow([order.key for order in lacking])
@@ -178,14 +180,14 @@ class Dispatcher:
             self._shelf.fill_last_time(claimed)
         return claimed
 
-    def _take_claim(self, order: Order) -> bool:
+    def _take_claim(self, order: PendingRequest) -> bool:
         if self._claims is None:
             return True
         span = span_of_draws(order.key, order.request.stream, range(order.wanted[0], order.wanted[-1] + 1))
         order.claim = span if self._claims.take(span) else None
         return order.claim is not None
 
-    def _finish(self, order: Order) -> None:
+    def _finish(self, order: PendingRequest) -> None:
         request, answers = order.request, order.answers
         lane = self._lanes[request.model]
         self._unfinished -= 1

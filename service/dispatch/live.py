@@ -6,19 +6,21 @@ from time import monotonic
 
 from ...clients import CallError, Client, Fault, Model, connect, draws_per_request, takes_turns
 from ...common.exchange import Delivery
-from .buyer import Market, with_usage
+from .buyer import RunResources, with_usage
 from .limits.gate import Gate
 from .limits.health import Attempts, Health
 from .limits.meter import Meter
 from .limits.pace import Pace
 from .limits.prices import Rates
 from .limits.stagger import Stagger
-from .pending import Answer, Order
+from .pending import Answer, PendingRequest
 from .tally import Tally
 
 
 class LiveBuyer:
-    def __init__(self, label: str, model: Model, rates: Rates | None, pace: Pace, tally: Tally, market: Market) -> None:
+    def __init__(
+        self, label: str, model: Model, rates: Rates | None, pace: Pace, tally: Tally, market: RunResources
+    ) -> None:
         self._model = model
         self._tally = tally
         self._market = market
@@ -41,7 +43,7 @@ class LiveBuyer:
     def stop(self, reason: str) -> None:
         self._gate.close(reason)
 
-    async def buy(self, order: Order, done: Callable[[Order], None]) -> None:
+    async def buy(self, order: PendingRequest, done: Callable[[PendingRequest], None]) -> None:
         order.open += 1
         try:
             if self._client is None and not self.stopped:
@@ -102,7 +104,9 @@ class LiveBuyer:
             self._has_turn = False
             self._market.turns.give_back()
 
-    async def _fly(self, client: Client, order: Order, draws: range, done: Callable[[Order], None]) -> None:
+    async def _fly(
+        self, client: Client, order: PendingRequest, draws: range, done: Callable[[PendingRequest], None]
+    ) -> None:
         try:
             # A provider may give fewer choices than it was asked for.
             while draws and (deliveries := await self._obtain(client, order, draws)):
@@ -117,7 +121,7 @@ class LiveBuyer:
             self._slots.release()
             _let_go(order, done)
 
-    async def _obtain(self, client: Client, order: Order, draws: range) -> Sequence[Delivery]:
+    async def _obtain(self, client: Client, order: PendingRequest, draws: range) -> Sequence[Delivery]:
         """Tries until there is a reply, or no point in trying."""
         call, attempts = order.call(draws), Attempts(order.key)
         while quote := await self._gate.enter(call):
@@ -142,7 +146,7 @@ class LiveBuyer:
             await self._gate.sleep(attempts.backoff())
         return ()
 
-    async def _keep(self, order: Order, draws: range, deliveries: Sequence[Delivery]) -> None:
+    async def _keep(self, order: PendingRequest, draws: range, deliveries: Sequence[Delivery]) -> None:
         market = self._market
         entries = [order.entry(draw, one, market.author) for draw, one in zip(draws, deliveries, strict=False)]
         digested = [(entry, entry.digest()) for entry in entries]
@@ -153,7 +157,7 @@ class LiveBuyer:
         market.on_commit(entries)
 
 
-def _let_go(order: Order, done: Callable[[Order], None]) -> None:
+def _let_go(order: PendingRequest, done: Callable[[PendingRequest], None]) -> None:
     order.open -= 1
     if not order.open:
         done(order)

@@ -8,10 +8,10 @@ from ...cache.batches import held_draws
 from ...cache.entries import decode_reply
 from ...cache.store import Store
 from ...common.errors import CacheError
-from .pending import Answer, Order, now
+from .pending import Answer, PendingRequest, now
 
 
-class Shelf:
+class CacheLookup:
     def __init__(self, store: Store, *, reask: bool = False, only: Container[bytes] | None = None) -> None:
         """`only` holds the digests of the replies that may be used, when a run is replayed."""
         self._store = store
@@ -19,14 +19,14 @@ class Shelf:
         # What this run has itself asked again is not asked a third time.
         self._reask_before = now() if reask else 0
 
-    def fill_last_time(self, orders: Sequence[Order]) -> None:
+    def fill_last_time(self, orders: Sequence[PendingRequest]) -> None:
         """Just before buying: another run may have bought some draws by now, or put them in a batch."""
         held = held_draws(self._store, {order.key for order in orders})
         self.fill(orders)
         for order in orders if held else ():
             order.wanted = [draw for draw in order.wanted if (order.key, order.request.stream, draw) not in held]
 
-    def fill(self, orders: Sequence[Order]) -> None:
+    def fill(self, orders: Sequence[PendingRequest]) -> None:
         # Reading never waits for a writer, and takes microseconds a key, so it stays on the event loop.
         found = self._store.lookup({order.key for order in orders})
         for order in orders:

@@ -10,7 +10,7 @@ from ...cache.entries import Entry
 from ...clients import Model
 from ...common.exchange import Request
 from .limits.pace import Pace
-from .pending import Order
+from .pending import PendingRequest
 from .tally import Tally
 
 
@@ -20,10 +20,10 @@ class Demand(NamedTuple):
     model: Model
     requests: Iterator[Request]
     planned_draws: int
-    observe: Callable[[Order], None] | None = None
+    observe: Callable[[PendingRequest], None] | None = None
 
 
-class Remote(Protocol):
+class RemoteCache(Protocol):
     """Another cache, to look in before buying. A run carries on without it: only a first `fetch` may raise."""
 
     async def fetch(self, keys: Sequence[bytes]) -> Sequence[Entry]: ...
@@ -34,7 +34,7 @@ class Remote(Protocol):
 
 
 @dataclass
-class Brake:
+class StopSignal:
     """Pressed from any thread: once to let what is in flight land, twice to abandon it."""
 
     presses: int = 0
@@ -48,7 +48,7 @@ def _author() -> str:
 
 
 @dataclass(frozen=True)
-class Terms:
+class DispatchOptions:
     """How replies are to be had."""
 
     cache: Path
@@ -59,10 +59,10 @@ class Terms:
     reask: bool = False
     shard: tuple[int, int] = (0, 1)
     only: Container[bytes] | None = None
-    remote: Remote | None = None
+    remote: RemoteCache | None = None
     author: str = field(default_factory=_author)
     paces: Mapping[str, Pace] = field(default_factory=dict)
     """By label, for models whose rate limits are shared with other runs in this process."""
-    brake: Brake = field(default_factory=Brake)
+    brake: StopSignal = field(default_factory=StopSignal)
     watch: Callable[[Mapping[str, Tally]], None] = lambda _: None
     """Called many times a second."""

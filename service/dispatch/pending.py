@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ...cache.entries import Entry, encode_reply, messages_text, question_key
-from ...common.exchange import Call, Delivery, Form, Reply, Request
+from ...common.exchange import Call, Delivery, QuestionSettings, Reply, Request
 from ...common.hashing import digest
 
 # Leaves room for the user's seed and the draw below 2**31, where some providers stop.
@@ -19,10 +19,10 @@ class Answer(NamedTuple):
     created: int
 
 
-class Order:
+class PendingRequest:
     __slots__ = ("answers", "bought", "claim", "form", "form_text", "key", "messages", "open", "request", "wanted")
 
-    def __init__(self, request: Request, form: Form, form_text: str) -> None:
+    def __init__(self, request: Request, form: QuestionSettings, form_text: str) -> None:
         self.request = request
         self.form = form
         self.form_text = form_text

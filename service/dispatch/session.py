@@ -16,14 +16,14 @@ from ...clients import Model, check_ready
 from ...common.errors import CacheError, InputError
 from .batch_buyer import BatchBuyer
 from .batch_clerk import BatchClerk
-from .buyer import Buyer, Market
-from .dispatcher import Dispatcher, Lane
-from .limits.budget import Purse
+from .buyer import Buyer, RunResources
+from .dispatcher import Dispatcher, ModelQueue
+from .limits.budget import BudgetTracker
 from .limits.pace import Pace
 from .limits.prices import Rates, rates_of
 from .live import LiveBuyer
-from .lookup import Shelf
-from .options import Demand, Terms
+from .lookup import CacheLookup
+from .options import Demand, DispatchOptions
 from .tally import Tally, UsedReplies
 
 INTERRUPTED = "interrupted"
@@ -34,7 +34,9 @@ _RECORD_SECONDS = 1
 Demands = Mapping[str, Demand]
 
 
-def dispatch(demands: Demands, terms: Terms, afresh: Callable[[], Demands] | None = None) -> dict[str, Lane]:
+def dispatch(
+    demands: Demands, terms: DispatchOptions, afresh: Callable[[], Demands] | None = None
+) -> dict[str, ModelQueue]:
     """Raises KeyboardInterrupt, once all that was in flight has landed, if the brake was pressed.
 
     `afresh` gives the same demands anew, for another pass once batches are in. Without it, none is waited for.
@@ -54,7 +56,7 @@ def dispatch(demands: Demands, terms: Terms, afresh: Callable[[], Demands] | Non
     return lanes
 
 
-def check_model(label: str, model: Model, terms: Terms) -> Rates | None:
+def check_model(label: str, model: Model, terms: DispatchOptions) -> Rates | None:
     try:
         check_ready(model)
     except InputError as error:
@@ -69,25 +71,25 @@ def check_model(label: str, model: Model, terms: Terms) -> Rates | None:
 
 
 class Session:
-    def __init__(self, demands: Demands, rates: Mapping[str, Rates | None], terms: Terms) -> None:
+    def __init__(self, demands: Demands, rates: Mapping[str, Rates | None], terms: DispatchOptions) -> None:
         self._terms = terms
         self._rates = rates
         self._lanes = {
-            label: Lane(one.model, one.requests, Tally(planned=one.planned_draws), observe=one.observe)
+            label: ModelQueue(one.model, one.requests, Tally(planned=one.planned_draws), observe=one.observe)
             for label, one in demands.items()
         }
         self._tallies = {label: lane.tally for label, lane in self._lanes.items()}
-        self._market: Market | None = None
+        self._market: RunResources | None = None
         self._clerks: list[BatchClerk] = []
         self._awaiting_batches = False
 
-    async def run(self, afresh: Callable[[], Demands] | None) -> dict[str, Lane]:
+    async def run(self, afresh: Callable[[], Demands] | None) -> dict[str, ModelQueue]:
         terms = self._terms
         async with AsyncExitStack() as stack:
             store = stack.enter_context(Store(terms.cache, create=not terms.offline))
             self._dispatcher = Dispatcher(
                 self._lanes,
-                Shelf(store, reask=terms.reask, only=terms.only),
+                CacheLookup(store, reask=terms.reask, only=terms.only),
                 None if terms.offline else claims_on(terms.cache),
                 terms.shard,
                 self._borrow if terms.remote and not terms.offline else None,
@@ -118,7 +120,7 @@ class Session:
     def _open_market(self, stack: AsyncExitStack, reader: Store) -> None:
         terms = self._terms
         store = stack.enter_context(Store(terms.cache))
-        purse = Purse(store, terms.account, terms.budget)
+        purse = BudgetTracker(store, terms.account, terms.budget)
         claims = claims_on(terms.cache)
         if claims.take(span_of_run(purse.run)):
             stack.callback(claims.release, span_of_run(purse.run))
@@ -126,7 +128,7 @@ class Session:
             stack.push_async_callback(terms.remote.close)
         offer = terms.remote.offer if terms.remote else lambda _: None
         writer = Writer(store, purse.record)
-        market = self._market = Market(writer, purse, claims, terms.author, self._dispatcher.fail, offer)
+        market = self._market = RunResources(writer, purse, claims, terms.author, self._dispatcher.fail, offer)
         stack.push_async_callback(self._close_market, market)
         for label, lane in self._lanes.items():
             clerk = BatchClerk(lane.model, lane.tally, reader, market)
@@ -135,11 +137,11 @@ class Session:
             lane.buyer = BatchBuyer(clerk, market) if lane.model.batch else self._live_buyer(label, lane, market)
             stack.push_async_callback(lane.buyer.close)
 
-    def _live_buyer(self, label: str, lane: Lane, market: Market) -> Buyer:
+    def _live_buyer(self, label: str, lane: ModelQueue, market: RunResources) -> Buyer:
         pace = self._terms.paces.get(label) or Pace(lane.model)
         return LiveBuyer(label, lane.model, self._rates[label], pace, lane.tally, market)
 
-    async def _close_market(self, market: Market) -> None:
+    async def _close_market(self, market: RunResources) -> None:
         market.purse.at_risk.clear()
         # If the disk is full, that is already being reported.
         with suppress(CacheError):

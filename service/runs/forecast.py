@@ -14,8 +14,8 @@ from ...clients import Model, draws_per_request
 from ...common.exchange import Request
 from ...common.hashing import canonical
 from ..dispatch.limits.prices import FREE, rates_of
-from ..dispatch.options import Demand, Terms
-from ..dispatch.pending import Order
+from ..dispatch.options import Demand, DispatchOptions
+from ..dispatch.pending import PendingRequest
 from ..dispatch.session import dispatch
 from ..sweep import Sweep
 from .history import runs_of
@@ -50,7 +50,7 @@ class Forecast:
     _known_output: int = 0
     _known_guess: float = 0
 
-    def observe(self, order: Order) -> None:
+    def observe(self, order: PendingRequest) -> None:
         start = span_of_draws(order.key, order.request.stream, range(1)).start
         new = {draw for draw in order.request.draws if start + draw not in self._seen}
         self._seen.update(start + draw for draw in new)
@@ -74,7 +74,7 @@ class Forecast:
             keep = heapq.heappush if len(self.pilot) < self.pilot_size else heapq.heappushpop
             keep(self.pilot, (int.from_bytes(order.key), self.calls, request))
 
-    def _learn(self, order: Order, draw: int, size: int, guess: float) -> None:
+    def _learn(self, order: PendingRequest, draw: int, size: int, guess: float) -> None:
         usage = order.answers[draw].reply.usage
         if usage is None:
             self._known_guess += guess if self._known_input else 0
@@ -137,7 +137,7 @@ class Forecast:
             yield f"up to {self.later:,} of its draws depend on replies that are not in yet, and are estimated."
 
 
-def forecast(sweep: Sweep, terms: Terms, pilot: int) -> tuple[dict[str, Forecast], dict[str, str]]:
+def forecast(sweep: Sweep, terms: DispatchOptions, pilot: int) -> tuple[dict[str, Forecast], dict[str, str]]:
     """The forecasts, and what went wrong in the pilot."""
     forecasts, failed = _survey(sweep, terms, pilot), {}
     if pilot:
@@ -160,7 +160,7 @@ def forecast(sweep: Sweep, terms: Terms, pilot: int) -> tuple[dict[str, Forecast
     return forecasts, failed
 
 
-def _survey(sweep: Sweep, terms: Terms, pilot: int) -> dict[str, Forecast]:
+def _survey(sweep: Sweep, terms: DispatchOptions, pilot: int) -> dict[str, Forecast]:
     with TemporaryDirectory() as scratch:
         demands = Plan(sweep, Path(scratch)).demands()
         forecasts = {label: Forecast(demand.model, pilot) for label, demand in demands.items()}
@@ -171,10 +171,10 @@ def _survey(sweep: Sweep, terms: Terms, pilot: int) -> dict[str, Forecast]:
     return forecasts
 
 
-def _size(order: Order) -> int:
+def _size(order: PendingRequest) -> int:
     schema = order.form.schema
     return len(order.messages.encode()) + (len(canonical(schema.parameters)) if schema else 0)
 
 
-def _guessed_output(order: Order) -> float:
+def _guessed_output(order: PendingRequest) -> float:
     return _GUESSED_OUTPUT_TOKENS[order.form.answer] * max(1, order.request.task.max_tokens / _USUAL_ROOM)

@@ -11,7 +11,7 @@ import numpy as np
 
 from ...analysis.summary import RunSummary
 from ...common.errors import InputError
-from ..dispatch.dispatcher import Lane
+from ..dispatch.dispatcher import ModelQueue
 from ..dispatch.tally import REPLY_ID_BYTES
 from .planner import Plan
 
@@ -19,7 +19,7 @@ FORMAT = 1
 
 
 def write_manifest(
-    path: Path, plan: Plan, summary: RunSummary, lanes: Mapping[str, Lane], files: Sequence[str], complete: bool
+    path: Path, plan: Plan, summary: RunSummary, lanes: Mapping[str, ModelQueue], files: Sequence[str], complete: bool
 ) -> None:
     manifest = {
         "format": FORMAT,
@@ -77,7 +77,7 @@ def read_manifest(path: Path) -> Manifest:
     return manifest
 
 
-def packed_ids(lanes: Iterable[Lane]) -> bytes:
+def packed_ids(lanes: Iterable[ModelQueue]) -> bytes:
     ids = np.concatenate([np.empty(0, np.uint64), *(lane.used.ids for lane in lanes)])
     return np.unique(ids).astype(">u8").tobytes()
 

@@ -11,10 +11,10 @@ from pathlib import Path
 
 import polars as pl
 
-from ...analysis.findings import Caution, Findings
+from ...analysis.findings import Caution, ExperimentResults
 from ...common.errors import InputError, LexiprobeError
-from ..dispatch.dispatcher import Lane
-from ..dispatch.options import Terms
+from ..dispatch.dispatcher import ModelQueue
+from ..dispatch.options import DispatchOptions
 from ..dispatch.session import Demands, dispatch
 from ..dispatch.tally import Tally
 from ..sweep import Sweep
@@ -30,10 +30,10 @@ _drawing = threading.Lock()
 
 
 @dataclass(frozen=True)
-class Outcome:
+class RunResult:
     tallies: Mapping[str, Tally]
     missing: Mapping[str, str]
-    findings: Mapping[str, Findings] = field(default_factory=dict)
+    findings: Mapping[str, ExperimentResults] = field(default_factory=dict)
     """Empty for a shard, whose numbers would mean nothing alone."""
     cautions: list[Caution] = field(default_factory=list)
 
@@ -46,7 +46,7 @@ def out_of(sweep: Sweep, out: AnyPath | None) -> Path:
     return Path(out).expanduser() if out else sweep.folder / "results" / sweep.name
 
 
-def execute(sweep: Sweep, terms: Terms, out: Path, manifest: Path | None = None) -> Outcome:
+def execute(sweep: Sweep, terms: DispatchOptions, out: Path, manifest: Path | None = None) -> RunResult:
     check_terms(terms, replaying=manifest is not None)
     with scratch_in(out) as scratch:
         try:
@@ -61,7 +61,7 @@ def execute(sweep: Sweep, terms: Terms, out: Path, manifest: Path | None = None)
                 return plan.demands()
 
             lanes = dispatch(plan.demands(), terms, afresh)
-            outcome = Outcome({label: lane.tally for label, lane in lanes.items()}, whats_missing(lanes, terms))
+            outcome = RunResult({label: lane.tally for label, lane in lanes.items()}, whats_missing(lanes, terms))
             if terms.shard[1] == 1:
                 outcome = _analyse(plan, lanes, outcome, scratch / "results")
                 publish(scratch / "results", out)
@@ -73,7 +73,7 @@ def execute(sweep: Sweep, terms: Terms, out: Path, manifest: Path | None = None)
             ) from error
 
 
-def check_terms(terms: Terms, *, replaying: bool = False) -> None:
+def check_terms(terms: DispatchOptions, *, replaying: bool = False) -> None:
     if terms.budget is not None and not (math.isfinite(terms.budget) and terms.budget >= 0):
         raise InputError(f"the budget is a number of US dollars, such as 25, and not {terms.budget}.")
     if terms.reask and (terms.offline or replaying):
@@ -84,13 +84,13 @@ def check_terms(terms: Terms, *, replaying: bool = False) -> None:
         )
 
 
-def _replaying(path: Path, plan: Plan, terms: Terms) -> Terms:
+def _replaying(path: Path, plan: Plan, terms: DispatchOptions) -> DispatchOptions:
     manifest = read_manifest(path)
     manifest.check_same_input(plan)
     return replace(terms, offline=True, only=ReplyIds(manifest.replies))
 
 
-def _analyse(plan: Plan, lanes: Mapping[str, Lane], outcome: Outcome, folder: Path) -> Outcome:
+def _analyse(plan: Plan, lanes: Mapping[str, ModelQueue], outcome: RunResult, folder: Path) -> RunResult:
     from ...analysis.report.results import write_results  # Matplotlib would hold up the first request by half a second.
 
     findings = {name: experiment.analyse() for name, experiment in plan.experiments.items()}

@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ...cache.location import local_folder
-from ..dispatch.dispatcher import Lane
-from ..dispatch.options import Terms
-from ..dispatch.pending import Order
+from ..dispatch.dispatcher import ModelQueue
+from ..dispatch.options import DispatchOptions
+from ..dispatch.pending import PendingRequest
 from ..dispatch.session import dispatch
 from ..sweep import Sweep
 from .manifest import ReplyIds, packed_ids, read_manifest
@@ -31,8 +31,10 @@ def used_by_sweep(sweep: Sweep, cache: Path) -> Selection:
     return Selection(digests, len(digests) + sum(lane.tally.missing for lane in lanes))
 
 
-def rehearse(sweep: Sweep, cache: Path, observe: Callable[[Order], None] | None = None) -> dict[str, Lane]:
+def rehearse(
+    sweep: Sweep, cache: Path, observe: Callable[[PendingRequest], None] | None = None
+) -> dict[str, ModelQueue]:
     """Goes through the sweep as far as the cache can answer it."""
     with local_folder() as scratch:
         demands = {label: one._replace(observe=observe) for label, one in Plan(sweep, scratch).demands().items()}
-        return dispatch(demands, Terms(cache, sweep.name, offline=True))
+        return dispatch(demands, DispatchOptions(cache, sweep.name, offline=True))

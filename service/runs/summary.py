@@ -11,16 +11,16 @@ from ...analysis.findings import Caution
 from ...analysis.summary import DatasetSummary, ModelSummary, RunSummary
 from ...clients import answer_mode
 from ...gold import RecordedFile
-from ..dispatch.dispatcher import Lane
+from ..dispatch.dispatcher import ModelQueue
 from ..dispatch.limits.prices import FREE, rates_of
-from ..dispatch.options import Terms
+from ..dispatch.options import DispatchOptions
 from ..dispatch.tally import Tally
 from .planner import Plan
 
 _PACKAGES = ("lexiprobe", "numpy", "polars", "scipy")
 
 
-def summarise(plan: Plan, lanes: Mapping[str, Lane], missing: Mapping[str, str]) -> RunSummary:
+def summarise(plan: Plan, lanes: Mapping[str, ModelQueue], missing: Mapping[str, str]) -> RunSummary:
     models = {label: _asked(lane, label in plan.raters) for label, lane in lanes.items()}
     for label, model in plan.sweep.models.items():
         if isinstance(model, RecordedFile) and label in plan.raters:
@@ -44,7 +44,7 @@ def summarise(plan: Plan, lanes: Mapping[str, Lane], missing: Mapping[str, str])
     )
 
 
-def whats_missing(lanes: Mapping[str, Lane], terms: Terms) -> dict[str, str]:
+def whats_missing(lanes: Mapping[str, ModelQueue], terms: DispatchOptions) -> dict[str, str]:
     """For each model that lacks replies which this run was to get, how many and why."""
     return {
         label: f"{lacking:,} of {lane.tally.done:,} draws have no reply: {_why(lane.tally, terms)}"
@@ -53,7 +53,7 @@ def whats_missing(lanes: Mapping[str, Lane], terms: Terms) -> dict[str, str]:
     }
 
 
-def _why(tally: Tally, terms: Terms) -> str:
+def _why(tally: Tally, terms: DispatchOptions) -> str:
     if terms.only is not None:
         return f"{terms.cache.name} does not hold the replies that the manifest names. Merge in the cache of that run."
     if terms.offline:
@@ -65,7 +65,7 @@ def _why(tally: Tally, terms: Terms) -> str:
     return f"their requests failed ({tally.troubles()}). Run again to retry them."
 
 
-def _asked(lane: Lane, evaluated: bool) -> ModelSummary:
+def _asked(lane: ModelQueue, evaluated: bool) -> ModelSummary:
     model, used = lane.model, lane.used
     tokens, rates = used.tokens(), rates_of(model)
     answered = len(np.unique(used.ids))

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from ...common.errors import InputError, LexiprobeError
-from ..dispatch.options import Terms
+from ..dispatch.options import DispatchOptions
 from ..dispatch.session import check_model
 from ..runs.folder import scratch_in
 from ..runs.runner import check_terms, execute
@@ -32,7 +32,7 @@ class Launched(NamedTuple):
 
 
 def begin(submission: Submission) -> Launched:
-    terms = Terms(Path(submission.cache), submission.name, budget=submission.budget)
+    terms = DispatchOptions(Path(submission.cache), submission.name, budget=submission.budget)
     check_terms(terms)
     with scratch_in(Path(submission.out)):
         pass
@@ -53,7 +53,7 @@ def conclude(submission: Submission) -> Launched | None:
     cut_short = standing.tasks_ended < len(submission.shares)
     if standing.lacking and (gained or (cut_short and submission.idle_rounds < _MOST_IDLE_ROUNDS)):
         return _launch(replace(submission, idle_rounds=0 if gained else submission.idle_rounds + 1), standing)
-    terms = Terms(Path(submission.cache), submission.name, offline=True)
+    terms = DispatchOptions(Path(submission.cache), submission.name, offline=True)
     execute(submission.sweep(), terms, Path(submission.out))
     if standing.lacking:
         raise LexiprobeError(_why_incomplete(submission, standing, cut_short))
@@ -95,7 +95,7 @@ def _why_incomplete(submission: Submission, standing: Standing, cut_short: bool)
     if cut_short:
         lines.append("Its tasks were stopped before they had a reply. Is their --time too short to load the model?")
     else:
-        missing = whats_missing(standing.lanes, Terms(Path(submission.cache), submission.name))
+        missing = whats_missing(standing.lanes, DispatchOptions(Path(submission.cache), submission.name))
         lines += [f"{label}: {why}" for label, why in missing.items()]
     if submission.budget is not None:
         lines.append(

@@ -9,11 +9,11 @@ import msgspec
 
 from ...cache import ledger
 from ...cache.sharing.files import update
-from ...cache.sharing.journal import Note
+from ...cache.sharing.journal import JournalRecord
 from ...cache.sharing.merge import absorb
 from ...cache.store import Store
-from ..dispatch.dispatcher import Lane, shard_of
-from ..dispatch.pending import Order
+from ..dispatch.dispatcher import ModelQueue, shard_of
+from ..dispatch.pending import PendingRequest
 from ..dispatch.tally import Tally
 from ..runs.selection import rehearse
 from .submission import Submission
@@ -21,7 +21,7 @@ from .task import entries_in
 
 
 class Standing(NamedTuple):
-    lanes: Mapping[str, Lane]
+    lanes: Mapping[str, ModelQueue]
     lacking: Counter[int]
     """For each shard, the draws that it could ask for now."""
     spent: float
@@ -41,7 +41,7 @@ def take_stock(submission: Submission) -> Standing:
             return _survey(submission, store, [])
 
     def collect(store: Store) -> Standing:
-        notes: list[Note] = []
+        notes: list[JournalRecord] = []
         absorb(store, entries_in(journals, notes), lambda _: _charge(store, submission.name, notes))
         standing = _survey(submission, store, notes)
         _record_progress(store, submission.name, standing, notes)
@@ -53,10 +53,10 @@ def take_stock(submission: Submission) -> Standing:
     return standing
 
 
-def _survey(submission: Submission, store: Store, notes: Sequence[Note]) -> Standing:
+def _survey(submission: Submission, store: Store, notes: Sequence[JournalRecord]) -> Standing:
     lacking: Counter[int] = Counter()
 
-    def observe(order: Order) -> None:
+    def observe(order: PendingRequest) -> None:
         if order.wanted:
             lacking[shard_of(order.key, submission.shards)] += len(order.wanted)
 
@@ -82,7 +82,7 @@ def _add_work(whole: Tally, part: Tally) -> None:
             whole.failures[cause].count += trouble.count
 
 
-def _charge(store: Store, sweep: str, notes: Sequence[Note]) -> None:
+def _charge(store: Store, sweep: str, notes: Sequence[JournalRecord]) -> None:
     """A run is known by when it started, so a journal that is collected twice is charged once."""
     for note in notes:
         store.connection.execute("DELETE FROM runs WHERE sweep = ? AND started = ?", (sweep, note.started))
@@ -92,7 +92,7 @@ def _charge(store: Store, sweep: str, notes: Sequence[Note]) -> None:
         )
 
 
-def _record_progress(store: Store, sweep: str, standing: Standing, notes: Sequence[Note]) -> None:
+def _record_progress(store: Store, sweep: str, standing: Standing, notes: Sequence[JournalRecord]) -> None:
     """`lexiprobe status` shows the latest run, so that one speaks for the whole round."""
     progress = msgspec.json.encode({label: lane.tally for label, lane in standing.lanes.items()}).decode()
     with store.transaction():

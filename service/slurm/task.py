@@ -11,24 +11,24 @@ import msgspec
 from ...cache import ledger
 from ...cache.entries import Entry
 from ...cache.location import local_folder
-from ...cache.sharing.journal import Journal, Note, notes_in
+from ...cache.sharing.journal import Journal, JournalRecord, notes_in
 from ...cache.sharing.merge import absorb
 from ...cache.sharing.reading import Digested
-from ...cache.source import ChangedError, Source
+from ...cache.source import ChangedError, ReadOnlyCache
 from ...cache.store import Store
 from ...clients import Model, takes_turns
 from ..dispatch.limits.pace import Pace
-from ..dispatch.options import Terms
+from ..dispatch.options import DispatchOptions
 from ..dispatch.session import dispatch
 from ..dispatch.tally import Tally
 from ..runs.planner import Plan
 from ..runs.progress import Progress
-from ..runs.runner import Outcome
+from ..runs.runner import RunResult
 from ..runs.summary import whats_missing
 from .submission import Submission
 
 
-def work(submission: Submission, shard: int) -> Outcome:
+def work(submission: Submission, shard: int) -> RunResult:
     journal_file = submission.folder / f"{shard}-{token_hex(8)}.journal"
     with local_folder() as scratch:
         cache = scratch / "responses.sqlite"
@@ -37,7 +37,7 @@ def work(submission: Submission, shard: int) -> Outcome:
         plan = Plan(submission.sweep(), scratch / "rows")
         with Store(cache) as store, Journal(journal_file) as journal, Progress() as progress:
             scribe = _Scribe(journal, store, journal_file.name, progress)
-            terms = Terms(
+            terms = DispatchOptions(
                 cache,
                 journal_file.name,
                 budget=None if share is None else max(0, share - spent_before),
@@ -52,10 +52,10 @@ def work(submission: Submission, shard: int) -> Outcome:
                 ended = True
             finally:
                 scribe.note((), ended=ended)
-    return Outcome({label: lane.tally for label, lane in lanes.items()}, whats_missing(lanes, terms))
+    return RunResult({label: lane.tally for label, lane in lanes.items()}, whats_missing(lanes, terms))
 
 
-def entries_in(journals: Iterable[Path], last_notes: list[Note]) -> Iterator[Digested]:
+def entries_in(journals: Iterable[Path], last_notes: list[JournalRecord]) -> Iterator[Digested]:
     """Adds the last note of each journal to the list on the way."""
     for journal in journals:
         note = None
@@ -69,10 +69,10 @@ def _bring_up_to_date(cache: Path, submission: Submission, shard: int) -> float:
     """With the main cache, and with what this task bought before it was requeued. Gives what that may have cost."""
     while (main := Path(submission.cache)).exists():
         with suppress(ChangedError):
-            with Source(main) as source:
+            with ReadOnlyCache(main) as source:
                 source.copy_to(cache)
             break
-    earlier: list[Note] = []
+    earlier: list[JournalRecord] = []
     with Store(cache) as store:
         absorb(store, entries_in(submission.journals(shard), earlier))
     return sum(note.spent + note.at_risk for note in earlier)
@@ -104,7 +104,7 @@ class _Scribe:
     def note(self, entries: Sequence[Entry], *, ended: bool = False) -> None:
         spent, at_risk = ledger.spending(self._store, self._account)
         progress = msgspec.json.encode(self._tallies).decode()
-        self._journal.write(Note(entries, self._started, time.time(), spent, at_risk, progress, ended))
+        self._journal.write(JournalRecord(entries, self._started, time.time(), spent, at_risk, progress, ended))
 
     def offer(self, entries: Sequence[Entry]) -> None:
         self.note(entries)

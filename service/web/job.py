@@ -8,7 +8,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
-from ..dispatch.options import Brake
+from ..dispatch.options import StopSignal
 
 State = Literal["queued", "running", "cancelling", "done", "incomplete", "failed", "cancelled"]
 UNFINISHED: tuple[State, ...] = ("queued", "running", "cancelling")
@@ -33,7 +33,7 @@ class Draws(Described):
     """Why it waits or has stopped, or else its commonest failure."""
 
 
-class Status(Described):
+class JobRecord(Described):
     id: str
     name: str
     person: str
@@ -56,8 +56,8 @@ class Status(Described):
 @dataclass
 class Job:
     folder: Path
-    status: Status
-    brake: Brake = field(default_factory=Brake)
+    status: JobRecord
+    brake: StopSignal = field(default_factory=StopSignal)
 
     @property
     def account(self) -> str:

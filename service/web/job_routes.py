@@ -10,7 +10,7 @@ from ...common.errors import InputError
 from ..sweep import MAX_SWEEP_BYTES
 from .admission import MAX_FILE_BYTES, MAX_FILES
 from .guard import Tickets, Writer, reader
-from .job import ARCHIVE, RESULTS, UNFINISHED, Job, Status
+from .job import ARCHIVE, RESULTS, UNFINISHED, Job, JobRecord
 from .jobs import Jobs
 
 # A report quotes models and uploaded words. The sandbox gives it no script, and an origin that is not the service's.
@@ -22,7 +22,7 @@ _INERT = {
 _FILES_HELP = f"Text tables that the sweep names: at most {MAX_FILES}, of {MAX_FILE_BYTES >> 20} MiB each."
 
 
-class JobStatus(Status):
+class JobStatus(JobRecord):
     ticket: str
     """As `?ticket=`, it opens this job's results without a token, for at least an hour or until a restart."""
 

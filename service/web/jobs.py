@@ -19,7 +19,7 @@ from ...cache.store import Store
 from ...clients import takes_turns
 from ...common.errors import InputError, LexiprobeError
 from ..dispatch.limits.pace import Pace
-from ..dispatch.options import Terms
+from ..dispatch.options import DispatchOptions
 from ..dispatch.session import INTERRUPTED
 from ..dispatch.tally import Tally
 from ..runs.folder import files_in
@@ -37,11 +37,11 @@ from .job import (
     UPLOADS,
     Draws,
     Job,
+    JobRecord,
     State,
-    Status,
     write_durably,
 )
-from .redactor import Discretion
+from .redactor import Redactor
 
 MAX_UNFINISHED = 100
 """For each person."""
@@ -59,7 +59,7 @@ class Jobs:
         self._mutex = threading.RLock()
         self._threads: dict[str, threading.Thread] = {}
         self._open = False
-        self.discreet = Discretion(config.models.values(), self._folder)
+        self.discreet = Redactor(config.models.values(), self._folder)
         self._take_folder()
         self._jobs = {job.status.id: job for job in sorted(self._load(), key=lambda job: job.status.submitted)}
 
@@ -85,7 +85,7 @@ class Jobs:
                 check_upload(file, content)
                 write_durably(folder / UPLOADS / file, content)
             plan, _ = self._plan(folder, name)
-            status = Status(
+            status = JobRecord(
                 id=folder.name,
                 name=plan.sweep.name,
                 person=person,
@@ -148,7 +148,7 @@ class Jobs:
     def _load(self) -> Iterator[Job]:
         for file in self._folder.glob(f"*/{STATUS_FILE}"):
             try:
-                job = Job(file.parent, Status.model_validate_json(file.read_bytes()))
+                job = Job(file.parent, JobRecord.model_validate_json(file.read_bytes()))
             except (OSError, ValueError):
                 log.warning("%s cannot be read, so its job is left out", file)
                 continue
@@ -184,7 +184,7 @@ class Jobs:
                 self._threads[job.status.id] = threading.Thread(target=self._run, args=(job,), name=job.status.id)
                 self._threads[job.status.id].start()
 
-    def _clash(self, one: Status, other: Status) -> bool:
+    def _clash(self, one: JobRecord, other: JobRecord) -> bool:
         """Two jobs could each spend what is left of one budget, or each load a model into one GPU."""
         one_budget = one.person == other.person and self._config.budget_of(one.person) is not None
         return one_budget or (one.takes_turns and other.takes_turns)
@@ -218,7 +218,7 @@ class Jobs:
         if not self._config.may_write(status.person):
             raise InputError(f"{status.person} may no longer run jobs here.")
         plan, chosen = self._plan(job.folder, status.name)
-        terms = Terms(
+        terms = DispatchOptions(
             self._cache,
             job.account,
             budget=self._budget_for(job),
@@ -250,7 +250,7 @@ class Jobs:
         with Store(self._cache, create=False) as store:
             return ledger.spending(store, job.account)[0]
 
-    def _watch(self, status: Status, spent_before: float, tallies: Mapping[str, Tally]) -> None:
+    def _watch(self, status: JobRecord, spent_before: float, tallies: Mapping[str, Tally]) -> None:
         status.spent = spent_before + sum(tally.spent or 0 for tally in tallies.values())
         status.models = {label: self._draws(tally) for label, tally in tallies.items()}
 

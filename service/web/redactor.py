@@ -19,7 +19,7 @@ _FOR_THE_COMMAND_LINE = {
 }
 
 
-class Discretion:
+class Redactor:
     def __init__(self, models: Iterable[Model], jobs: Path) -> None:
         keys = {os.environ.get(variable, "").strip() for model in models for variable in key_variables(model)}
         self._keys = [key for key in keys if len(key) >= _SHORTEST_KEY]

@@ -25,7 +25,7 @@ async def _body(request: Request) -> bytes:
 Body = Annotated[bytes, Depends(_body)]
 
 
-class Packed(Response):
+class MsgpackResponse(Response):
     media_type = wire.MEDIA_TYPE
 
     def render(self, content: Any) -> bytes:
@@ -58,32 +58,34 @@ def reply_routes(store: Store, metrics: Metrics) -> APIRouter:
     def reading() -> Store:
         return Store(store.path, create=False)
 
-    def send(page: wire.Page) -> Packed:
+    def send(page: wire.Page) -> MsgpackResponse:
         metrics.sent.inc(len(page.entries))
-        return Packed(page)
+        return MsgpackResponse(page)
 
     @router.post("/list", **_described(wire.After, wire.Listing))
-    def list_replies(body: Body) -> Packed:
+    def list_replies(body: Body) -> MsgpackResponse:
         """The next replies that the service holds, in the order in which they came. None at the end."""
         with reading() as cache:
-            return Packed(wire.Listing(list(listing(cache, after=_unpack(body, wire.After).row, limit=wire.MAX_ITEMS))))
+            return MsgpackResponse(
+                wire.Listing(list(listing(cache, after=_unpack(body, wire.After).row, limit=wire.MAX_ITEMS)))
+            )
 
     @router.post("/missing", **_described(wire.Listing, wire.Rows))
-    def find_missing(body: Body) -> Packed:
+    def find_missing(body: Body) -> MsgpackResponse:
         """Those rows of the caller's listing that the service lacks."""
         theirs = _unpack(body, wire.Listing).replies
         with reading() as cache:
             held = digests_held(cache, (key for _, key, _ in theirs))
-        return Packed(wire.Rows([row for row, _, digest in theirs if digest not in held]))
+        return MsgpackResponse(wire.Rows([row for row, _, digest in theirs if digest not in held]))
 
     @router.post("/fetch", **_described(wire.Rows, wire.Page))
-    def fetch_replies(body: Body) -> Packed:
+    def fetch_replies(body: Body) -> MsgpackResponse:
         """The replies in these rows of the service's listing."""
         with reading() as cache:
             return send(wire.first_page(entry for entry, _ in entries_in_rows(cache, _unpack(body, wire.Rows).rows)))
 
     @router.post("/lookup", **_described(wire.Keys, wire.Page))
-    def look_up_questions(body: Body) -> Packed:
+    def look_up_questions(body: Body) -> MsgpackResponse:
         """Every reply to these questions."""
         wanted = _unpack(body, wire.Keys)
         with reading() as cache:
@@ -91,7 +93,7 @@ def reply_routes(store: Store, metrics: Metrics) -> APIRouter:
             return send(wire.first_page(entry for entry, _ in found))
 
     @router.post("/add", **_described(wire.Page, wire.Added))
-    def add_replies(person: Writer, body: Body) -> Packed:
+    def add_replies(person: Writer, body: Body) -> MsgpackResponse:
         """Stores all of these replies as they are, or none if one is unsound."""
         entries = _unpack(body, wire.Page).entries
         for number, entry in enumerate(entries, 1):
@@ -100,6 +102,6 @@ def reply_routes(store: Store, metrics: Metrics) -> APIRouter:
         with writing, store.transaction():
             new = store.add(entries)
         metrics.received.labels(person).inc(new)
-        return Packed(wire.Added(new))
+        return MsgpackResponse(wire.Added(new))
 
     return router

@@ -5,7 +5,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from lexiprobe.analysis.findings import Findings
+from lexiprobe.analysis.findings import ExperimentResults
 from lexiprobe.analysis.report.results import cell_text, metrics_frame, write_results
 from support.findings import SUMMARY, metric
 
@@ -13,7 +13,7 @@ HEADER = "experiment,model,dataset,prompt,versus,subset,metric,value,ci_low,ci_h
 
 
 def written(folder, *metrics, experiment="rating"):
-    write_results(folder, SUMMARY, {experiment: Findings(metrics=list(metrics))})
+    write_results(folder, SUMMARY, {experiment: ExperimentResults(metrics=list(metrics))})
     with (folder / "metrics.csv").open(encoding="utf-8", newline="") as file:
         return list(csv.DictReader(file))
 
@@ -57,7 +57,7 @@ def test_a_lone_carriage_return_starts_no_row(tmp_path):
 
 
 def test_the_frame_is_typed_and_keeps_names_as_given():
-    frame = metrics_frame({"=a": Findings(metrics=[metric(3, n=np.int64(30)), metric(math.nan)])})
+    frame = metrics_frame({"=a": ExperimentResults(metrics=[metric(3, n=np.int64(30)), metric(math.nan)])})
     assert frame.columns == HEADER.split(",")
     assert frame.select("experiment", "value", "n").rows() == [("=a", 3.0, 30), ("=a", None, None)]
     assert metrics_frame({}).schema == frame.schema

@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from lexiprobe.analysis.findings import Caution, Findings, Table
+from lexiprobe.analysis.findings import Caution, ExperimentResults, Table
 from lexiprobe.analysis.report.results import write_results
 from support.findings import DATASET, FOREIGN, HOSTILE, MODEL, SUMMARY, every_block, metric, summary
 
@@ -18,7 +18,7 @@ needs_tex = pytest.mark.skipif(
 
 
 def paper(folder, *blocks, run=SUMMARY, **fields):
-    write_results(folder, run, {"rating": Findings(blocks=list(blocks), **fields)})
+    write_results(folder, run, {"rating": ExperimentResults(blocks=list(blocks), **fields)})
     return folder / "paper"
 
 
@@ -44,7 +44,7 @@ def test_a_table_as_csv_has_one_number_a_field(tmp_path):
 
 def test_any_names_give_safe_files_that_do_not_clash(tmp_path):
     names = ["../../up", "a/b", "a\\b", "A B", "狗", "猫", "", "con", "x" * 500, "\x00"]
-    found = Findings(blocks=[Table(name, "", ["n"], [[1]]) for name in names])
+    found = ExperimentResults(blocks=[Table(name, "", ["n"], [[1]]) for name in names])
     write_results(tmp_path / "out", SUMMARY, dict.fromkeys(names, found))
     assert [path.name for path in tmp_path.iterdir()] == ["out"]
     assert {path.name for path in (tmp_path / "out").iterdir()} == {"metrics.csv", "report.html", "paper"}

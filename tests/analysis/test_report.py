@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from bs4 import BeautifulSoup
 
-from lexiprobe.analysis.findings import Case, Cases, Caution, Findings, HeatMap, Points, Scatter, Table
+from lexiprobe.analysis.findings import Case, Cases, Caution, ExperimentResults, HeatMap, Points, Scatter, Table
 from lexiprobe.analysis.report.results import write_results
 from support.findings import FOREIGN, HOSTILE, MODEL, SUMMARY, every_block, metric, summary
 
@@ -30,7 +30,9 @@ def notes_by_row(soup, section="1-rating"):
 
 
 def test_it_opens_with_the_findings_and_what_is_missing(page):
-    found = Findings(sentences=["small agrees with people."], blocks=[table(metric(0.8, ci_low=0.7, ci_high=0.9))])
+    found = ExperimentResults(
+        sentences=["small agrees with people."], blocks=[table(metric(0.8, ci_low=0.7, ci_high=0.9))]
+    )
     run = summary(models={"small": replace(MODEL, answered=900)}, cautions=[Caution("100 draws failed.")])
     text = page(found, run).main.text
     order = ["90.0% of 1,000 draws", "$1.25", "100 draws failed.", "small agrees", "0.800", "[0.700, 0.900]"]
@@ -39,51 +41,58 @@ def test_it_opens_with_the_findings_and_what_is_missing(page):
 
 def test_a_cost_that_leaves_a_model_out_says_so(page):
     run = summary(models={"small": MODEL, "local": replace(MODEL, cost_usd=None)})
-    assert "$1.25 cost, not counting 1 model of unknown cost" in page(Findings(), run).header.text
+    assert "$1.25 cost, not counting 1 model of unknown cost" in page(ExperimentResults(), run).header.text
 
 
 def test_a_caution_stands_beside_only_the_numbers_that_it_fits(page):
     cells = [metric(), metric(model="big"), metric(dataset="toys"), metric(model="big", versus="small")]
     cautions = [Caution("Recited.", model="small", dataset="pets"), Caution("Few pairs.")]
-    soup = page(Findings(blocks=[table(*cells)], cautions=cautions))
+    soup = page(ExperimentResults(blocks=[table(*cells)], cautions=cautions))
     assert notes_by_row(soup) == [["Recited."], [], [], ["Recited."]]
     assert "All Few pairs." in soup.select_one(".notes").text
 
 
 def test_only_a_caution_for_everywhere_reaches_other_experiments(page):
-    probes = Findings(cautions=[Caution("Recited.", model="small", everywhere=True), Caution("Own.", model="small")])
-    soup = page({"rating": Findings(blocks=[table(metric(), metric(model="big"))]), "probes": probes})
+    probes = ExperimentResults(
+        cautions=[Caution("Recited.", model="small", everywhere=True), Caution("Own.", model="small")]
+    )
+    soup = page({"rating": ExperimentResults(blocks=[table(metric(), metric(model="big"))]), "probes": probes})
     assert notes_by_row(soup) == [["Recited."], []]
 
 
 def test_the_findings_carry_the_warnings_of_other_experiments_that_fit(page):
-    probes = Findings(
+    probes = ExperimentResults(
         cautions=[Caution(f"{name} recited.", dataset=name, everywhere=True) for name in ("pets", "toys")]
     )
-    soup = page({"rating": Findings([metric()], ["small is best."]), "probes": probes})
+    soup = page({"rating": ExperimentResults([metric()], ["small is best."]), "probes": probes})
     assert soup.select_one(".sentences + .warnings").text.strip() == "pets recited."
 
 
 def test_folded_exhibits_of_one_kind_fold_together(page):
     blocks = [Table(title, "", ["n"], [[1]], folded=True) for title in ("Lost: zh", "Lost: ar", "Draws")]
-    [group] = page(Findings(blocks=blocks)).select(".group")
+    [group] = page(ExperimentResults(blocks=blocks)).select(".group")
     assert [heading.text for heading in group.select("h3")] == ["Lost", "Lost: zh", "Lost: ar"]
 
 
 def test_a_caution_about_the_run_reaches_its_model(page):
     run = summary(cautions=[Caution("Out of credit.", model="big")])
-    assert notes_by_row(page(Findings(blocks=[table(metric(), metric(model="big"))]), run)) == [[], ["Out of credit."]]
+    assert notes_by_row(page(ExperimentResults(blocks=[table(metric(), metric(model="big"))]), run)) == [
+        [],
+        ["Out of credit."],
+    ]
 
 
 def test_an_undefined_value_is_explained(page):
-    soup = page(Findings(blocks=[table(metric(), metric(None, note="undefined: Every rating was 5."))]))
+    soup = page(ExperimentResults(blocks=[table(metric(), metric(None, note="undefined: Every rating was 5."))]))
     assert notes_by_row(soup) == [[], ["Undefined: Every rating was 5."]]
 
 
 @pytest.mark.filterwarnings("error")
 def test_any_text_stays_text_and_nothing_is_loaded(page):
     words = HOSTILE + FOREIGN
-    found = Findings(sentences=words, blocks=every_block(words), cautions=[*map(Caution, words)], method=words[0])
+    found = ExperimentResults(
+        sentences=words, blocks=every_block(words), cautions=[*map(Caution, words)], method=words[0]
+    )
     soup = page({words[1]: found}, summary(name=words[0], models=dict.fromkeys(words, MODEL)))
     assert not soup.select("script, img, image, iframe, [src], [onerror]")
     links = [value for tag in soup.find_all() for name, value in tag.attrs.items() if name.endswith("href")]
@@ -97,13 +106,13 @@ def test_any_text_stays_text_and_nothing_is_loaded(page):
 
 
 def test_right_to_left_words_are_isolated_from_their_neighbours(page):
-    soup = page(Findings(sentences=["كلب صغير → כֶּלֶב 3 times"]))
+    soup = page(ExperimentResults(sentences=["كلب صغير → כֶּלֶב 3 times"]))
     assert [tag.text for tag in soup.select(".sentences bdi")] == ["كلب صغير", "כֶּלֶב"]
 
 
 def test_a_case_opens_to_its_prompt_and_raw_replies(page):
     case = Case("cat – dog", "Rate\n  cat and dog", ["4", "start" + "x" * 10**6 + "end\ud800"])
-    opened = page(Findings(blocks=[Cases("Largest", "", [case])])).select_one("details.case")
+    opened = page(ExperimentResults(blocks=[Cases("Largest", "", [case])])).select_one("details.case")
     prompt, short, long = (tag.text.removeprefix("\n") for tag in opened.select("pre"))
     assert (opened.summary.text, prompt, short) == ("cat – dog", case.prompt, "4")
     assert re.fullmatch(r"startx+\n\[… 996,009 characters left out.*\nx+end\\ud800", long)
@@ -111,14 +120,14 @@ def test_a_case_opens_to_its_prompt_and_raw_replies(page):
 
 def test_a_million_points_make_a_small_page(page, tmp_path):
     x, y = np.random.default_rng(0).random((2, 1_000_000))
-    soup = page(Findings(blocks=[Scatter("All", "", "x", "y", {"panel": Points(x, y)})]))
+    soup = page(ExperimentResults(blocks=[Scatter("All", "", "x", "y", {"panel": Points(x, y)})]))
     assert "merged on a 40 × 40 grid" in soup.text
     assert (tmp_path / "report.html").stat().st_size < 100_000
 
 
 def test_dots_stand_where_their_points_are(page):
     points = Points([0, 1, 4, 4, np.nan], [0, 3, 4, 4, 1])
-    soup = page(Findings(blocks=[Scatter("All", "", "x", "y", {"panel": points})]))
+    soup = page(ExperimentResults(blocks=[Scatter("All", "", "x", "y", {"panel": points})]))
     single, double = (re.findall(r"M (\S+) (\S+)", path["d"]) for path in soup.select('path[style*="linecap: round"]'))
     origin, middle, corner = np.array([*single, *double], dtype=float)
     assert (middle - origin) / (corner - origin) == pytest.approx([0.25, 0.75], abs=0.01)
@@ -126,7 +135,7 @@ def test_dots_stand_where_their_points_are(page):
 
 def test_a_heat_map_shows_values_gaps_and_stars_in_place(page):
     block = HeatMap("Probe", "", ["a", "b"], ["c", "d"], [[0.11, None], [0.92, 0.33]], (0, 1), [(1, 0)])
-    soup = page(Findings(blocks=[block]))
+    soup = page(ExperimentResults(blocks=[block]))
     at = {tag.text: np.array([tag["x"], tag["y"]], dtype=float) for tag in soup.select("svg text")}
     for text, row, column in [("0.11", "a", "c"), ("–", "a", "d"), ("0.92*", "b", "c"), ("0.33", "b", "d")]:
         assert at[text] == pytest.approx([at[column][0], at[row][1]], abs=3)
@@ -135,7 +144,7 @@ def test_a_heat_map_shows_values_gaps_and_stars_in_place(page):
 def test_what_is_left_out_is_named_and_can_be_found(page, tmp_path):
     rows = Table("Long", "", ["n"] * 10, [[row] * 10 for row in range(2000)])
     panels = Scatter("Many", "", "x", "y", {f"panel {n}": Points([1], [1]) for n in range(800)})
-    text = page(Findings(blocks=[rows, panels])).text
+    text = page(ExperimentResults(blocks=[rows, panels])).text
     assert "first 24 of 800 panels" in text
     [path] = re.findall(r"first 800 of 2,000 rows are shown: (\S+) has them all", text)
     assert len((tmp_path / path).read_text(encoding="utf-8").splitlines()) == 2001
@@ -144,12 +153,12 @@ def test_what_is_left_out_is_named_and_can_be_found(page, tmp_path):
 @pytest.mark.filterwarnings("error")
 def test_empty_blocks_say_so(page):
     blocks = [*every_block([]), Table("None", "", [], []), Scatter("One", "", "x", "y", {"panel": Points([], [])})]
-    assert page(Findings(blocks=blocks)).text.count("nothing to show") == len(blocks)
+    assert page(ExperimentResults(blocks=blocks)).text.count("nothing to show") == len(blocks)
 
 
 def test_the_files_depend_on_nothing_but_the_findings(tmp_path):
     def contents(folder):
-        write_results(folder, SUMMARY, {"rating": Findings(blocks=every_block(["cat", "dog"]))})
+        write_results(folder, SUMMARY, {"rating": ExperimentResults(blocks=every_block(["cat", "dog"]))})
         return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*.*")}
 
     with matplotlib.rc_context({"text.usetex": True, "font.size": 30}):
@@ -160,13 +169,15 @@ def test_the_files_depend_on_nothing_but_the_findings(tmp_path):
 
 def test_a_warning_for_a_whole_row_is_marked_once(page):
     rows = [[name, metric(model=name), metric(model=name, metric="pearson")] for name in ("small", "big")]
-    found = Findings(blocks=[Table("Scores", "", ["Model", "ρ", "r"], rows)], cautions=[Caution("Hm.", model="big")])
+    found = ExperimentResults(
+        blocks=[Table("Scores", "", ["Model", "ρ", "r"], rows)], cautions=[Caution("Hm.", model="big")]
+    )
     assert notes_by_row(page(found)) == [[], ["Hm."]]
 
 
 def test_the_headline_draws_its_intervals_on_one_axis(page):
     cells = metric(0.5, ci_low=0.2, ci_high=0.6), metric(0, ci_low=-1, ci_high=0.5), metric(None)
-    assert [bar["style"] for bar in page(Findings(blocks=[table(*cells)])).select(".forest span")] == [
+    assert [bar["style"] for bar in page(ExperimentResults(blocks=[table(*cells)])).select(".forest span")] == [
         "--low:60.0%;--value:75.0%;--high:80.0%",
         "--low:0.0%;--value:50.0%;--high:75.0%",
     ]
@@ -174,7 +185,7 @@ def test_the_headline_draws_its_intervals_on_one_axis(page):
 
 def test_choosing_a_model_hides_the_rows_of_the_others(page):
     cells = metric(0.1, model="a"), metric(0.2, model="b"), metric(0.3, model="c", versus="b"), metric(0.4, model="")
-    soup = page(Findings(blocks=[table(*cells)]), summary(models=dict.fromkeys("abcd", MODEL)))
+    soup = page(ExperimentResults(blocks=[table(*cells)]), summary(models=dict.fromkeys("abcd", MODEL)))
     [chosen] = soup.find("option", string="b")["class"]
     [hidden] = re.findall(rf"option\.{chosen}:checked\) (\S+) {{ display: none", soup.style.text)
     assert [row.text for row in soup.find(id="1-rating").select(hidden)] == ["row0.100"]
@@ -182,12 +193,14 @@ def test_choosing_a_model_hides_the_rows_of_the_others(page):
 
 def test_a_mild_caution_is_a_note_and_no_warning(page):
     cautions = [Caution("No evidence.", model="small", mild=True)]
-    soup = page(Findings(blocks=[table(metric(), metric(model="big"))], cautions=cautions))
+    soup = page(ExperimentResults(blocks=[table(metric(), metric(model="big"))], cautions=cautions))
     assert notes_by_row(soup) == [["No evidence."], []]
     assert not soup.select(".warning, .warnings")
 
 
 def test_heat_maps_past_the_limit_become_tables(page):
-    soup = page(Findings(blocks=[HeatMap(f"Map {n}", "", ["a"], ["b"], [[n / 100]], (0, 1)) for n in range(11)]))
+    soup = page(
+        ExperimentResults(blocks=[HeatMap(f"Map {n}", "", ["a"], ["b"], [[n / 100]], (0, 1)) for n in range(11)])
+    )
     assert len(soup.select("svg")) == 10
     assert [cell.text for cell in soup.find(id="1-rating-map-10").select("td")] == ["a", "0.100"]

@@ -9,7 +9,7 @@ from pydantic import ValidationError
 
 from lexiprobe.clients import Model, answer_mode, check_ready, draws_per_request, form_for, require_single_tokens
 from lexiprobe.common.errors import InputError
-from lexiprobe.common.exchange import Task
+from lexiprobe.common.exchange import AnswerFormat
 from support.asking import KEY, TASK
 
 STARTED = replace(TASK, reply_start="Rating: ")
@@ -48,8 +48,12 @@ def test_each_providers_defaults(provider, answer, limit, draws):
             ("completions", "text", "Rating: ", {"max_tokens": 48}),
         ),
         ({"answer": "logprobs"}, STARTED, ("chat", "logprobs", "Rating: ", {"max_tokens": 1})),
-        ({"answer": "logprobs", "params": {"top_logprobs": 5}}, Task(9), ("chat", "text", "", {"max_tokens": 9})),
-        ({"answer": "tool"}, Task(9, reply_start="1."), ("chat", "text", "1.", {"max_tokens": 9})),
+        (
+            {"answer": "logprobs", "params": {"top_logprobs": 5}},
+            AnswerFormat(9),
+            ("chat", "text", "", {"max_tokens": 9}),
+        ),
+        ({"answer": "tool"}, AnswerFormat(9, reply_start="1."), ("chat", "text", "1.", {"max_tokens": 9})),
     ],
 )
 def test_a_form_holds_only_what_its_mode_uses(settings, task, expected):

@@ -10,16 +10,16 @@ import numpy as np
 import pytest
 
 from lexiprobe.clients import CallError, Fault, Model, form_for, require_single_tokens
-from lexiprobe.clients.local.in_process import Local
+from lexiprobe.clients.local.in_process import InProcessClient
 from lexiprobe.common.errors import InputError
-from lexiprobe.common.exchange import Call, Message, Reply, Task
+from lexiprobe.common.exchange import AnswerFormat, Call, Message, Reply
 from support.asking import connected, error, reply
 
 torch = pytest.importorskip("torch")
 transformers = pytest.importorskip("transformers")
 
 TEMPLATE = "{% for m in messages %}[{{ m.role }}]{{ m.content }}{% endfor %}{{ '[assistant]' * add_generation_prompt }}"
-TASK = Task(max_tokens=6, on_scale=True, reply_start="R: ")
+TASK = AnswerFormat(max_tokens=6, on_scale=True, reply_start="R: ")
 # More than one batch, of several lengths, with a prefix that changes on the way and a prompt that is asked twice.
 PROMPTS = [f"{start} these two words: {'ab' * (at % 4)}{at % 9}" for start in ("Rate", "Rank") for at in (*range(9), 0)]
 
@@ -179,7 +179,7 @@ def test_batches_shrink_to_fit_in_memory_and_closing_frees_the_model():
             return [Reply(text=call.messages[0].content) for call in calls]
 
     async def ask():
-        client, form = Local(local("toy"), Cramped), form_for(local("toy"), TASK)
+        client, form = InProcessClient(local("toy"), Cramped), form_for(local("toy"), TASK)
         asked = asyncio.gather(*(client.ask(Call(form, [Message("user", str(at))])) for at in range(32)))
         await asyncio.sleep(0)
         await client.start()

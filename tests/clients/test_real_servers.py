@@ -14,7 +14,7 @@ import httpx
 import pytest
 
 from lexiprobe.clients import Model
-from lexiprobe.common.exchange import Task
+from lexiprobe.common.exchange import AnswerFormat
 from support.asking import reply
 from support.lab import toml
 
@@ -112,5 +112,7 @@ def test_a_sweep_on_llama_cpp(lab, llama, endpoint, answer):
 
 def test_llama_cpp_continues_a_started_reply(llama):
     model = Model(provider="openai-compatible", model="smol", base_url=llama, params={"temperature": 0})
-    answer = reply(model, [("user", "What is the capital of France?")], Task(4, reply_start="The capital of France is"))
+    answer = reply(
+        model, [("user", "What is the capital of France?")], AnswerFormat(4, reply_start="The capital of France is")
+    )
     assert answer.text.startswith(" Paris")

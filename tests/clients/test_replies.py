@@ -8,7 +8,7 @@ from aiohttp import web
 
 from lexiprobe.clients import Fault, Model, form_for
 from lexiprobe.clients.providers.chat import Chat
-from lexiprobe.common.exchange import Call, Message, Reply, Task, Usage
+from lexiprobe.common.exchange import AnswerFormat, Call, Message, Reply, Usage
 from support.asking import QUESTION, TASK, deliveries, error, model_at, reply
 
 
@@ -130,8 +130,8 @@ def test_a_conversation_as_a_completions_prompt(server):
         Message("user", "c, d"),
     ]
     model = Model(provider="vllm", model="toy", base_url=server.url, endpoint="completions")
-    reply(model, turns, Task(8, reply_start="Rating: "))
-    reply(model, turns[-1:], Task(8))
+    reply(model, turns, AnswerFormat(8, reply_start="Rating: "))
+    reply(model, turns[-1:], AnswerFormat(8))
     assert [body["prompt"] for body in server.requests] == ["Be brief.\n\na, b\n1\n\nc, d\nRating: ", "c, d"]
 
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from lexiprobe.common.exchange import Message, Task, Usage
+from lexiprobe.common.exchange import AnswerFormat, Message, Usage
 from support.asking import KEY, SCHEMA, TASK, deliveries, model_at, reply
 
 SYSTEM = {"role": "system", "content": "Be brief."}
@@ -162,7 +162,7 @@ def test_mistral(vendors, mode):
         **CHAT_FIELDS[mode],
     )
     model = model_at(vendors, "mistral", answer=mode, params={"random_seed": 10})
-    task = Task(48, TASK.schema, on_scale=True, reply_start="Rating: ")
+    task = AnswerFormat(48, TASK.schema, on_scale=True, reply_start="Rating: ")
     first, _ = deliveries(model, MESSAGES, task, draws=2, seed=12)
     assert_four(first.reply, mode)
     assert_same_request(vendors, "authorization", tidy=without(("stream", False), ("prefix", False)))

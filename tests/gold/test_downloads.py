@@ -7,11 +7,11 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from lexiprobe.common.errors import InputError
-from lexiprobe.gold.catalog.download import Source, fetch
+from lexiprobe.gold.catalog.download import PinnedFile, fetch
 from support.pairs import datasets, refusal, shown
 
 BODY = b"old,new,1\n" * 100
-SOURCE = Source("owner/repo/commit/some folder/pairs.csv", len(BODY), sha256(BODY).hexdigest())
+SOURCE = PinnedFile("owner/repo/commit/some folder/pairs.csv", len(BODY), sha256(BODY).hexdigest())
 
 
 class Handler(BaseHTTPRequestHandler):

@@ -5,7 +5,7 @@ from scipy import stats
 
 from lexiprobe.analysis.findings import Metric
 from lexiprobe.analysis.rating import reliability
-from lexiprobe.analysis.rating.matrices import Sample, Sheet
+from lexiprobe.analysis.rating.matrices import RatingMatrix, Sample
 from lexiprobe.analysis.stats.bootstrap import MAX_RESAMPLED
 from lexiprobe.analysis.stats.estimates import CORRELATIONS, correlate, correlation, holm, mean
 
@@ -19,7 +19,9 @@ def sample_of(human, raters=None, fixed=True):
 
 def sheet_of(ratings, human=None, swapped=None, scale=(1, 5)):
     ratings = np.array(ratings, float)
-    sheet = Sheet("m", sample_of(range(len(ratings)) if human is None else human), "p", ratings.shape[1], scale, step=1)
+    sheet = RatingMatrix(
+        "m", sample_of(range(len(ratings)) if human is None else human), "p", ratings.shape[1], scale, step=1
+    )
     sheet.grids = {False: ratings} | ({} if swapped is None else {True: np.array(swapped, float)})
     return sheet
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from lexiprobe.cache.sharing.journal import Journal, Note, notes_in
+from lexiprobe.cache.sharing.journal import Journal, JournalRecord, notes_in
 from support.caches import contents, entry, sql
 from support.interpreter import Interpreter
 from support.slurm import Slurm
@@ -180,7 +180,7 @@ def test_without_slurm_it_names_the_alternative(lab, server, monkeypatch):
 
 def test_a_journal_cut_at_any_byte_gives_its_whole_notes(tmp_path):
     path, ends = tmp_path / "journal", []
-    notes = [Note([entry(n)], 1, 2, n, 0, "{}") for n in range(3)]
+    notes = [JournalRecord([entry(n)], 1, 2, n, 0, "{}") for n in range(3)]
     with Journal(path) as journal:
         for note in notes:
             journal.write(note)

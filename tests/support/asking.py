@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 import pytest
 
 from lexiprobe.clients import CallError, Model, connect, form_for
-from lexiprobe.common.exchange import Call, Message, Schema, Task
+from lexiprobe.common.exchange import AnswerFormat, Call, Message, Schema
 
 KEY = "sk-test/0123456789abcdefghij"
 SCHEMA = {
@@ -15,7 +15,7 @@ SCHEMA = {
     "required": ["rating"],
     "additionalProperties": False,
 }
-TASK = Task(max_tokens=48, schema=Schema("rate", "Record the similarity rating.", SCHEMA), on_scale=True)
+TASK = AnswerFormat(max_tokens=48, schema=Schema("rate", "Record the similarity rating.", SCHEMA), on_scale=True)
 QUESTION = [Message("user", "Rate cup and mug.")]
 
 

@@ -6,13 +6,13 @@ from hashlib import sha256
 
 from lexiprobe.cache.entries import Entry, encode_reply, form_text, messages_text, question_key
 from lexiprobe.cache.store import Store
-from lexiprobe.common.exchange import Form, Message, Reply
+from lexiprobe.common.exchange import Message, QuestionSettings, Reply
 
 NOON = 1_700_049_600_000  # 2023-11-15 12:00 UTC
 
 
 def entry(word, *, model="toy", draw=0, reask=0, created=NOON, author="ana", raw=b"{}", **reply):
-    form = form_text(Form("vllm", "chat", model, None, "text", None, "", {"max_tokens": 8}))
+    form = form_text(QuestionSettings("vllm", "chat", model, None, "text", None, "", {"max_tokens": 8}))
     messages = messages_text([Message("user", f"Rate {word}.")])
     answer = encode_reply(Reply(**{"text": "3"} | reply))
     return Entry(question_key(form, messages), form, messages, "", draw, reask, created, author, answer, raw)

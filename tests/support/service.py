@@ -14,7 +14,7 @@ import httpx
 from lexiprobe.cache.entries import Entry, encode_reply, form_text, messages_text, question_key
 from lexiprobe.cache.sharing.reading import all_entries
 from lexiprobe.cache.store import Store
-from lexiprobe.common.exchange import Form, Message, Reply
+from lexiprobe.common.exchange import Message, QuestionSettings, Reply
 from support.lab import _FORKS, Lab, _main, toml
 
 # The stand-in reports 100 tokens in and 10 out, so each request costs a cent.
@@ -182,7 +182,7 @@ def _cut(*sockets):
 
 
 def entry(number, draw=0, *, text="3", author="ana", raw=b"{}"):
-    form = form_text(Form("vllm", "chat", "toy", None, "text", None, "", {"max_tokens": 8}))
+    form = form_text(QuestionSettings("vllm", "chat", "toy", None, "text", None, "", {"max_tokens": 8}))
     messages = messages_text([Message("user", f"question {number}")])
     key = question_key(form, messages)
     return Entry(key, form, messages, "", draw, 0, 1_700_000_000_000, author, encode_reply(Reply(text)), raw)

@@ -11,7 +11,7 @@ _TOKENS_AROUND_MESSAGE = 16
 _TOKENS_AROUND_SCHEMA = 600
 
 
-class Purse:
+class BudgetTracker:
     def __init__(self, store: Store, sweep: str, limit: float | None) -> None:
         self.sweep = sweep
         self.limit = limit

@@ -5,7 +5,7 @@ from contextlib import suppress
 from time import monotonic
 
 from ....common.exchange import Call
-from .budget import Purse
+from .budget import BudgetTracker
 from .meter import Meter, Quote
 from .pace import Pace
 
@@ -17,7 +17,7 @@ _LONGEST_NAP_SECONDS = 0.25
 
 
 class Gate:
-    def __init__(self, concurrency: int, pace: Pace, purse: Purse, meter: Meter) -> None:
+    def __init__(self, concurrency: int, pace: Pace, purse: BudgetTracker, meter: Meter) -> None:
         self.pace = pace
         self.alone = True
         """One request at a time: until the first has succeeded, and during an outage."""

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from ....common.exchange import Call, Usage
 from ..tally import Tally
-from .budget import Purse, most_cost
+from .budget import BudgetTracker, most_cost
 from .pace import Pace
 from .prices import Rates
 
@@ -20,7 +20,7 @@ class Quote(NamedTuple):
 
 class Meter:
     def __init__(
-        self, label: str, concurrency: int, rates: Rates | None, pace: Pace, purse: Purse, tally: Tally
+        self, label: str, concurrency: int, rates: Rates | None, pace: Pace, purse: BudgetTracker, tally: Tally
     ) -> None:
         self._label = label
         self._concurrency = concurrency
