@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from enum import StrEnum
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,6 +35,45 @@ class Caution:
     """Whether it also bears on the other experiments' numbers, as evidence of memorisation does."""
     mild: bool = False
     """A plain note and no warning, such as that the probes found nothing."""
+
+
+class FindingKind(StrEnum):
+    """The question that a finding answers."""
+
+    BEST_MODEL = "best_model"
+    BEST_PROMPT = "best_prompt"
+    MEMORISATION = "memorisation"
+    ROUND_TRIP = "round_trip"
+    REPLACEMENT = "replacement"
+    INCOMPLETE = "incomplete"
+
+
+class Verdict(StrEnum):
+    """A finding's answer, and with it how strong the claim is."""
+
+    AHEAD = "ahead"
+    TIED = "tied"
+    NOT_COMPARABLE = "not_comparable"
+    EVIDENCE = "evidence"
+    NO_EVIDENCE = "no_evidence"
+    INCONCLUSIVE = "inconclusive"
+    NOT_TESTED = "not_tested"
+    PASSES = "passes"
+    FAILS = "fails"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Finding:
+    """One claim that the results make: an entry of `findings.json`, less the experiment's name."""
+
+    kind: FindingKind
+    subject: str | None
+    """The model, or the prompt, that the claim is about. None where none can be named."""
+    dataset: str | None
+    """None for all of the experiment's datasets."""
+    verdict: Verdict | None
+    text: str
+    """The claim in one plain sentence. Each number in it is a row of `metrics.csv`."""
 
 
 Cell = Metric | str | int | float | None
@@ -106,9 +146,10 @@ class Cases(Block):
 
 @dataclass
 class ExperimentResults:
-    """One experiment's."""
+    """The metrics, findings, tables and warnings of one experiment."""
 
     metrics: list[Metric] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
     sentences: list[str] = field(default_factory=list)
     """The few things that a reader should take away. They open the report."""
     blocks: list[Block] = field(default_factory=list)

@@ -29,7 +29,9 @@ class BatchDraw(NamedTuple):
 
 
 def open_batches(store: Store) -> list[BatchRecord]:
-    return [BatchRecord(*row) for row in store.connection.execute(f"SELECT {', '.join(BatchRecord._fields)} FROM batches")]
+    return [
+        BatchRecord(*row) for row in store.connection.execute(f"SELECT {', '.join(BatchRecord._fields)} FROM batches")
+    ]
 
 
 def held_draws(store: Store, keys: Collection[bytes]) -> set[tuple[bytes, str, int]]:

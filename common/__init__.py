@@ -1,1 +1,1 @@
-"""What every layer shares: errors, questions and replies, stable hashing."""
+"""The types and small helpers that every folder may use."""

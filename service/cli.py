@@ -10,7 +10,7 @@ from typing import Annotated
 
 import typer
 
-from ..common.errors import LexiprobeError
+from ..common.errors import Interface, LexiprobeError
 from .commands import cache, check, datasets, init, labels, plan, prompts, run, serve, status, submit
 from .wording import printable
 
@@ -62,5 +62,5 @@ def main() -> None:
     try:
         app()
     except LexiprobeError as error:
-        typer.echo(f"error: {printable(str(error))}", err=True)
+        typer.echo(f"error: {printable(error.describe(Interface.COMMAND_LINE))}", err=True)
         sys.exit(error.exit_status)

@@ -12,16 +12,17 @@ from pydantic import BaseModel, ValidationError
 from ..clients import Model, answer_mode, form_for
 from ..common.errors import InputError
 from ..common.exchange import AnswerFormat, Message, Reply, Request
+from ..common.status import DrawStatus
 from ..experiments.base import MAX_REPETITIONS
-from ..experiments.parsing.answers import DrawStatus, failure, said, unreadable
+from ..experiments.parsing.answers import failure, said, unreadable
 from ..experiments.prompts.schemas import schema_of
 from ..experiments.prompts.templates import Template
 from .api import Spending, off_the_loop, refuse_unknown, terms_of
 from .dispatch.options import Demand, StopSignal
 from .dispatch.session import Demands, dispatch
+from .runs.missing import whats_missing
 from .runs.progress import Progress
 from .runs.runner import check_terms
-from .runs.summary import whats_missing
 
 _OUR_COLUMNS = ("repetition", "status", "reply")
 _LABEL = "model"

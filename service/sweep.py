@@ -11,7 +11,7 @@ from pydantic import AfterValidator, BeforeValidator, Discriminator, Field, Priv
 
 from ..clients import Model
 from ..clients.registry import PROVIDERS
-from ..common.errors import InputError, suggest
+from ..common.errors import InputError, Problem, suggest
 from ..common.settings import Settings
 from ..experiments.base import MAX_REPETITIONS, ExperimentSettings
 from ..experiments.kinds import KINDS
@@ -106,7 +106,7 @@ class Sweep(Settings):
         try:
             sweep = cls.model_validate(tables)
         except ValidationError as error:
-            raise InputError(explain(error, source)) from None
+            raise InputError.of(*explain(error, source)) from None
         sweep._folder = Path(folder).absolute()
         return sweep
 
@@ -130,13 +130,14 @@ def _likely_cause(text: str, error: str) -> str:
     return ""
 
 
-def explain(error: ValidationError, source: str) -> str:
-    lines = []
+def explain(error: ValidationError, source: str) -> list[Problem]:
+    """A problem for each of the first few mistakes that pydantic found."""
+    problems = []
     for mistake in error.errors()[:_MOST_MISTAKES_SHOWN]:
         steps = [step for step in mistake["loc"] if not str(step).startswith(_TAG)]
         place = "".join(f"[{step + 1}]" if isinstance(step, int) else f".{step}" for step in steps).lstrip(".")
         cause = _PLAINER.get(mistake["type"], mistake["msg"])
         if (place, mistake["type"]) == ("experiments", "list_type"):
             cause = "start each experiment with [[experiments]], in double brackets."
-        lines.append(": ".join(filter(None, (source, place, cause.removeprefix("Value error, ")))))
-    return "\n".join(lines)
+        problems.append(Problem(cause.removeprefix("Value error, "), place=place).within(source))
+    return problems

@@ -9,19 +9,49 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[1]
+LAYERS = ("analysis", "cache", "clients", "common", "experiments", "gold", "service")
+ASKING = {"gold", "analysis", "experiments/prompts", "experiments/parsing"}
+BELOW_RUNS = {"gold", "analysis", "experiments", "clients", "cache", "service/dispatch"}
+
+# Besides these, a folder may import `common`, its own sub-folders, and the files of the folders that it stands in.
 MAY_IMPORT = {
     "common": set(),
-    "gold": {"common"},
-    "clients": {"common"},
-    "cache": {"common"},
-    "analysis": {"common"},
-    "experiments": {"common", "gold", "analysis"},
-    "service": {"common", "gold", "analysis", "experiments", "clients", "cache"},
+    "clients": set(),
+    "clients/http": set(),
+    "clients/providers": {"clients/http"},
+    "clients/local": {"clients/http"},
+    "cache": set(),
+    "cache/sharing": set(),
+    "gold": set(),
+    "gold/tables": set(),
+    "gold/catalog": {"gold/tables"},
+    "analysis": set(),
+    "analysis/stats": set(),
+    "analysis/rating": {"analysis/stats"},
+    "analysis/contamination": {"analysis/stats"},
+    "analysis/round_trip": {"analysis/stats"},
+    "analysis/report": set(),
+    "experiments": {"gold", "analysis"},
+    "experiments/prompts": {"gold"},
+    "experiments/parsing": {"experiments/prompts"},
+    "experiments/rating": ASKING,
+    "experiments/contamination": ASKING,
+    "experiments/round_trip": ASKING | {"experiments/rating"},
+    "service": set(LAYERS),
+    "service/dispatch": {"cache", "clients"},
+    "service/dispatch/limits": {"cache", "clients"},
+    "service/runs": BELOW_RUNS,
+    "service/sync": {"cache", "clients"},
+    "service/web": BELOW_RUNS | {"service/runs", "service/sync"},
+    "service/slurm": BELOW_RUNS | {"service/runs"},
+    "service/commands": set(LAYERS),
 }
+FOLDERS = sorted(str(file.parent.relative_to(ROOT)) for layer in LAYERS for file in (ROOT / layer).rglob("__init__.py"))
 
 
-def imports(layer):
-    for file in (ROOT / layer).rglob("*.py"):
+def imports(files):
+    """The full name of everything that these files import."""
+    for file in files:
         package = ".".join(("lexiprobe", *file.parent.relative_to(ROOT).parts))
         for node in ast.walk(ast.parse(file.read_text())):
             if isinstance(node, ast.Import):
@@ -31,14 +61,20 @@ def imports(layer):
                 yield from (f"{module}.{alias.name}" for alias in node.names)
 
 
-@pytest.mark.parametrize("layer", MAY_IMPORT)
-def test_a_layer_imports_only_those_below_it(layer):
-    used = {name.split(".")[1] for name in imports(layer) if name.startswith("lexiprobe.")}
-    assert used - {layer} <= MAY_IMPORT[layer]
+def folder_of(name):
+    path = Path(*name.split(".")[1:])
+    return next(folder for folder in (path, *path.parents) if str(folder) in FOLDERS)
+
+
+@pytest.mark.parametrize("folder", FOLDERS)
+def test_a_folder_imports_only_what_lies_below_it(folder):
+    used = {folder_of(name) for name in imports((ROOT / folder).glob("*.py")) if name.startswith("lexiprobe.")}
+    allowed = {"common", folder, *MAY_IMPORT[folder]}
+    assert not {str(one) for one in used - {*Path(folder).parents} if not any(map(one.is_relative_to, allowed))}
 
 
 def test_analysis_opens_no_socket_and_no_cache():
-    libraries = {name.partition(".")[0] for name in imports("analysis")}
+    libraries = {name.partition(".")[0] for name in imports((ROOT / "analysis").rglob("*.py"))}
     assert "polars" in libraries
     assert not libraries & {"aiohttp", "httpx", "socket", "sqlite3", "urllib"}
 

@@ -85,7 +85,9 @@ def analyse_probes(
         Caution(_summary(*where, found), *where, everywhere=True, mild=not _positive(found))
         for where, found in cells.items()
     ]
-    return ExperimentResults(metrics, _sentences(cells, observed), blocks, cautions, _method(rounds))
+    return ExperimentResults(
+        metrics, sentences=_sentences(cells, observed), blocks=blocks, cautions=cautions, method=_method(rounds)
+    )
 
 
 def _outcome(

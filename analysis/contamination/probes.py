@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from statistics import fmean
 from typing import NamedTuple
 
+from ...common.thresholds import PAIRS_WANTED
 from ..findings import Metric
 from ..stats.estimates import Labels, noted, share
 from .shuffle import Answered, PublishedValues
@@ -14,7 +15,6 @@ FROM_NAME, FROM_SAMPLE, EXACT_VALUES = "pairs_from_name", "pairs_from_sample", "
 PROBES: tuple[str, ...] = (FROM_NAME, FROM_SAMPLE, EXACT_VALUES)
 OK, REFUSED, BLOCKED = "ok", "refused", "recitation blocked"
 
-PAIRS_WANTED = 5
 SIGNIFICANCE = 0.01
 MARGIN = 0.05
 COARSE = 0.25

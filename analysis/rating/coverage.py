@@ -5,12 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from ...common.thresholds import LOW_COVERAGE
 from ..findings import Caution, Cell, Metric, Table
 from ..stats.bootstrap import Array
 from ..stats.estimates import Labels, complete, mean
 from .matrices import RatingMatrix
 
-LOW_COVERAGE = 0.9
 LOW_MASS = 0.5
 _FAILURES = ("unparseable", "out of scale", "refused", "cut off", "missing from a list", "not answered")
 

@@ -40,7 +40,7 @@ def rating_findings(sheets: Sequence[RatingMatrix], seed: int, explain: Explain)
         *_cases(shown, explain),
     ]
     found = list(dict.fromkeys(caution for sheet in sheets for caution in cautions(sheet)))
-    return ExperimentResults(scores.metrics(), sentences(sheets, scores), blocks, found)
+    return ExperimentResults(scores.metrics(), sentences=sentences(sheets, scores), blocks=blocks, cautions=found)
 
 
 def _most_telling(sheets: Sequence[RatingMatrix], scores: Scores) -> list[RatingMatrix]:

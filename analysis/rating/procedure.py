@@ -1,14 +1,10 @@
 """How ratings were collected, in sentences for a paper's methods section."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
-from ...common.phrases import with_and
+from ...common.phrases import listed
 from ..stats.bootstrap import RESAMPLES
 from .matrices import RatingMatrix
-
-
-def listed(names: Iterable[str]) -> str:
-    return with_and(list(dict.fromkeys(names)))
 
 
 def describe(what: str, sheets: Sequence[RatingMatrix], pairs_per_request: int, sample: int | None) -> str:

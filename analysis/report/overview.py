@@ -4,9 +4,9 @@ import json
 import re
 from collections.abc import Iterable
 
+from ...common.phrases import listed
 from ..cells import share_text
 from ..findings import Cell, Table
-from ..rating.procedure import listed
 from ..summary import DatasetSummary, ModelSummary, RunSummary
 
 UNKNOWN = "unknown"

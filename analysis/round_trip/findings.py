@@ -6,9 +6,9 @@ from itertools import groupby
 
 import polars as pl
 
+from ...common.thresholds import LOW_COVERAGE
 from ..cells import cell_text, number_text, share_text
 from ..findings import Cases, Caution, ExperimentResults, Metric
-from ..rating.coverage import LOW_COVERAGE
 from ..stats.estimates import noted, share
 from ..stats.kappa import kappa
 from . import figures, tables
@@ -55,7 +55,7 @@ def round_trip_findings(
     sentences = list(_takeaways(kept, numbers))
     cautions = [caution for trip in kept for caution in _cautions(trip, numbers)]
     cautions += [caution for target, coded in labels.items() for caution in _unlabelled(target, coded)]
-    return ExperimentResults(metrics, sentences, blocks, list(dict.fromkeys(cautions)))
+    return ExperimentResults(metrics, sentences=sentences, blocks=blocks, cautions=list(dict.fromkeys(cautions)))
 
 
 def _without_empty_interval(row: Metric) -> Metric:

@@ -53,7 +53,7 @@ def _update_a_copy(path: Path, work: Callable[[Store], T]) -> T:
             flush(new)
             with _lock(path):
                 if _header(path) != before or has_log(path):
-                    raise ChangedError(path)
+                    raise ChangedError(place=str(path))
                 new.replace(path)
     return result
 

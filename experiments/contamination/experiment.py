@@ -13,8 +13,9 @@ from ...analysis.contamination.probes import BLOCKED, EXACT_VALUES
 from ...analysis.findings import Caution, ExperimentResults
 from ...common.errors import InputError, suggest
 from ...common.exchange import Message, Reply, Request
+from ...common.status import DrawStatus
 from ..base import Experiment, ExperimentSettings, Rater, Study
-from ..parsing.answers import DrawStatus, said
+from ..parsing.answers import said
 from ..parsing.lists import Pair, read_list
 from ..parsing.pair_lists import read_pairs
 from ..spool import Spool

@@ -4,11 +4,12 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from ...analysis.contamination.findings import Probed
-from ...analysis.contamination.probes import EXACT_VALUES, FROM_NAME, FROM_SAMPLE, PAIRS_WANTED
+from ...analysis.contamination.probes import EXACT_VALUES, FROM_NAME, FROM_SAMPLE
 from ...analysis.contamination.shuffle import PublishedValues
 from ...common.errors import InputError
 from ...common.exchange import AnswerFormat
 from ...common.settings import Relation, Settings
+from ...common.thresholds import PAIRS_WANTED
 from ...gold import Dataset
 from ..base import Study
 from ..parsing.answers import RatingScale

@@ -3,7 +3,6 @@
 import math
 import re
 from collections.abc import Sequence
-from enum import StrEnum
 from functools import cached_property, lru_cache
 from typing import Any, Literal, NamedTuple
 
@@ -11,6 +10,7 @@ import msgspec
 from pydantic import Field, create_model
 
 from ...common.exchange import Reply, Schema
+from ...common.status import DrawStatus
 from ..prompts.schemas import schema_of
 from ..prompts.templates import show_number
 from .free_text import find_rating, opens_with_rating
@@ -18,23 +18,6 @@ from .free_text import find_rating, opens_with_rating
 _REFUSALS = frozenset({"refused", "recitation", "rejected"})
 _REMEMBERED_LENGTH = 200
 _NAMES_A_RATING = re.compile(r'(?:rating|score|similarity|relatedness|answer|nota)"\s*:', re.IGNORECASE)
-
-
-class DrawStatus(StrEnum):
-    """How a planned draw ended."""
-
-    OK = "ok"
-    UNPARSEABLE = "unparseable"
-    OUT_OF_SCALE = "out of scale"
-    REFUSED = "refused"
-    CUT_OFF = "cut off"
-    MISSING = "missing from a list"
-    NOT_ANSWERED = "not answered"
-
-    @property
-    def usable(self) -> bool:
-        """False for what `--reask` asks again."""
-        return self is not DrawStatus.UNPARSEABLE and self is not DrawStatus.CUT_OFF
 
 
 class ParsedRating(NamedTuple):

@@ -9,9 +9,10 @@ from typing import Any, NamedTuple
 from pydantic import Field, create_model
 
 from ...common.exchange import AnswerFormat, Reply, Schema
+from ...common.status import DrawStatus
 from ..prompts.library import RatingPrompt
 from ..prompts.schemas import schema_of
-from .answers import DrawStatus, ParsedRating, RatingScale, decoded, failure, said, unreadable
+from .answers import ParsedRating, RatingScale, decoded, failure, said, unreadable
 
 Pair = tuple[str, str]
 

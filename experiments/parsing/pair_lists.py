@@ -5,10 +5,11 @@ from collections.abc import Iterator
 
 from pydantic import BaseModel, ValidationError
 
-from ...analysis.contamination.probes import PAIRS_WANTED
 from ...common.exchange import Reply
+from ...common.status import DrawStatus
+from ...common.thresholds import PAIRS_WANTED
 from ..prompts.schemas import schema_of
-from .answers import DrawStatus, decoded, failure, said, unreadable
+from .answers import decoded, failure, said, unreadable
 from .lists import Pair
 
 MAX_LINE = 2000

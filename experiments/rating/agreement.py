@@ -9,10 +9,11 @@ import polars as pl
 from ...analysis.findings import ExperimentResults
 from ...analysis.rating.agreement import agreement_findings
 from ...analysis.rating.matrices import Sample
-from ...analysis.rating.procedure import describe, listed
+from ...analysis.rating.procedure import describe
 from ...analysis.stats.bootstrap import MIN_CORRELATED
 from ...common.errors import InputError
 from ...common.exchange import AnswerFormat, Request
+from ...common.phrases import listed
 from ...gold import Dataset
 from ..base import Experiment, Rater, Study
 from ..samples import sample

@@ -6,9 +6,10 @@ from typing import Literal
 from ...analysis.findings import ExperimentResults
 from ...analysis.rating.findings import rating_findings
 from ...analysis.rating.matrices import Sample
-from ...analysis.rating.procedure import describe, listed
+from ...analysis.rating.procedure import describe
 from ...common.errors import InputError
 from ...common.exchange import AnswerFormat, Request
+from ...common.phrases import listed
 from ...gold import Dataset
 from ..base import Experiment, Rater, Study
 from ..samples import sample

@@ -8,9 +8,10 @@ import numpy as np
 
 from ...common.errors import InputError
 from ...common.exchange import AnswerFormat, Message, Reply, Request
+from ...common.status import DrawStatus
 from ...gold import RecordedRatings
 from ..base import Rater
-from ..parsing.answers import DrawStatus, ParsedRating, RatingScale, failure, shared_scale
+from ..parsing.answers import ParsedRating, RatingScale, failure, shared_scale
 from ..prompts.library import RatingPrompt
 
 Then = Callable[[Sequence[ParsedRating]], Iterable[Request] | None]

@@ -13,9 +13,10 @@ from ...analysis.rating.matrices import RatingMatrix, Sample, fill
 from ...common.errors import InputError
 from ...common.exchange import AnswerFormat, Message, Reply, Request
 from ...common.hashing import shuffled
+from ...common.status import DrawStatus
 from ...gold import Dataset
 from ..base import ExperimentSettings, Rater, Study
-from ..parsing.answers import DrawStatus, ParsedRating, RatingScale
+from ..parsing.answers import ParsedRating, RatingScale
 from ..parsing.lists import Pair, list_task, read_list, show_pairs
 from ..prompts.library import RatingPrompt
 from ..samples import examples_in_data

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import polars as pl
 
-from ..parsing.answers import DrawStatus
+from ...common.status import DrawStatus
 from ..parsing.spelling import Spelling
 from ..rating.judges import RecordedJudge
 from .chain import Chain, Pair, RatingLog

@@ -7,7 +7,8 @@ from typing import NamedTuple
 from pydantic import BaseModel, Field
 
 from ...common.exchange import AnswerFormat, Message, Reply, Request
-from ..parsing.answers import DrawStatus, decoded, failure, said
+from ...common.status import DrawStatus
+from ..parsing.answers import decoded, failure, said
 from ..parsing.spelling import Spelling
 from ..parsing.translation_text import Problem, answer_lines, find_translation
 from ..prompts.library import Prompts

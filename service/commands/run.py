@@ -14,9 +14,6 @@ if TYPE_CHECKING:
     from ..runs.runner import RunResult
     from ..sync.shared_cache import SharedCache
 
-_MOST_ROWS_PRINTED = 40
-_MOST_CAUTIONS_PRINTED = 8
-
 
 def run(
     sweep_file: SweepFile,
@@ -45,6 +42,7 @@ def run(
     from ..runs.progress import Progress
     from ..runs.runner import cache_of, execute, out_of
     from ..sweep import Sweep
+    from .findings import print_findings
 
     share = _parse_shard(shard)
     sweep = Sweep.load(sweep_file)
@@ -60,7 +58,7 @@ def run(
     finally:
         for remark in shared.remarks(cache) if shared else ():
             typer.echo(printable(remark), err=True)
-    _print_findings(outcome)
+    print_findings(outcome)
     _print_tallies(outcome)
     typer.echo(f"Report: {out / 'report.html'}" if share[1] == 1 else _next_steps_for_shard(outcome, cache))
     if outcome.missing:
@@ -88,27 +86,6 @@ def _parse_shard(text: str) -> tuple[int, int]:
     if not match or int(match[1]) >= int(match[2]):
         raise InputError(f"--shard {text}: write I/N with I counted from 0, so three shards are 0/3, 1/3 and 2/3.")
     return int(match[1]), int(match[2])
-
-
-def _print_findings(outcome: "RunResult") -> None:
-    from ...analysis.findings import Table
-    from ...analysis.report.results import cell_text
-    from .output import print_table
-
-    if outcome.missing and not any(tally.cached + tally.bought for tally in outcome.tallies.values()):
-        return
-    for name, findings in outcome.findings.items():
-        if findings.blocks and isinstance(table := findings.blocks[0], Table):
-            shown = table.rows[:_MOST_ROWS_PRINTED]
-            cut = f" (first {len(shown)} of {len(table.rows)} rows)" if len(shown) < len(table.rows) else ""
-            print_table(table.columns, ([*map(cell_text, row)] for row in shown), f"{name}: {table.title}{cut}")
-    cautions = [*outcome.cautions, *(one for findings in outcome.findings.values() for one in findings.cautions)]
-    # What is missing comes first among the cautions, and is printed last, as the error.
-    texts = list(dict.fromkeys(caution.text for caution in cautions if not caution.mild))[len(outcome.missing) :]
-    for text in texts[:_MOST_CAUTIONS_PRINTED]:
-        typer.echo(f"warning: {printable(text)}", err=True)
-    if len(texts) > _MOST_CAUTIONS_PRINTED:
-        typer.echo(f"warning: {len(texts) - _MOST_CAUTIONS_PRINTED} more are in the report.", err=True)
 
 
 def _print_tallies(outcome: "RunResult") -> None:

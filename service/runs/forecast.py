@@ -19,8 +19,8 @@ from ..dispatch.pending import PendingRequest
 from ..dispatch.session import dispatch
 from ..sweep import Sweep
 from .history import runs_of
+from .missing import whats_missing
 from .planner import Plan
-from .summary import whats_missing
 
 _GUESSED_BYTES_PER_TOKEN = 4
 _GUESSED_OUTPUT_TOKENS = {"tool": 20, "json": 10, "text": 10, "logprobs": 1, "embedding": 0}

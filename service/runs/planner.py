@@ -1,13 +1,12 @@
 """From a sweep to each model's stream of requests. Every mistake in the input is found here."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from functools import partial
 from itertools import chain, combinations
 from pathlib import Path
 
 from ...clients import Model, answer_mode, form_for, require_single_tokens
-from ...common.errors import InputError, suggest
+from ...common.errors import InputError, errors_within, suggest
 from ...common.exchange import Request
 from ...experiments.base import Experiment, ExperimentSettings, Rater, Study
 from ...experiments.kinds import KINDS
@@ -31,7 +30,7 @@ class Plan:
         self.raters = {label: self._rater(label, model) for label, model in sweep.models.items()}
         self.experiments: dict[str, Experiment] = {}
         for number, settings in enumerate(sweep.experiments, 1):
-            with blaming(f"experiments[{number}]"):
+            with errors_within(f"experiments[{number}]"):
                 self._add(settings, scratch / str(number))
         unused = set(self.raters) - {rater.label for one in self.experiments.values() for rater in one.study.raters}
         for label in unused:
@@ -56,7 +55,7 @@ class Plan:
     def _rater(self, label: str, model: Model | RecordedFile) -> Rater:
         if isinstance(model, Model):
             return Rater(label, answer_mode(model), partial(_require_single_tokens, label, model))
-        with blaming(f"models.{label}"):
+        with errors_within(f"models.{label}"):
             return Rater(label, "recorded", lambda _: None, read_recorded(model, self.sweep.folder))
 
     def _add(self, settings: ExperimentSettings, scratch: Path) -> None:
@@ -81,7 +80,7 @@ class Plan:
         )
         experiment = self.experiments[name] = KINDS[kind](settings, study)
         for rater in study.raters:
-            with blaming(f"models.{rater.label}"):
+            with errors_within(f"models.{rater.label}"):
                 for task in experiment.tasks(rater) if rater.label in self.models else ():
                     form_for(self.models[rater.label], task)
 
@@ -91,16 +90,8 @@ class Plan:
         return label
 
 
-@contextmanager
-def blaming(place: str) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{place}: {error}") from None
-
-
 def _require_single_tokens(label: str, model: Model, points: Sequence[str]) -> None:
-    with blaming(f"models.{label}"):
+    with errors_within(f"models.{label}"):
         require_single_tokens(model, points)
 
 

@@ -2,31 +2,24 @@
 
 import math
 import shutil
-import threading
-from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
 
-import polars as pl
-
 from ...analysis.findings import Caution, ExperimentResults
 from ...common.errors import InputError, LexiprobeError
-from ..dispatch.dispatcher import ModelQueue
 from ..dispatch.options import DispatchOptions
 from ..dispatch.session import Demands, dispatch
 from ..dispatch.tally import Tally
 from ..sweep import Sweep
-from .folder import MANIFEST, files_in, publish, scratch_in
-from .manifest import ReplyIds, read_manifest, write_manifest
+from .folder import publish, scratch_in
+from .manifest import ReplyIds, read_manifest
+from .missing import whats_missing
 from .planner import Plan
-from .summary import summarise, whats_missing
+from .results import analyse_and_write
 
 AnyPath = str | PathLike[str]
-
-# Matplotlib's settings are global, and the service runs sweeps on several threads.
-_drawing = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -63,7 +56,8 @@ def execute(sweep: Sweep, terms: DispatchOptions, out: Path, manifest: Path | No
             lanes = dispatch(plan.demands(), terms, afresh)
             outcome = RunResult({label: lane.tally for label, lane in lanes.items()}, whats_missing(lanes, terms))
             if terms.shard[1] == 1:
-                outcome = _analyse(plan, lanes, outcome, scratch / "results")
+                findings, cautions = analyse_and_write(plan, lanes, outcome.missing, scratch / "results")
+                outcome = replace(outcome, findings=findings, cautions=cautions)
                 publish(scratch / "results", out)
             return outcome
         except OSError as error:
@@ -88,25 +82,3 @@ def _replaying(path: Path, plan: Plan, terms: DispatchOptions) -> DispatchOption
     manifest = read_manifest(path)
     manifest.check_same_input(plan)
     return replace(terms, offline=True, only=ReplyIds(manifest.replies))
-
-
-def _analyse(plan: Plan, lanes: Mapping[str, ModelQueue], outcome: RunResult, folder: Path) -> RunResult:
-    from ...analysis.report.results import write_results  # Matplotlib would hold up the first request by half a second.
-
-    findings = {name: experiment.analyse() for name, experiment in plan.experiments.items()}
-    summary = summarise(plan, lanes, outcome.missing)
-    folder.mkdir()
-    with _drawing:
-        write_results(folder, summary, findings)
-    _write_observations(plan, folder)
-    write_manifest(folder / MANIFEST, plan, summary, lanes, files_in(folder), complete=not outcome.missing)
-    return replace(outcome, findings=findings, cautions=list(summary.cautions))
-
-
-def _write_observations(plan: Plan, folder: Path) -> None:
-    frames = defaultdict(list)
-    for experiment in plan.experiments.values():
-        for name, spool in experiment.observations.items():
-            frames[name].append(spool.scan())
-    for name, parts in frames.items():
-        pl.concat(parts, how="diagonal_relaxed").sink_parquet(folder / f"{name}.parquet", row_group_size=16_384)

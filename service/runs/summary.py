@@ -1,4 +1,4 @@
-"""Says how a run went: which replies it rests on, what they cost, and what is missing and why."""
+"""Says how a run went: which replies it rests on, and what they cost."""
 
 import platform
 from collections.abc import Iterator, Mapping
@@ -13,8 +13,6 @@ from ...clients import answer_mode
 from ...gold import RecordedFile
 from ..dispatch.dispatcher import ModelQueue
 from ..dispatch.limits.prices import FREE, rates_of
-from ..dispatch.options import DispatchOptions
-from ..dispatch.tally import Tally
 from .planner import Plan
 
 _PACKAGES = ("lexiprobe", "numpy", "polars", "scipy")
@@ -42,27 +40,6 @@ def summarise(plan: Plan, lanes: Mapping[str, ModelQueue], missing: Mapping[str,
             *(caution for label, model in models.items() for caution in _cautions(label, model)),
         ],
     )
-
-
-def whats_missing(lanes: Mapping[str, ModelQueue], terms: DispatchOptions) -> dict[str, str]:
-    """For each model that lacks replies which this run was to get, how many and why."""
-    return {
-        label: f"{lacking:,} of {lane.tally.done:,} draws have no reply: {_why(lane.tally, terms)}"
-        for label, lane in lanes.items()
-        if (lacking := lane.tally.missing - lane.tally.left_to_others) > 0
-    }
-
-
-def _why(tally: Tally, terms: DispatchOptions) -> str:
-    if terms.only is not None:
-        return f"{terms.cache.name} does not hold the replies that the manifest names. Merge in the cache of that run."
-    if terms.offline:
-        return f"they are not in {terms.cache.name}, and nothing is asked offline. `lexiprobe run` asks for them."
-    if tally.stopped:
-        return tally.stopped
-    if not tally.failures:
-        return "they are in a batch that is still open. `lexiprobe run` collects it."
-    return f"their requests failed ({tally.troubles()}). Run again to retry them."
 
 
 def _asked(lane: ModelQueue, evaluated: bool) -> ModelSummary:

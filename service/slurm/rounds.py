@@ -10,8 +10,8 @@ from ...common.errors import InputError, LexiprobeError
 from ..dispatch.options import DispatchOptions
 from ..dispatch.session import check_model
 from ..runs.folder import scratch_in
+from ..runs.missing import whats_missing
 from ..runs.runner import check_terms, execute
-from ..runs.summary import whats_missing
 from ..wording import dollars
 from . import commands as slurm
 from .standing import Standing, take_stock

@@ -21,10 +21,10 @@ from ..dispatch.limits.pace import Pace
 from ..dispatch.options import DispatchOptions
 from ..dispatch.session import dispatch
 from ..dispatch.tally import Tally
+from ..runs.missing import whats_missing
 from ..runs.planner import Plan
 from ..runs.progress import Progress
 from ..runs.runner import RunResult
-from ..runs.summary import whats_missing
 from .submission import Submission
 
 

@@ -10,11 +10,10 @@ from typing import Annotated, Any, Self
 from pydantic import AfterValidator, Field, ValidationError
 
 from ...clients import Model, check_ready
-from ...common.errors import InputError
+from ...common.errors import InputError, errors_within
 from ...common.settings import Settings
 from ...gold import read_text
 from ..dispatch.limits.prices import rates_of
-from ..runs.planner import blaming
 from ..sweep import explain, parse_toml
 
 LOCAL_HOSTS = ("127.0.0.1", "::1", "localhost")
@@ -51,7 +50,7 @@ class Config(Settings):
         try:
             config = cls.model_validate(tables)
         except ValidationError as error:
-            raise InputError(explain(error, source)) from None
+            raise InputError.of(*explain(error, source)) from None
         if len({person.token_sha256 for person in config.people.values()}) < len(config.people):
             raise InputError(f"{source}: two people have the same token. Give each their own, with --add-person.")
         return config
@@ -60,7 +59,7 @@ class Config(Settings):
         """What would stop every job is better said to whoever starts the service."""
         budgets = any(person.budget is not None for person in self.people.values())
         for label, model in self.models.items():
-            with blaming(f"models.{label}"):
+            with errors_within(f"models.{label}"):
                 check_ready(model)
                 if budgets and rates_of(model) is None:
                     raise InputError(

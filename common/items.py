@@ -1,0 +1,89 @@
+"""An item is one thing that gets rated, such as a word or a pair of words. This file defines each type of item."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import polars as pl
+
+ItemName = Literal["pair", "directed-pair", "word", "word-in-context", "pair-in-context"]
+"""The values of a sweep file's `item` key."""
+
+Item = tuple[str, ...]
+"""A value for each of its type's columns."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ItemType:
+    """One type of item: the columns that hold it, and whether the order of its words matters."""
+
+    name: ItemName
+    noun: str
+    """What a sentence calls one such item."""
+    plural: str
+    word_columns: tuple[str, ...]
+    context_columns: tuple[str, ...] = ()
+    """The sentences in which the words stand: one for all of them, or one for each."""
+    symmetric: bool = False
+    """Whether it is still the same item when its two words swap places."""
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """The names of an item's values in frames, in prompt templates and in the results."""
+        return self.word_columns + self.context_columns
+
+    def words(self, item: Item) -> Item:
+        return item[: len(self.word_columns)]
+
+    def contexts(self, item: Item) -> Item:
+        return item[len(self.word_columns) :]
+
+    def swapped(self, item: Item) -> Item:
+        """The item with its words in the other order, each still with its own context."""
+        return self.words(item)[::-1] + self.contexts(item)[::-1]
+
+    def key(self, item: Item) -> str:
+        """Text that is equal for the same item, whatever its case and, if the type is symmetric, its word order."""
+        orders = (item, self.swapped(item)) if self.symmetric else (item,)
+        return min("\t".join(order).lower() for order in orders)
+
+    def key_column(self) -> pl.Expr:
+        """The `key` of every row of a frame that has this type's columns."""
+        orders = (self.columns, self.swapped(self.columns)) if self.symmetric else (self.columns,)
+        return pl.min_horizontal(pl.concat_str(order, separator="\t").str.to_lowercase() for order in orders)
+
+    def label(self, item: Item) -> str:
+        """The item as a reader sees it, such as "cup – mug"."""
+        words = (" – " if self.symmetric else " → ").join(self.words(item))
+        return f"{words} ({' / '.join(self.contexts(item))})" if self.context_columns else words
+
+
+_TWO_WORDS = ("word1", "word2")
+
+PAIR = ItemType(name="pair", noun="pair", plural="pairs", word_columns=_TWO_WORDS, symmetric=True)
+DIRECTED_PAIR = ItemType(name="directed-pair", noun="directed pair", plural="directed pairs", word_columns=_TWO_WORDS)
+WORD = ItemType(name="word", noun="word", plural="words", word_columns=("word",))
+WORD_IN_CONTEXT = ItemType(
+    name="word-in-context",
+    noun="word in context",
+    plural="words in context",
+    word_columns=("word",),
+    context_columns=("context",),
+)
+
+
+def _pair_in(*context_columns: str) -> ItemType:
+    return ItemType(
+        name="pair-in-context",
+        noun="pair in context",
+        plural="pairs in context",
+        word_columns=_TWO_WORDS,
+        context_columns=context_columns,
+        symmetric=True,
+    )
+
+
+PAIR_IN_ONE_CONTEXT = _pair_in("context")
+PAIR_IN_TWO_CONTEXTS = _pair_in("context1", "context2")
+
+ITEM_TYPES = (PAIR, DIRECTED_PAIR, WORD, WORD_IN_CONTEXT, PAIR_IN_TWO_CONTEXTS, PAIR_IN_ONE_CONTEXT)
+"""The last two share a name. A dataset's columns decide between them."""

@@ -1,0 +1,43 @@
+"""Analyses the replies of a finished run, and writes all its result files."""
+
+import threading
+from collections import defaultdict
+from collections.abc import Mapping
+from pathlib import Path
+
+import polars as pl
+
+from ...analysis.findings import Caution, ExperimentResults
+from ..dispatch.dispatcher import ModelQueue
+from .folder import MANIFEST, files_in
+from .manifest import write_manifest
+from .planner import Plan
+from .summary import summarise
+
+# Matplotlib's settings are global, and the service runs sweeps on several threads.
+_drawing = threading.Lock()
+
+
+def analyse_and_write(
+    plan: Plan, lanes: Mapping[str, ModelQueue], missing: Mapping[str, str], folder: Path
+) -> tuple[dict[str, ExperimentResults], list[Caution]]:
+    """Gives each experiment's results, and the warnings about the run as a whole."""
+    from ...analysis.report.results import write_results  # Matplotlib would hold up the first request by half a second.
+
+    findings = {name: experiment.analyse() for name, experiment in plan.experiments.items()}
+    summary = summarise(plan, lanes, missing)
+    folder.mkdir()
+    with _drawing:
+        write_results(folder, summary, findings)
+    _write_observations(plan, folder)
+    write_manifest(folder / MANIFEST, plan, summary, lanes, files_in(folder), complete=not missing)
+    return findings, list(summary.cautions)
+
+
+def _write_observations(plan: Plan, folder: Path) -> None:
+    frames = defaultdict(list)
+    for experiment in plan.experiments.values():
+        for name, spool in experiment.observations.items():
+            frames[name].append(spool.scan())
+    for name, parts in frames.items():
+        pl.concat(parts, how="diagonal_relaxed").sink_parquet(folder / f"{name}.parquet", row_group_size=16_384)
