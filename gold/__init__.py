@@ -2,7 +2,7 @@
 
 from .catalog.download import downloads_folder
 from .catalog.entries import CatalogEntry, find_entry
-from .dataset import PAIRS, Dataset, Parallel
+from .dataset import Dataset, Parallel, item_schema
 from .datasets import Datasets
 from .languages import language_name, language_tag
 from .settings import DatasetFile, Encoding, Language, RecordedFile
@@ -12,7 +12,6 @@ from .tables.table import RawTable, Row, read_table
 from .tables.text import read_text
 
 __all__ = [
-    "PAIRS",
     "CatalogEntry",
     "Dataset",
     "DatasetFile",
@@ -26,6 +25,7 @@ __all__ = [
     "Row",
     "downloads_folder",
     "find_entry",
+    "item_schema",
     "language_name",
     "language_tag",
     "read_pairs",

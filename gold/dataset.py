@@ -1,51 +1,64 @@
-"""Word pairs with the scores that people gave them."""
+"""A dataset: a list of items, with the scores that people gave them."""
 
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, replace
+from typing import Literal, Self
 
 import polars as pl
 
+from ..common.items import PAIR, Item, ItemType
 from ..common.settings import Relation
+from .source import SourceTable
 
-PAIRS = pl.Schema(
-    {
-        "id": pl.String(),
-        "word1": pl.String(),
-        "word2": pl.String(),
-        "score": pl.Float64(),
-        "pos": pl.String(),
-        "raters": pl.List(pl.Float64),
-    }
-)
+Scores = Literal["all", "some", "none"]
+"""Which of a dataset's items people have rated."""
+
+
+def item_schema(item_type: ItemType) -> pl.Schema:
+    """The columns of `Dataset.items`."""
+    return pl.Schema(
+        {"id": pl.String()}
+        | dict.fromkeys(item_type.columns, pl.String())
+        | {"score": pl.Float64(), "sd": pl.Float64(), "pos": pl.String(), "raters": pl.List(pl.Float64)}
+    )
 
 
 @dataclass(frozen=True)
 class Parallel:
-    """Says that a dataset is a translation of another, and how their pairs are matched."""
+    """Says that a dataset is a translation of another, and how their items are matched."""
 
     to: str
     by: Literal["row", "id"] | None = None
-    """None is by id where both have ids, and else by row."""
+    """None matches by id where both datasets have ids, and otherwise by row."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Dataset:
+    """Items of one type in one language, and what is known about them."""
+
     name: str
     language: str
     """A BCP 47 tag."""
-    scale: tuple[float, float]
-    relation: Relation
-    pairs: pl.DataFrame
-    """In the file's order, with the columns of PAIRS. `id` is unique; the words need not be. `pos` is noun, verb,
-    adjective, adverb or null. `raters` may be null or hold nulls, and may be on another scale than `score`."""
+    item_type: ItemType = PAIR
+    relation: Relation = "similarity"
+    """What is rated in a pair, with or without its context. It means nothing where there is a `dimension`."""
+    dimension: str | None = None
+    """What is rated in any other item, such as "concreteness"."""
+    scale: tuple[float, float] | None = None
+    """The lowest and the highest score. None where nothing is rated, or the scale has no ends."""
+    reversed: bool = False
+    """Whether a low score means more of what is rated, as where 1 is concrete and 5 is abstract."""
+    items: pl.DataFrame
+    """In the file's order, with the columns of `item_schema`. `id` is unique; the words need not be. `score` is as
+    published, and null for an item that nobody rated. `pos` is noun, verb, adjective, adverb or null. `raters` may be
+    null or hold nulls, and may be on another scale than `score`."""
     sha256: str = ""
-    """Of the file that it was read from."""
+    """The checksum of the file that it was read from."""
     decimals: int = 2
     """The most decimals that any score was published with."""
     fixed_raters: bool = False
-    """Whether position k of `raters` is the same person in every row."""
+    """Whether each position in `raters` is the same person in every row."""
     has_ids: bool = False
-    """Whether `id` comes from the source. If not, it is the row's number, from 1."""
+    """Whether `id` comes from the source. If not, it is the item's number, counted from 1."""
     title: str | None = None
     authors: str | None = None
     year: int | None = None
@@ -53,4 +66,37 @@ class Dataset:
     bibtex: str | None = None
     parallel: Parallel | None = None
     notes: tuple[str, ...] = ()
-    """What a reader of the results should know: how the file was read, or a flaw of the source."""
+    """What a reader of the results may want to know: how the file was read, or a small flaw of the source."""
+    warnings: tuple[str, ...] = ()
+    """What a reader of the results must know, because it changes what the numbers mean."""
+    source: SourceTable | None = None
+    """Where each item stands in the user's own table. None for a catalog set."""
+
+    @property
+    def pairs(self) -> pl.DataFrame:
+        """For a dataset of pairs: id, word1, word2, score, pos and raters."""
+        return self.items.select("id", "word1", "word2", "score", "pos", "raters")
+
+    @property
+    def scores(self) -> Scores:
+        rated = self.items["score"].count()
+        return "all" if rated == self.items.height else "some" if rated else "none"
+
+    def rows(self) -> list[Item]:
+        """Each item's words and contexts."""
+        return self.items.select(self.item_type.columns).rows()
+
+    def rising(self) -> Self:
+        """The same dataset with a high score meaning more of what is rated, as it does in every prompt."""
+        if not self.reversed or self.scale is None:
+            return self
+        low, high = self.scale
+        items = self.items.with_columns(
+            score=(low + high - pl.col("score")).round(12),
+            raters=pl.col("raters").list.eval((low + high - pl.element()).round(12)),
+        )
+        note = (
+            f"Its scale runs backwards: {low:g} means the most {self.dimension or self.relation}. Each score was "
+            f"subtracted from {low + high:g}, so that a high score means more."
+        )
+        return replace(self, items=items, reversed=False, notes=(*self.notes, note))

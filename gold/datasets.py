@@ -20,6 +20,10 @@ from .tables.reader import read_pairs
 _DESCRIPTION = {"language", "scale", "relation", "title", "authors", "year", "domain"}
 
 
+def _with_sd(pairs: pl.DataFrame) -> pl.DataFrame:
+    return pairs.select("id", "word1", "word2", "score", pl.lit(None, pl.Float64).alias("sd"), "pos", "raters")
+
+
 class Datasets:
     """`own` are the sweep's tables, whose paths start at `folder`. `offline` forbids downloads over a network."""
 
@@ -51,8 +55,12 @@ class Datasets:
             hint = "`lexiprobe datasets list` shows the catalog, and a [datasets.NAME] table adds a file of your own."
         raise InputError(f"no dataset is named {name!r}. {hint}")
 
+    def canonical_name(self, name: str) -> str:
+        """The one name that all of a dataset's names share: "mc30" for "mc30/table1"."""
+        return name if self.is_own(name) else self.entry(name).name
+
     def load(self, name: str) -> Dataset:
-        name = name if self.is_own(name) else self.entry(name).name
+        name = self.canonical_name(name)
         if name not in self._loaded:
             self._loaded[name] = self._from_file(name) if self.is_own(name) else self._from_catalog(catalog()[name])
         return self._loaded[name]
@@ -81,7 +89,7 @@ class Datasets:
             language=file.language,
             scale=file.scale,
             relation=file.relation or "similarity",
-            pairs=reading.pairs,
+            items=_with_sd(reading.pairs),
             sha256=reading.sha256,
             decimals=decimals(reading.pairs["score"]),
             fixed_raters=reading.fixed_raters,
@@ -105,7 +113,7 @@ class Datasets:
         return Dataset(
             name=entry.name,
             **entry.model_dump(include=_DESCRIPTION),
-            pairs=pairs,
+            items=_with_sd(pairs),
             sha256=hashes[0] if len(hashes) == 1 else digest(*hashes).hex(),
             decimals=decimals(pairs["score"]),
             fixed_raters=entry.fixed_raters,

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Literal
 from unicodedata import normalize
 
+from ...common.items import PAIR, ItemType
 from ...common.phrases import with_and
 from ...common.settings import Relation, Scale, Settings
 from ..settings import Columns
@@ -52,6 +53,10 @@ class CatalogEntry(Settings):
     """Rows out of order: each holds the pair that belongs in the next, and the last holds the first's."""
     pos_blocks: dict[str, int] | None = None
     """How many pairs each part of speech has, where they come one after another."""
+
+    @property
+    def item_type(self) -> ItemType:
+        return PAIR
 
     @property
     def fetchable(self) -> bool:

@@ -6,9 +6,8 @@ from pathlib import Path
 
 import polars as pl
 
-from ..dataset import PAIRS
 from ..settings import DatasetFile
-from ..tables.reader import read_pairs
+from ..tables.reader import PAIRS, read_pairs
 from ..tables.table import read_table
 from ..tables.vocabulary import PARTS_OF_SPEECH
 from .entries import CatalogEntry

@@ -7,13 +7,17 @@ from pathlib import Path
 
 import polars as pl
 
-from ..dataset import PAIRS
+from ...common.items import PAIR
+from ..dataset import item_schema
 from ..settings import ColumnName, Columns, DatasetFile, TableFile
 from . import vocabulary
 from .grid import Column, Grid, find_grid
 from .scores import Scale, find_averages, find_raters, find_score, numeric_columns, read_numbers
 from .table import MAX_CELLS, read_table
 from .words import find_words, read_pos, read_words
+
+PAIRS = item_schema(PAIR)
+del PAIRS["sd"]
 
 
 @dataclass(frozen=True, eq=False)

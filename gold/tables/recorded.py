@@ -8,6 +8,9 @@ from pathlib import Path
 
 import polars as pl
 
+from ...common.errors import InputError
+from ...common.items import PAIR
+from ..dataset import Dataset
 from ..settings import RecordedFile
 from . import vocabulary
 from .grid import Column, Grid, listed
@@ -48,6 +51,14 @@ class RecordedRatings:
             found.append(self.lookup(*pair, seen[pair]))
             seen[pair] += 1
         return found
+
+    def check_fits(self, dataset: Dataset) -> None:
+        if dataset.item_type != PAIR:
+            raise InputError(f"its table holds pairs, but {dataset.name} holds {dataset.item_type.plural}.")
+
+    def ratings_for(self, dataset: Dataset) -> list[Ratings | None]:
+        self.check_fits(dataset)
+        return self.lookup_all((item[0], item[1]) for item in dataset.rows())
 
     @cached_property
     def _caseless(self) -> dict[Pair, list[Ratings]]:

@@ -1,0 +1,31 @@
+"""The user's own table behind a dataset, kept so that it can be given back with new columns."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import polars as pl
+
+OwnRows = Callable[[], Iterator[tuple[int, Sequence[object]]]]
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class SourceTable:
+    """Says where a dataset's header and items stand in a file, and gives back the file's own cells.
+
+    Rows are numbered as a spreadsheet numbers them, or by the line on which they start in a text file. In a Parquet
+    file or a frame, the column names are row 0.
+    """
+
+    path: Path
+    sheet: str | None
+    """The sheet that was read. None for anything but a workbook."""
+    header_row: int | None
+    """None where the table has no header. Of a header that takes two rows, the lower."""
+    item_rows: pl.Series = field(repr=False)
+    """The row of each item, in the dataset's order. An item that has a row for each rater is given its first."""
+    content: bytes = field(repr=False)
+    """The file as it was when it was read, since it may be changed during a long run. Empty for a frame."""
+    own_rows: OwnRows = field(repr=False)
+    """Gives every row's number and its untouched cells from the first column on, titles and blank rows included.
+    A workbook's numbers, dates and truth values keep their types, and a formula gives its saved value."""
