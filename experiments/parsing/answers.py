@@ -4,15 +4,14 @@ import math
 import re
 from collections.abc import Sequence
 from functools import cached_property, lru_cache
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
-from pydantic import Field, create_model
 
 from ...common.exchange import Reply, Schema
+from ...common.items import PAIR
 from ...common.status import DrawStatus
-from ..prompts.schemas import schema_of
-from ..prompts.templates import show_number
+from ..prompts.rating_prompt import rating_schema, scale_points
 from .free_text import find_rating, opens_with_rating
 
 _REFUSALS = frozenset({"refused", "recitation", "rejected"})
@@ -68,30 +67,14 @@ class RatingScale:
 
     def __init__(self, ends: tuple[float, float], step: float) -> None:
         self.ends = ends
-        self._step = step
-        low, high = ends
-        if step:
-            points = [low + step * index for index in range(round((high - low) / step) + 1)]
-        else:
-            points = range(math.ceil(low), min(math.floor(high), math.ceil(low) + 1000) + 1)
-        self.tokens = {show_number(point): float(show_number(point)) for point in points}
+        self.step = step
+        self.tokens = scale_points(ends, step)
         """The points as a model writes them. Where any number is allowed, the whole ones."""
         self._read_remembered = lru_cache(4096)(self._read_text)
 
-    @property
-    def annotation(self) -> Any:
-        """The type of a rating in a pydantic answer model."""
-        points = tuple(int(point) if point.is_integer() else point for point in self.tokens.values())
-        return Literal[points] if self._step else float  # pyright: ignore[reportInvalidTypeForm]
-
-    @property
-    def description(self) -> str:
-        return f"From {show_number(self.ends[0])} to {show_number(self.ends[1])}."
-
     @cached_property
     def schema(self) -> Schema:
-        rating = (self.annotation, Field(description=self.description))
-        return schema_of(create_model("rate_pair", __doc__="Give the rating of the word pair.", rating=rating))
+        return rating_schema(PAIR, self.ends, self.step)
 
     def read(self, reply: Reply | None, words: Sequence[str] = ()) -> ParsedRating:
         """A `tool`, `json` or `text` answer. Numbers inside the `words` are not ratings."""

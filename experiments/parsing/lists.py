@@ -1,87 +1,118 @@
-"""Many pairs in one request. Answers are matched to pairs by their words, never by position."""
+"""Reads a reply that rates several items at once. Answers are matched to items by their words, never by position."""
 
 import json
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import Any, NamedTuple
 
-from pydantic import Field, create_model
-
 from ...common.exchange import AnswerFormat, Reply, Schema
+from ...common.items import PAIR, Item, ItemType
 from ...common.status import DrawStatus
-from ..prompts.library import RatingPrompt
-from ..prompts.schemas import schema_of
+from ..prompts import rating_prompt
+from ..prompts.fields import item_codes, show_list
+from ..prompts.rating_prompt import RatingPrompt, list_tokens  # noqa: F401
 from .answers import ParsedRating, RatingScale, decoded, failure, said, unreadable
 
 Pair = tuple[str, str]
+_Names = tuple[str, ...]
+"""What an answer copies to say which item it is about: the words, and for an item in context its code."""
 
-_QUOTES = str.maketrans("“”„‘’`«»，；：（）|\t", '"""\'\'\'"",;:(),,')
-_OBJECT = re.compile(r"\{[^{}]*+\}")
-_NEXT_TUPLE = re.compile(r"(?<=[\d)\]])\s{0,4}[,;]\s{0,4}(?=[(\[])")
+_PLAIN_PUNCTUATION = str.maketrans("“”„‘’`«»，；：（）|\t", '"""\'\'\'"",;:(),,')
+_JSON_OBJECT = re.compile(r"\{[^{}]*+\}")
+_BETWEEN_TUPLES = re.compile(r"(?<=[\d)\]])\s{0,4}[,;]\s{0,4}(?=[(\[])")
 _BULLET = re.compile(r"^\W*+(?:\d{1,3}[.)]\s)?")
-_SEPARATOR = re.compile(r"\"(?:\s?,\s?| and | e | [-–—/] )\"|'\s?,\s?'|[,;]| [-–—/&] | and | e | vs\.? |[-–—/]")
+_BETWEEN_NAMES = re.compile(
+    r"\"(?:\s?,\s?| and | e | [-–—/] )\"|'\s?,\s?'|[,;]| ?(?:→|->) ?| [-–—/&] | and | e | vs\.? |[-–—/]"
+)
 _RATING = re.compile(r"(?:[\s:=,(]|(?<=[\"')\]]))(-?(?:\d++(?:\.\d++|,\d\d?(?!\d))?|\.\d++)(?:/\d++)?)")
-_AROUND_A_WORD = " \"'*()[]{},;:=.-–—→>"
+_QUOTING = " \"'*([,:"
+_PUNCTUATION_AROUND_A_WORD = " \"'*()[]{},;:=.-–—→>"
 _LONGEST_LINE = 1000
 _MOST_SPLITS = 8
 
 
 class ListReading(NamedTuple):
+    """What one reply said about each item of a list."""
+
     readings: list[ParsedRating]
-    """One for each pair asked, in their order."""
+    """One for each item that was asked about, in their order."""
     swapped: list[bool]
     """Whether that pair came back with its words the other way round. Its rating counts all the same."""
     invented: int
-    """How many answers were about pairs that were not asked."""
+    """How many answers were about items that were not asked about."""
+
+
+class _Match(NamedTuple):
+    """The item that an answer is about."""
+
+    item: Item | None
+    """None where the answer could be about several of the items."""
+    swapped: bool = False
 
 
 class _Answer(NamedTuple):
-    pair: Pair | None
-    """Folded. None for a pair that was not asked."""
+    """One line or entry of a reply."""
+
+    match: _Match | None
+    """None for an item that was not asked about."""
     rating: Any
     raw: str
 
 
-def show_pairs(pairs: Sequence[Pair]) -> str:
-    """What fills {pairs}: a line for each, such as "cup", "mug"."""
-    return "\n".join(", ".join(json.dumps(word, ensure_ascii=False) for word in pair) for pair in pairs)
+class _AskedItems:
+    """The items of one list, to be looked up by the names that an answer gives."""
+
+    def __init__(self, items: Sequence[Item], item_type: ItemType) -> None:
+        self.item_type = item_type
+        self.most_names = len(item_type.word_columns) + bool(item_type.context_columns)
+        self._by_exact_names: dict[_Names, set[Item]] = {}
+        self._by_folded_names: dict[_Names, set[Item]] = {}
+        for names, item in self._ways_to_name(items):
+            self._by_exact_names.setdefault(tuple(map(_unquoted, names)), set()).add(item)
+            self._by_folded_names.setdefault(tuple(map(_folded, names)), set()).add(item)
+
+    def find(self, names: _Names) -> _Match | None:
+        """The exact spelling is tried first, since a list may hold both "Polish" and "polish"."""
+        for swapped in (False, True) if self.item_type == PAIR else (False,):
+            ordered = names[::-1] if swapped else names
+            found = self._by_exact_names.get(tuple(map(_unquoted, ordered)))
+            if found := found or self._by_folded_names.get(tuple(map(_folded, ordered))):
+                return _Match(next(iter(found)) if len(found) == 1 else None, swapped)
+        return None
+
+    def _ways_to_name(self, items: Sequence[Item]) -> Iterator[tuple[_Names, Item]]:
+        if not self.item_type.context_columns:
+            yield from ((item, item) for item in items)
+            return
+        for code, item in zip(item_codes(items), items, strict=True):
+            words = self.item_type.words(item)
+            for names in ((), words, words[::-1], item):
+                yield (code, *names), item
+                yield names, item
 
 
-def list_schema(scale: RatingScale) -> Schema:
-    rating = (scale.annotation, Field(description=scale.description))
-    entry = create_model("entry", word1=(str, ...), word2=(str, ...), rating=rating)
-    entries: Any = list[entry]  # pyright: ignore[reportInvalidTypeForm]
-    return schema_of(create_model("rate_pairs", __doc__="Give the rating of each word pair.", ratings=(entries, ...)))
+def read_list(
+    reply: Reply | None, items: Sequence[Item], scale: RatingScale, item_type: ItemType = PAIR
+) -> ListReading:
+    """Reads a `tool`, `json` or `text` answer about the items, which must be in the order in which they were shown.
 
-
-def list_tokens(pairs: int) -> int:
-    return 256 + 48 * pairs
-
-
-def list_task(prompt: RatingPrompt, pairs: int) -> AnswerFormat:
-    schema = list_schema(RatingScale(prompt.scale, prompt.step))
-    return AnswerFormat(list_tokens(pairs), schema, reply_start=prompt.dialogue.reply_start)
-
-
-def read_list(reply: Reply | None, pairs: Sequence[Pair], scale: RatingScale) -> ListReading:
-    """A `tool`, `json` or `text` answer. A pair that is given two different ratings is unparseable."""
+    An item that is given two different ratings is unparseable.
+    """
     if (failed := failure(reply)) or reply is None:
-        return ListReading([failed or ParsedRating(DrawStatus.NOT_ANSWERED)] * len(pairs), [False] * len(pairs), 0)
-    asked = [(_folded(word1), _folded(word2)) for word1, word2 in pairs]
-    known = {*asked, *((word2, word1) for word1, word2 in asked)}
-    text = said(reply)
-    answers = list(_from_json(text, known)) or list(_from_lines(text, known, cut_off=reply.finish == "length"))
-    given: dict[Pair | None, list[ParsedRating]] = {}
+        return ListReading([failed or ParsedRating(DrawStatus.NOT_ANSWERED)] * len(items), [False] * len(items), 0)
+    asked, text, cut_off = _AskedItems(items, item_type), said(reply), reply.finish == "length"
+    answers = list(_answers_in_json(text, asked)) or list(_answers_in_lines(text, asked, cut_off))
+    given: dict[_Match | None, list[ParsedRating]] = {}
     for answer in answers:
-        given.setdefault(answer.pair, []).append(scale.read_value(answer.rating, answer.raw))
+        given.setdefault(answer.match, []).append(scale.read_value(answer.rating, answer.raw))
     is_a_list = bool(answers) or decoded(text) in ([], {"ratings": []})
     absent = ParsedRating(
-        DrawStatus.MISSING if is_a_list and reply.finish != "length" else unreadable(reply), raw=text[:_LONGEST_LINE]
+        DrawStatus.MISSING if is_a_list and not cut_off else unreadable(reply), raw=text[:_LONGEST_LINE]
     )
-    listed = set(asked)
-    swapped = [pair not in given and pair[::-1] in given and pair[::-1] not in listed for pair in asked]
-    found = [given.get((b, a) if turned else (a, b)) for (a, b), turned in zip(asked, swapped, strict=True)]
+    swapped = [_Match(item) not in given and _Match(item, swapped=True) in given for item in items]
+    found = [given.get(_Match(item, was_swapped)) for item, was_swapped in zip(items, swapped, strict=True)]
     return ListReading([_agreed(each) if each else absent for each in found], swapped, len(given.get(None, ())))
 
 
@@ -91,42 +122,94 @@ def _agreed(readings: Sequence[ParsedRating]) -> ParsedRating:
     return ParsedRating(DrawStatus.UNPARSEABLE, raw="\n".join(reading.raw or "" for reading in readings))
 
 
+def _unquoted(word: str) -> str:
+    return word.strip(_QUOTING)
+
+
 def _folded(word: str) -> str:
-    word = unicodedata.normalize("NFKC", word).translate(_QUOTES).casefold()
-    return " ".join(word.strip(_AROUND_A_WORD).split()) or word.strip()
+    word = unicodedata.normalize("NFKC", word).translate(_PLAIN_PUNCTUATION).casefold()
+    return " ".join(word.strip(_PUNCTUATION_AROUND_A_WORD).split()) or word.strip()
 
 
-def _from_json(text: str, known: set[Pair]) -> Iterator[_Answer]:
+def _answers_in_json(text: str, asked: _AskedItems) -> Iterator[_Answer]:
     """A reply that was cut off still yields the entries that it finished."""
     whole = decoded(text) if "{" in text else None
     entries = whole.get("ratings") if isinstance(whole, dict) else whole
     if not isinstance(entries, list):
-        entries = map(decoded, _OBJECT.findall(text))
+        entries = map(decoded, _JSON_OBJECT.findall(text))
     for entry in entries:
-        if isinstance(entry, dict) and isinstance(entry.get("word1"), str) and isinstance(entry.get("word2"), str):
-            pair = _folded(entry["word1"]), _folded(entry["word2"])
+        if not isinstance(entry, dict):
+            continue
+        code = ["code"] if asked.item_type.context_columns and "code" in entry else []
+        names = tuple(entry[key] for key in (*code, *asked.item_type.word_columns) if key in entry)
+        if names and all(isinstance(name, str) for name in names):
             rating = entry.get("rating", entry.get("score"))
-            yield _Answer(pair if pair in known else None, rating, json.dumps(entry, ensure_ascii=False))
+            yield _Answer(asked.find(names), rating, json.dumps(entry, ensure_ascii=False))
 
 
-def _from_lines(text: str, known: set[Pair], cut_off: bool) -> Iterator[_Answer]:
-    lines = _NEXT_TUPLE.sub("\n", text).split("\n")
-    for line in lines[:-1] if cut_off else lines:
-        if answer := _from_line(line.strip(), known):
+def _answers_in_lines(text: str, asked: _AskedItems, cut_off: bool) -> Iterator[_Answer]:
+    lines = _BETWEEN_TUPLES.sub("\n", text).split("\n")
+    for line in map(str.strip, lines[:-1] if cut_off else lines):
+        if answer := _answer_as_requested(line, asked) or _answer_in_any_layout(line, asked):
             yield answer
 
 
-def _from_line(line: str, known: set[Pair]) -> _Answer | None:
-    """Two words and then a rating. Words may hold digits and commas, so each way to split the line is tried."""
-    plain = line[:_LONGEST_LINE].translate(_QUOTES)
+def _answer_as_requested(line: str, asked: _AskedItems) -> _Answer | None:
+    """Reads a line such as `"cup", "mug", 5`, in which the quotes leave no doubt where each word ends."""
+    values = decoded(f"[{line}]") if line.startswith('"') else None
+    if not values or not all(isinstance(name, str) for name in values[:-1]):
+        return None
+    if isinstance(values[-1], str) and (match := asked.find(tuple(values))):
+        return _Answer(match, None, line)
+    match = asked.find(tuple(values[:-1])) if len(values) > 1 else None
+    return _Answer(match, values[-1], line) if match else None
+
+
+def _answer_in_any_layout(line: str, asked: _AskedItems) -> _Answer | None:
+    """Reads names and then a rating. Words may hold digits and commas, so each way to split the line is tried."""
+    plain = line[:_LONGEST_LINE].translate(_PLAIN_PUNCTUATION)
+    numbers = list(islice(_RATING.finditer(plain), _MOST_SPLITS))
+    if not numbers or any(map(asked.find, _ways_to_split(plain, asked.most_names))):
+        return None
     invented = None
-    for rating, _ in zip(_RATING.finditer(plain), range(_MOST_SPLITS), strict=False):
-        head, rest = plain[: rating.start(1)], plain[rating.start(1) :]
-        for words in dict.fromkeys((head, _BULLET.sub("", head))):
-            for separator, _ in zip(_SEPARATOR.finditer(words), range(_MOST_SPLITS), strict=False):
-                pair = _folded(words[: separator.start()]), _folded(words[separator.end() :])
-                if pair in known:
-                    return _Answer(pair, rest, line)
-                if all(0 < len(word.split()) <= 3 for word in pair) and not re.search(r"\w", plain[rating.end() :]):
-                    invented = _Answer(None, rest, line)
+    # The last number is tried first, so that the line "Apollo 11, 5" is not taken to be about "Apollo".
+    for number in reversed(numbers):
+        head, rest = plain[: number.start(1)], plain[number.start(1) :]
+        ends_the_line = not re.search(r"\w", plain[number.end() :])
+        for names in _ways_to_split(head, asked.most_names):
+            if match := asked.find(names):
+                return _Answer(match, rest, line)
+            if ends_the_line and len(names) == asked.most_names and all(map(_could_be_a_word, names)):
+                invented = _Answer(None, rest, line)
     return invented
+
+
+def _ways_to_split(text: str, most_names: int) -> Iterator[_Names]:
+    """The text as one name, as two, and as a code and two, with and without what may be the bullet of a list."""
+    for names in dict.fromkeys((text, _BULLET.sub("", text))):
+        yield (names,)
+        halves = _halves(names) if most_names > 1 else []
+        yield from halves
+        if halves and most_names > 2:
+            code, words = halves[0]
+            yield from ((code, *pair) for pair in _halves(words))
+
+
+def _halves(text: str) -> list[Pair]:
+    return [(text[: gap.start()], text[gap.end() :]) for gap in islice(_BETWEEN_NAMES.finditer(text), _MOST_SPLITS)]
+
+
+def _could_be_a_word(name: str) -> bool:
+    return 0 < len(_folded(name).split()) <= 3
+
+
+def show_pairs(pairs: Sequence[Pair]) -> str:
+    return show_list(pairs, PAIR)
+
+
+def list_schema(scale: RatingScale) -> Schema:
+    return rating_prompt.list_schema(PAIR, scale.ends, scale.step)
+
+
+def list_task(prompt: RatingPrompt, pairs: int) -> AnswerFormat:
+    return prompt.list_format(pairs)

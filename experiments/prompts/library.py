@@ -1,270 +1,266 @@
-"""The sweep's own prompts, and the built-in ones that `wording/` holds."""
+"""Finds a prompt by its name, among the sweep's own and the built-in ones, and checks that it fits its use."""
 
-import tomllib
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import NamedTuple, TypeVar, get_args
 
 from langcodes import Language
-from pydantic import Field, FiniteFloat, TypeAdapter, ValidationError, model_validator
 
 from ...common.errors import InputError, suggest
-from ...common.exchange import Message
-from ...common.hashing import canonical, digest
-from ...common.settings import Relation, Scale, Settings
-from ...gold import language_name, language_tag, read_text
-from .templates import Dialogue, Template, show_number
+from ...common.items import PAIR, ItemType
+from ...common.phrases import listed
+from ...common.settings import Relation
+from ...gold import language_name
+from .built_in import ENDING_NAMES, RATING_FILES, file_kind, item_types_suited
+from .fields import (
+    ITEM_FIELDS,
+    LIST_FIELDS,
+    RATING_FIELDS,
+    TRANSLATION_FIELDS,
+    in_braces,
+    item_types_shown_by,
+    list_field,
+)
+from .rating_prompt import RatingPrompt
+from .settings import PromptSettings, ScaleSettings
+from .templates import Dialogue, show_number
+from .wording_files import WordingFiles, prompt_language_tag
 
 T = TypeVar("T")
 
-RATING_FIELDS = frozenset({"word1", "word2", "pairs", "min", "max", "language", "relation"})
-TRANSLATION_FIELDS = frozenset({"word", "source_language", "target_language"})
-MAX_POINTS = 1000
-"""The most values that every provider takes in a schema's enum."""
-
-_BUILT_IN = Path(__file__).with_name("wording")
+_DEFAULT_PROMPTS = {"pair": "scale", "pair-in-context": "in-context"}
 
 
-class Scaled(Settings):
-    scale: Scale | None = None
-    """The lowest and the highest rating. A rating prompt needs it."""
-    step: FiniteFloat = Field(default=1, ge=0)
-    """Between the points that a schema offers; 0 for any number. A text answer may lie between steps."""
-
-    @model_validator(mode="after")
-    def _steps_fill_the_scale(self) -> Self:
-        if self.scale and self.step:
-            steps = (self.scale[1] - self.scale[0]) / self.step
-            if steps >= MAX_POINTS:
-                raise ValueError(f"the scale has over {MAX_POINTS} points. Set a larger `step`, or 0 for any number")
-            if abs(steps - round(steps)) > 1e-9 or round(steps) == 0:
-                raise ValueError(
-                    f"steps of {self.step:g} do not end at {self.scale[1]:g}. Set `step`, 0 for any number"
-                )
-        return self
-
-
-class Example(Settings):
-    """An earlier turn of the conversation."""
-
-    user: str = Field(min_length=1)
-    assistant: str = Field(min_length=1)
-
-
-class PromptSettings(Scaled):
-    """A `[prompts.NAME]` table."""
-
-    template: str
-    """The question. It rates {word1} and {word2} or a list of {pairs}, or it translates a {word}."""
-    system: str = ""
-    examples: list[Example] = Field(default_factory=list)
-    reply_start: str = ""
-    """Text that the model continues, in `text` and `logprobs` answers."""
-
-
-class _Instructions(Scaled):
-    """A built-in rating prompt: a form for each relation, or a single one."""
-
-    similarity: str | None = None
-    relatedness: str | None = None
-
-    @model_validator(mode="after")
-    def _is_complete(self) -> Self:
-        if not self.scale or not (self.similarity or self.relatedness):
-            raise ValueError("a prompt needs a `scale`, and a text for `similarity`, `relatedness` or both")
-        return self
-
-
-class _RatingWording(Settings):
-    one_pair: str
-    many_pairs: str
-    prompts: dict[str, _Instructions]
-
-
-@dataclass(frozen=True)
-class RatingPrompt:
-    """A prompt made ready for one dataset's relation and language."""
+class PromptSummary(NamedTuple):
+    """What there is to know of a prompt in one language before it is used."""
 
     name: str
     language: str | None
-    """That of its wording. Unknown for the sweep's own prompts."""
-    relation: Relation | None
-    """What it asks about. Unknown for the sweep's own prompts, unless they hold {relation}."""
-    scale: tuple[float, float]
-    step: float
-    dialogue: Dialogue
-    values: Mapping[str, str]
+    """None for the sweep's own prompts."""
+    item_types: tuple[ItemType, ...]
+    """The types of item that it can rate. A translation prompt has none."""
+    relations: tuple[Relation, ...] = ()
+    """The relations that it has a form for."""
+    scale: tuple[float, float] | None = None
+    step: float = 1
+    model_written: bool = False
 
-    @property
-    def takes_lists(self) -> bool:
-        return "pairs" in self.dialogue.fields
 
-    @property
-    def form(self) -> str:
-        """Its name, with what tells a built-in prompt's forms apart: `scale/en/similarity`."""
-        if self.language is None:
-            return self.name
-        return f"{self.name}/{self.language}/{self.relation}{'/list' * self.takes_lists}"
-
-    @property
-    def sha256(self) -> str:
-        return digest(self.dialogue.sha256, canonical([self.scale, self.step])).hex()
-
-    def messages(self, **words: str) -> list[Message]:
-        """Give `word1` and `word2`, or `pairs`."""
-        return self.dialogue.messages({**self.values, **words})
+def default_prompt(item_type: ItemType, dimension: str | None) -> str:
+    """The name of the prompt for a dataset where the experiment names none. It is usually the dimension's own."""
+    if dimension and dimension not in get_args(Relation):
+        return dimension
+    if item_type.name in _DEFAULT_PROMPTS:
+        return _DEFAULT_PROMPTS[item_type.name]
+    example = "concreteness" if len(item_type.word_columns) == 1 else "entailment"
+    raise InputError(
+        f"nothing says what these {item_type.plural} are to be rated for.",
+        f'Give the dataset a dimension, such as dimension = "{example}", or name the experiment\'s `prompts`.',
+    )
 
 
 class Prompts:
+    """All the prompts that one sweep can use. Its own take the place of built-in ones of the same name."""
+
     def __init__(self, own: Mapping[str, PromptSettings], folder: Path) -> None:
-        self._own = {name: (table, _dialogue(table, f"prompts.{name}")) for name, table in own.items()}
-        self._folder = folder / "prompts"
-        self._files: dict[tuple[str, str], Any] = {}
+        """`folder` is that of the sweep file. Raises InputError if one of the sweep's own prompts is of no use."""
+        self._own = own
+        self._own_dialogues = {name: _checked_dialogue(table, f"prompts.{name}") for name, table in own.items()}
+        self.files = WordingFiles(folder / "prompts")
 
     def rating(
-        self, name: str, *, relation: Relation, words_language: str, prompt_language: str = "en", lists: bool = False
+        self,
+        name: str,
+        *,
+        item_type: ItemType = PAIR,
+        relation: Relation | None = None,
+        words_language: str,
+        prompt_language: str = "en",
+        lists: bool = False,
     ) -> RatingPrompt:
-        """The sweep's own prompt of that name, or else the built-in one in the form that suits the relation."""
+        """That prompt, in the form that suits the items and the relation. Raises InputError if it does not fit them."""
         if name in self._own:
-            prompt = self._own_rating(name, relation, lists)
+            prompt = self._own_rating(name, item_type, relation, lists)
         else:
-            prompt = self._built_in_rating(name, relation, prompt_language, lists)
+            prompt = self._built_in_rating(name, item_type, relation, prompt_language, lists)
         values = {
             "min": show_number(prompt.scale[0]),
             "max": show_number(prompt.scale[1]),
-            "relation": prompt.relation or relation,
             "language": self.language_name(words_language, prompt_language),
         }
+        if asked := prompt.relation or relation:
+            values["relation"] = asked
+        elif "relation" in prompt.dialogue.fields:
+            raise InputError(
+                f"it holds {{relation}}, but these {item_type.plural} are not rated for a relation.",
+                "Write what is to be rated in its place.",
+                place=f"prompts.{name}",
+            )
         return replace(prompt, values=values)
 
     def translation(self, name: str, prompt_language: str = "en") -> Dialogue:
-        """To be filled with TRANSLATION_FIELDS."""
+        """That prompt, to be filled in with the TRANSLATION_FIELDS."""
         if name in self._own:
-            dialogue = self._own[name][1]
+            table, place, built_in = self._own[name], f"prompts.{name}", False
         else:
-            tables = self.built_in_translations(prompt_language)
+            tables = self._translations(prompt_language)
             if name not in tables:
-                raise InputError(f"no translation prompt is named {name!r}. {suggest(name, [*self._own, *tables])}")
-            dialogue = _dialogue(tables[name], f"{self.file('translation', prompt_language)}: {name}")
-        if "word" not in dialogue.fields:
-            raise InputError(f"prompts.{name}.template: a translation prompt needs {{word}}.")
-        return dialogue
+                raise InputError(f"no translation prompt is named {name!r}.", suggest(name, [*self._own, *tables]))
+            table, place = tables[name], f"{self.files.file('translation', prompt_language)}: {name}"
+            built_in = self.files.is_built_in("translation", prompt_language)
+        if "word" not in _checked_dialogue(table, place).fields:
+            raise InputError("a translation prompt needs {word}.", place=f"{place}.template")
+        return table.dialogue(TRANSLATION_FIELDS, place, model_written=built_in)
 
-    def built_in_forms(self, prompt_language: str) -> dict[str, list[Relation]]:
-        """The built-in rating prompts in that language, and the relations that each has a form for."""
-        prompts = self.wording("rating", prompt_language, _RatingWording).prompts
-        return {name: list(_forms(table)) for name, table in prompts.items()}
-
-    def built_in_translations(self, prompt_language: str) -> dict[str, PromptSettings]:
-        return self.wording("translation", prompt_language, dict[str, PromptSettings])
-
-    @property
-    def own_names(self) -> list[str]:
-        return list(self._own)
-
-    def translates(self, name: str, prompt_language: str) -> bool:
-        if name in self._own:
-            return "word" in self._own[name][1].fields
-        written = _tag(prompt_language).partition("-")[0] in self.languages("translation")
-        return name in self.built_in_translations(prompt_language if written else "en")
-
-    def languages(self, kind: str) -> list[str]:
-        return sorted(self._find(kind))
+    def summaries(self) -> list[PromptSummary]:
+        """Every prompt, once for each language that it is written in."""
+        built_in = [*self._rating_summaries(), *self._translation_summaries()]
+        return [*(summary for summary in built_in if summary.name not in self._own), *self._own_summaries()]
 
     def file(self, kind: str, language: str) -> Path:
-        """`prompts/KIND.LANGUAGE.toml` beside the sweep file, or else the built-in one; `pt` stands in for `pt-BR`."""
-        found, tag = self._find(kind), _tag(language)
-        if file := found.get(tag) or found.get(tag.partition("-")[0]):
-            return file
-        raise InputError(
-            f"prompt_language: there are no {kind} prompts in {language!r}, only in {', '.join(sorted(found))}. "
-            f"To add them, translate {_BUILT_IN / f'{kind}.en.toml'} into {self._folder / f'{kind}.{tag}.toml'}."
-        )
+        return self.files.file(kind, language)
 
     def wording(self, kind: str, language: str, shape: type[T]) -> T:
-        """That file, checked against a type."""
-        if (kind, language) not in self._files:
-            file = self.file(kind, language)
-            try:
-                tables = tomllib.loads(read_text(file))
-                self._files[kind, language] = TypeAdapter(shape).validate_python(tables)
-            except tomllib.TOMLDecodeError as error:
-                raise InputError(f"{file} is not valid TOML: {error}.") from None
-            except ValidationError as error:
-                first = error.errors()[0]
-                place = ".".join(map(str, first["loc"])) or "top level"
-                raise InputError(f"{file}: {place}: {first['msg'].removeprefix('Value error, ')}") from None
-        return self._files[kind, language]
+        return self.files.read(kind, language, shape)
 
     @staticmethod
     def language_name(tag: str, prompt_language: str = "en") -> str:
-        prompt_language = _tag(prompt_language)
+        """What a prompt in `prompt_language` calls the language with this tag."""
+        prompt_language = prompt_language_tag(prompt_language)
         if prompt_language.partition("-")[0] == "en":
             return language_name(tag)
         return Language.get("zh-Hans" if tag == "zh" else tag).display_name(prompt_language)
 
-    def _find(self, kind: str) -> dict[str, Path]:
-        every = [*_BUILT_IN.iterdir(), *self._folder.glob("*.toml")]
-        return {file.name[len(kind) + 1 : -len(".toml")]: file for file in every if file.name.startswith(f"{kind}.")}
-
-    def _own_rating(self, name: str, relation: Relation, lists: bool) -> RatingPrompt:
-        table, dialogue = self._own[name]
-        if not table.scale or "word" in dialogue.fields:
-            raise InputError(f"prompts.{name} is a translation prompt. A rating prompt holds {{word1}} and {{word2}}.")
-        if lists and "pairs" not in dialogue.fields:
-            raise InputError(
-                f"prompts.{name}.template: with `pairs_per_request` above 1, "
-                "it needs {pairs} in place of {word1} and {word2}."
-            )
-        asked = relation if "relation" in dialogue.fields else None
-        return RatingPrompt(name, None, asked, table.scale, table.step, dialogue, {})
-
-    def _built_in_rating(self, name: str, relation: Relation, language: str, lists: bool) -> RatingPrompt:
-        wording = self.wording("rating", language, _RatingWording)
-        if name not in wording.prompts:
-            raise InputError(f"no prompt is named {name!r}. {suggest(name, [*self._own, *wording.prompts])}")
-        table = wording.prompts[name]
-        forms = _forms(table)
-        asked = relation if relation in forms else next(iter(forms))
-        template = f"{forms[asked].strip()}\n\n{(wording.many_pairs if lists else wording.one_pair).strip()}"
-        where = f"{self.file('rating', language)}: prompts.{name}"
-        dialogue = _dialogue(PromptSettings(template=template, scale=table.scale, step=table.step), where)
-        assert table.scale
-        return RatingPrompt(name, _tag(language), asked, table.scale, table.step, dialogue, {})
-
-
-def _tag(language: str) -> str:
-    try:
-        return language_tag(language)
-    except ValueError as error:
-        raise InputError(f"prompt_language: {error}") from None
-
-
-def _forms(table: _Instructions) -> dict[Relation, str]:
-    texts: dict[Relation, str | None] = {"similarity": table.similarity, "relatedness": table.relatedness}
-    return {relation: text for relation, text in texts.items() if text}
-
-
-def _dialogue(table: PromptSettings, where: str) -> Dialogue:
-    question = Template(table.template, RATING_FIELDS | TRANSLATION_FIELDS, f"{where}.template")
-    allowed = _fields_of_its_kind(question.fields, table, where)
-    turns = [(Message("system", table.system), "system")] if table.system else []
-    for number, example in enumerate(table.examples, 1):
-        turns.append((Message("user", example.user), f"examples.{number}.user"))
-        turns.append((Message("assistant", example.assistant), f"examples.{number}.assistant"))
-    turns.append((Message("user", table.template), "template"))
-    templates = [(turn, Template(turn.content, allowed, f"{where}.{key}")) for turn, key in turns]
-    return Dialogue(templates, table.reply_start)
-
-
-def _fields_of_its_kind(fields: Collection[str], table: PromptSettings, where: str) -> frozenset[str]:
-    if "word" in fields and "word1" not in fields and "word2" not in fields:
-        return TRANSLATION_FIELDS
-    if "pairs" not in fields and not ("word1" in fields and "word2" in fields):
-        raise InputError(
-            f"{where}.template: it needs {{word1}} and {{word2}}, or {{pairs}}, or a {{word}} to translate."
+    def _own_rating(self, name: str, item_type: ItemType, relation: Relation | None, lists: bool) -> RatingPrompt:
+        table, place = self._own[name], f"prompts.{name}"
+        _require_fit(self._own_dialogues[name], item_type, lists, f"{place}.template")
+        scale, dialogue = _required_scale(table, place), table.dialogue(RATING_FIELDS, place)
+        return RatingPrompt(
+            name=name,
+            form=name,
+            item_type=item_type,
+            language=None,
+            relation=relation if "relation" in dialogue.fields else None,
+            dimension=None,
+            scale=scale,
+            step=table.step,
+            dialogue=dialogue,
+            values={},
         )
+
+    def _built_in_rating(
+        self, name: str, item_type: ItemType, relation: Relation | None, language: str, lists: bool
+    ) -> RatingPrompt:
+        kind, tag = file_kind(item_type), prompt_language_tag(language)
+        file = self.files.read(kind, tag, RATING_FILES[kind]) if self.files.find(kind, tag) else None
+        instructions = file.prompts.get(name) if file else None
+        if not file or not instructions or item_type not in item_types_suited(instructions, file):
+            raise self._why_there_is_none(name, item_type, tag)
+        asked = relation if relation in instructions.texts else next(iter(instructions.texts))
+        ending = file.endings[ENDING_NAMES[item_type]]
+        template = f"{instructions.texts[asked].strip()}\n\n{(ending.many if lists else ending.one).strip()}"
+        place = f"{self.files.file(kind, tag)}: prompts.{name}"
+        table = PromptSettings(template=template)
+        dialogue = table.dialogue(RATING_FIELDS, place, model_written=self.files.is_built_in(kind, tag))
+        _require_fit(dialogue, item_type, lists, f"{place}.template")
+        form = (name, tag, asked, item_type != PAIR and ENDING_NAMES[item_type], lists and "list")
+        return RatingPrompt(
+            name=name,
+            form="/".join(part for part in form if part),
+            item_type=item_type,
+            language=tag,
+            relation=asked,
+            dimension=None if asked else instructions.dimension or name,
+            scale=_required_scale(instructions, place),
+            step=instructions.step,
+            dialogue=dialogue,
+            values={},
+        )
+
+    def _why_there_is_none(self, name: str, item_type: ItemType, language: str) -> InputError:
+        summaries = self.summaries()
+        fitting = [summary for summary in summaries if item_type in summary.item_types]
+        fitting_names = {summary.name for summary in fitting}
+        if languages := [summary.language or "" for summary in fitting if summary.name == name]:
+            kind, others = file_kind(item_type), ", ".join(languages)
+            cause = f"the prompt {name!r} for {item_type.plural} is not written in {language!r}, only in {others}."
+            if self.files.find(kind, language) and not self.files.is_built_in(kind, language):
+                cause += f" Your {self.files.file(kind, language).name} takes the place of any built-in file."
+            return InputError(cause, self.files.how_to_translate(kind, language), place="prompt_language")
+        if suited := [each.plural for summary in summaries if summary.name == name for each in summary.item_types]:
+            lost = " It would leave out their context." if item_type.context_columns else ""
+            return InputError(
+                f"the prompt {name!r} is for {listed(suited)}, but the dataset holds {item_type.plural}.{lost}",
+                f"Choose a prompt that fits: {', '.join(sorted(fitting_names))}.",
+            )
+        return InputError(
+            f"no prompt is named {name!r}.", f"{suggest(name, fitting_names)} Or write it, as [prompts.{name}]."
+        )
+
+    def _translations(self, language: str) -> dict[str, PromptSettings]:
+        return self.files.read("translation", language, dict[str, PromptSettings])
+
+    def _rating_summaries(self) -> Iterator[PromptSummary]:
+        for kind, layout in RATING_FILES.items():
+            for language in self.files.languages(kind):
+                file, built_in = self.files.read(kind, language, layout), self.files.is_built_in(kind, language)
+                for name, each in file.prompts.items():
+                    item_types = tuple(item_types_suited(each, file))
+                    yield PromptSummary(name, language, item_types, each.relations, each.scale, each.step, built_in)
+
+    def _translation_summaries(self) -> Iterator[PromptSummary]:
+        for language in self.files.languages("translation"):
+            for name in self._translations(language):
+                yield PromptSummary(name, language, (), model_written=self.files.is_built_in("translation", language))
+
+    def _own_summaries(self) -> Iterator[PromptSummary]:
+        for name, table in self._own.items():
+            fields = self._own_dialogues[name].fields
+            if table.scale and fields <= RATING_FIELDS:
+                yield PromptSummary(name, None, tuple(item_types_shown_by(fields)), (), table.scale, table.step)
+            else:
+                yield PromptSummary(name, None, ())
+
+
+def _checked_dialogue(table: PromptSettings, place: str) -> Dialogue:
+    """Checks all that can be checked before an experiment says whether it rates or translates with the prompt."""
+    dialogue = table.dialogue(RATING_FIELDS | TRANSLATION_FIELDS, place)
+    _, question = dialogue.turns[-1]
+    if not question.fields & ITEM_FIELDS or not item_types_shown_by(dialogue.fields):
+        held = in_braces(sorted(dialogue.fields & ITEM_FIELDS))
+        raise InputError(
+            f"{held} cannot show an item to the model." if held else "it does not show the model any word.",
+            "For a pair it needs {word1} and {word2}, and for a single word {word}. For an item in context, add "
+            "{context}, or {context1} and {context2}. For a list, write {pairs} or {words} in place of all these.",
+            place=f"{place}.template",
+        )
+    if not dialogue.fields <= TRANSLATION_FIELDS:
+        _required_scale(table, place)
+        table.dialogue(RATING_FIELDS, place)
+    return dialogue
+
+
+def _required_scale(table: ScaleSettings, place: str) -> tuple[float, float]:
     if not table.scale:
-        raise InputError(f"{where}: a rating prompt needs a `scale`, such as [0, 6].")
-    return RATING_FIELDS - ({"word1", "word2"} if "pairs" in fields else {"pairs"})
+        raise InputError("a rating prompt needs a `scale`.", "Add one, such as scale = [0, 6].", place=place)
+    return table.scale
+
+
+def _require_fit(dialogue: Dialogue, item_type: ItemType, lists: bool, place: str) -> None:
+    """Raises InputError unless the prompt shows the whole of such an item, and in a list if lists are wanted."""
+    held = dialogue.fields & ITEM_FIELDS
+    one, many = in_braces(item_type.columns), in_braces([list_field(item_type)])
+    if item_type not in item_types_shown_by(held):
+        lost = " It would leave out their context." if held == {*item_type.word_columns} else ""
+        raise InputError(
+            f"it holds {in_braces(sorted(held)) or 'no word'}, but the dataset holds {item_type.plural}.{lost}",
+            f"For those it needs {one}, or {many} for a list.",
+            place=place,
+        )
+    if lists and not held & LIST_FIELDS:
+        raise InputError(
+            "it asks about one item, but `pairs_per_request` is above 1.",
+            f"For a list, it needs {many} in place of {one}.",
+            place=place,
+        )

@@ -1,7 +1,8 @@
-"""Pydantic answer models as schemas that every provider takes.
+"""Turns a pydantic class that describes an answer into a JSON schema that every provider takes.
 
-A schema is part of the cache key, so it is written here from the model's annotations: pydantic's own output changes
-between versions. Bounds are left out, because several providers refuse them; the model still checks them in a reply.
+A schema is part of the cache key, and pydantic's own schemas change between its versions, so ours are built here from
+the class's annotations. Bounds are left out, because several providers refuse them. Pydantic still checks them when it
+reads a reply.
 """
 
 import inspect
@@ -19,50 +20,52 @@ _SCALARS: dict[Any, str] = {bool: "boolean", int: "integer", float: "number", st
 
 
 def schema_of(model: type[BaseModel], name: str | None = None) -> Schema:
-    """Named after the class by default, and described by its docstring."""
-    return Schema(name or model.__name__, inspect.cleandoc(model.__doc__ or ""), _object(model, model.__name__, ()))
+    """The schema is named after the class unless a name is given, and the class's docstring describes it."""
+    description = inspect.cleandoc(model.__doc__ or "")
+    return Schema(name or model.__name__, description, _object_schema(model, model.__name__, ()))
 
 
-def _object(model: type[BaseModel], where: str, outer: tuple[type, ...]) -> dict[str, Any]:
-    if model in outer:
-        raise InputError(f"{where}: an answer model cannot contain itself.")
+def _object_schema(model: type[BaseModel], place: str, enclosing: tuple[type, ...]) -> dict[str, Any]:
+    if model in enclosing:
+        raise InputError("an answer model cannot contain itself.", place=place)
     if not model.model_fields:
-        raise InputError(f"{where}: an answer model needs at least one field.")
+        raise InputError("an answer model needs at least one field.", place=place)
     properties = {}
     for name, field in model.model_fields.items():
         described = {"description": field.description} if field.description else {}
         key = field.validation_alias if isinstance(field.validation_alias, str) else name
-        properties[key] = _value(field.annotation, f"{where}.{name}", (*outer, model)) | described
+        properties[key] = _value_schema(field.annotation, f"{place}.{name}", (*enclosing, model)) | described
     return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
 
 
-def _value(annotation: Any, where: str, outer: tuple[type, ...]) -> dict[str, Any]:
+def _value_schema(annotation: Any, place: str, enclosing: tuple[type, ...]) -> dict[str, Any]:
     origin, arguments = get_origin(annotation), get_args(annotation)
     if origin is Annotated:
-        return _value(arguments[0], where, outer)
+        return _value_schema(arguments[0], place, enclosing)
     if origin is Literal:
-        return _choice(arguments, where)
+        return _choice_schema(arguments, place)
     if origin in (Union, UnionType):
-        return {"anyOf": [_value(argument, where, outer) for argument in arguments]}
+        return {"anyOf": [_value_schema(argument, place, enclosing) for argument in arguments]}
     if origin in (list, Sequence) and arguments:
-        return {"type": "array", "items": _value(arguments[0], where, outer)}
+        return {"type": "array", "items": _value_schema(arguments[0], place, enclosing)}
     if origin is None and isinstance(annotation, type):
         if issubclass(annotation, Enum):
-            return _choice(list(annotation), where)
+            return _choice_schema(list(annotation), place)
         if issubclass(annotation, BaseModel):
-            return _object(annotation, where, outer)
+            return _object_schema(annotation, place, enclosing)
         if annotation in _SCALARS:
             return {"type": _SCALARS[annotation]}
     raise InputError(
-        f"{where}: {annotation} has no schema that every provider takes. "
-        "Use str, int, float, bool, Literal, an Enum, a list, another model, or a union of these."
+        f"{annotation} has no schema that every provider takes.",
+        "Use str, int, float, bool, Literal, an Enum, a list, another model, or a union of these.",
+        place=place,
     )
 
 
-def _choice(options: Sequence[Any], where: str) -> dict[str, Any]:
+def _choice_schema(options: Sequence[Any], place: str) -> dict[str, Any]:
     values = [option.value if isinstance(option, Enum) else option for option in options]
     kinds = {type(value) for value in values}
     kind = float if kinds == {int, float} else kinds.pop() if len(kinds) == 1 else None
     if kind not in _SCALARS:
-        raise InputError(f"{where}: the choices must be all text or all numbers.")
+        raise InputError("the choices must be all text or all numbers.", place=place)
     return {"type": _SCALARS[kind], "enum": values}

@@ -1,4 +1,4 @@
-"""`lexiprobe prompts`: the prompts, and exactly what a model sees."""
+"""The `lexiprobe prompts` commands, which list the prompts and show exactly what a model sees."""
 
 import json
 from pathlib import Path
@@ -6,18 +6,26 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ...common.errors import InputError
+from ...common.errors import InputError, suggest
+from ...common.phrases import listed
 from ...common.settings import Relation
 from ..wording import printable
 
 if TYPE_CHECKING:
-    from ...experiments.prompts.library import Prompts
+    from ...common.exchange import Message, Schema
+    from ...common.items import Item, ItemType
+    from ...experiments.prompts.library import Prompts, PromptSummary
+    from ...experiments.prompts.templates import Dialogue
 
 app = typer.Typer(no_args_is_help=True, help="List the prompts, or show exactly what a model sees.")
 
 OwnPrompts = Annotated[
     Path | None, typer.Option("--sweep", metavar="SWEEP", help="Include this sweep file's own prompts and languages.")
 ]
+
+_MODEL_WRITTEN = "A language model wrote the built-in prompts, in every language. No native speaker has checked them."
+_EXAMPLE_WORDS = ("cup", "mug")
+_EXAMPLE_CONTEXT = "She put the cup next to the mug."
 
 
 @app.command("list")
@@ -28,22 +36,13 @@ def list_prompts(sweep: OwnPrompts = None) -> None:
     """
     from .output import print_table
 
-    prompts = _prompts(sweep)
-    rows: dict[tuple[str, str, str], list[str]] = {}
-    for language in prompts.languages("rating"):
-        for name, relations in prompts.built_in_forms(language).items():
-            if name not in prompts.own_names:
-                rows.setdefault((name, _scale(prompts, name, language), ", ".join(relations)), []).append(language)
-    for language in prompts.languages("translation"):
-        for name in prompts.built_in_translations(language):
-            if name not in prompts.own_names:
-                rows.setdefault((name, "", "translation"), []).append(language)
-    for name in prompts.own_names:
-        translates = prompts.translates(name, "en")
-        rows[name, "" if translates else _scale(prompts, name, "en"), "translation" if translates else "rating"] = [
-            "own"
-        ]
-    print_table(["Name", "Scale", "Asks for", "Languages"], [[*row, ", ".join(tags)] for row, tags in rows.items()])
+    languages: dict[tuple[str, ...], list[str]] = {}
+    for summary in _load_prompts(sweep).summaries():
+        row = summary.name, _scale_in_words(summary), _purpose(summary), "a model" if summary.model_written else "you"
+        languages.setdefault(row, []).append(summary.language or "own")
+    rows = [[*row, ", ".join(tags)] for row, tags in languages.items()]
+    print_table(["Name", "Scale", "For", "Written by", "Languages"], rows)
+    typer.echo(_MODEL_WRITTEN)
 
 
 @app.command()
@@ -51,53 +50,105 @@ def show(
     name: Annotated[str, typer.Argument(metavar="NAME", show_default=False)],
     words: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[WORD]...", help="A pair; several, for a list; or a word to translate."),
+        typer.Argument(metavar="[WORD]...", help="The word or pair to rate or translate. Give several for a list."),
+    ] = None,
+    contexts: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--context",
+            metavar="TEXT",
+            help="The sentence in which the words stand. Give one for each item, or one for each word.",
+        ),
     ] = None,
     relation: Annotated[Relation, typer.Option(help="The dataset's relation.")] = "similarity",
     language: Annotated[str, typer.Option(metavar="TAG", help="The language of the words.")] = "en",
     prompt_language: Annotated[str, typer.Option(metavar="TAG", help="The language of the prompt.")] = "en",
-    target_language: Annotated[str, typer.Option(metavar="TAG", help="The language to translate into.")] = "pt",
+    target_language: Annotated[
+        str | None,
+        typer.Option(metavar="TAG", help="The language to translate into.", show_default="pt"),
+    ] = None,
     sweep: OwnPrompts = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON, with the schema of a rating.")] = False,
 ) -> None:
     """Print exactly what a model sees.
 
     Example: lexiprobe prompts show anchored chávena caneca --language pt
-    """
-    from ...experiments.parsing.answers import RatingScale
-    from ...experiments.parsing.lists import list_schema, show_pairs
 
-    prompts, language = _prompts(sweep), _tag(language, "--language")
-    if prompts.translates(name, prompt_language):
-        dialogue, schema = prompts.translation(name, prompt_language), None
-        tags = {"source_language": language, "target_language": _tag(target_language, "--target-language")}
-        names = {field: prompts.language_name(tag, prompt_language) for field, tag in tags.items()}
-        messages = dialogue.messages({"word": " ".join(words or ["cup"]), **names})
-    else:
-        words = words or ["cup", "mug"]
-        if len(words) % 2:
-            raise InputError('give the words in pairs, with quotes around a term such as "ice cream".')
-        pairs = list(zip(words[::2], words[1::2], strict=True))
-        prompt = prompts.rating(
-            name, relation=relation, words_language=language, prompt_language=prompt_language, lists=len(pairs) > 1
-        )
-        dialogue, scale = prompt.dialogue, RatingScale(prompt.scale, prompt.step)
-        schema = list_schema(scale) if prompt.takes_lists else scale.schema
-        messages = prompt.messages(word1=words[0], word2=words[1], pairs=show_pairs(pairs))
+    Example: lexiprobe prompts show concreteness bank --context "We sat on the bank."
+    """
+    prompts, language = _load_prompts(sweep), _language_tag(language, "--language")
+    item_types = _item_types_of(name, prompts)
+    # A template with {word} and a scale can do both jobs, and here no experiment says which is meant.
+    if not item_types or (target_language and any(each.columns == ("word",) for each in item_types)):
+        dialogue = prompts.translation(name, prompt_language)
+        target = _language_tag(target_language or "pt", "--target-language")
+        values = {
+            "word": " ".join(words or _EXAMPLE_WORDS[:1]),
+            "source_language": prompts.language_name(language, prompt_language),
+            "target_language": prompts.language_name(target, prompt_language),
+        }
+        _print(dialogue, dialogue.messages(values), None, as_json)
+        return
+    item_type, items = _items(item_types, words or [], contexts or [])
+    prompt = prompts.rating(
+        name,
+        item_type=item_type,
+        relation=relation,
+        words_language=language,
+        prompt_language=prompt_language,
+        lists=len(items) > 1,
+    )
+    messages = prompt.list_question(items) if prompt.takes_lists else prompt.question(items[0])
+    _print(prompt.dialogue, messages, prompt.schema, as_json)
+
+
+def _print(dialogue: "Dialogue", messages: "list[Message]", schema: "Schema | None", as_json: bool) -> None:
     if as_json:
         shown = {
             "messages": [message._asdict() for message in messages],
             "reply_start": dialogue.reply_start,
             "schema": schema
             and {"name": schema.name, "description": schema.description, "parameters": schema.parameters},
+            "model_written": dialogue.model_written,
         }
         typer.echo(json.dumps(shown, ensure_ascii=False, indent=2))
         return
     turns = [*messages, *([("start of the reply", dialogue.reply_start)] if dialogue.reply_start else [])]
     typer.echo(printable("\n\n".join(text if len(turns) == 1 else f"[{role}]\n{text}" for role, text in turns)))
+    if dialogue.model_written:
+        typer.echo(f"\n({_MODEL_WRITTEN})", err=True)
 
 
-def _prompts(path: Path | None) -> "Prompts":
+def _item_types_of(name: str, prompts: "Prompts") -> "list[ItemType]":
+    """The types of item that the prompt can rate. A translation prompt has none."""
+    summaries = prompts.summaries()
+    named = [summary for summary in summaries if summary.name == name]
+    if not named:
+        raise InputError(f"no prompt is named {name!r}.", suggest(name, {summary.name for summary in summaries}))
+    return list(dict.fromkeys(item_type for summary in named for item_type in summary.item_types))
+
+
+def _items(item_types: "list[ItemType]", words: list[str], contexts: list[str]) -> "tuple[ItemType, list[Item]]":
+    """Groups the words and contexts into items, of the first type whose shape they fit."""
+    width = len(item_types[0].word_columns)
+    words = words or list(_EXAMPLE_WORDS[:width])
+    if len(words) % width:
+        raise InputError("this prompt rates pairs.", 'Give two words for each, with quotes around "ice cream".')
+    groups = [words[start : start + width] for start in range(0, len(words), width)]
+    contexts = contexts or [_EXAMPLE_CONTEXT] * len(groups) * len(item_types[0].context_columns)
+    for item_type in item_types:
+        each = len(item_type.context_columns)
+        if len(contexts) == each * len(groups):
+            return item_type, [(*group, *contexts[at * each : (at + 1) * each]) for at, group in enumerate(groups)]
+    counts = " or ".join(sorted({str(len(item_type.context_columns)) for item_type in item_types}))
+    raise InputError(
+        f"this prompt is for {listed(item_type.plural for item_type in item_types)}.",
+        f"Give {counts} of these for each item.",
+        place="--context",
+    )
+
+
+def _load_prompts(path: Path | None) -> "Prompts":
     from ...experiments.prompts.library import Prompts
 
     if path is None:
@@ -108,16 +159,22 @@ def _prompts(path: Path | None) -> "Prompts":
     return Prompts(sweep.prompts, sweep.folder)
 
 
-def _scale(prompts: "Prompts", name: str, language: str) -> str:
-    prompt = prompts.rating(name, relation="similarity", words_language="en", prompt_language=language)
-    steps = "" if prompt.step == 1 else f", in steps of {prompt.step:g}" if prompt.step else ", any number"
-    return f"{prompt.values['min']} to {prompt.values['max']}{steps}"
+def _purpose(summary: "PromptSummary") -> str:
+    items = ", ".join(dict.fromkeys(item_type.plural for item_type in summary.item_types))
+    return f"{items}: {', '.join(summary.relations)}" if summary.relations else items or "translation"
 
 
-def _tag(text: str, option: str) -> str:
+def _scale_in_words(summary: "PromptSummary") -> str:
+    if not summary.scale:
+        return ""
+    steps = "" if summary.step == 1 else f", in steps of {summary.step:g}" if summary.step else ", any number"
+    return f"{summary.scale[0]:g} to {summary.scale[1]:g}{steps}"
+
+
+def _language_tag(text: str, option: str) -> str:
     from ...gold import language_tag
 
     try:
         return language_tag(text)
     except ValueError as error:
-        raise InputError(f"{option}: {error}") from None
+        raise InputError(str(error), place=option) from None

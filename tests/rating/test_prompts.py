@@ -64,6 +64,12 @@ def test_released_prompts_never_change():
     assert {name: (fingerprint(name, "en"), fingerprint(name, "pt")) for name in RELEASED} == RELEASED
 
 
+def test_the_hashes_in_released_manifests_still_match():
+    hashes = [(form.form, form.sha256) for name in RELEASED for tag in ("en", "pt") for form in forms(name, tag)]
+    hashes += [BUILT_IN.translation(name, tag).sha256 for name in ("translate", "continue") for tag in ("en", "pt")]
+    assert sha256(repr(hashes).encode()).hexdigest()[:12] == "80f6869c0b44"
+
+
 def test_the_language_names_in_prompts_never_change():
     found = {tag: (BUILT_IN.language_name(tag), BUILT_IN.language_name(tag, "pt")) for tag in LANGUAGE_NAMES}
     assert found == LANGUAGE_NAMES
@@ -114,10 +120,13 @@ def test_built_in_examples_are_not_in_the_common_benchmarks(shared, name):
         ({"template": '{word1} {word2} {"rating": 3}'}, "write {{ or }}"),
         ({"template": "{word1} {word2"}, "a brace has no partner"),
         ({"template": "{word1} alone"}, "it needs {word1} and {word2}"),
-        ({"template": "{word1} {word2} {pairs}"}, "unknown field {word1}"),
+        ({"template": "{word1} {word2} {pairs}"}, "{pairs}, {word1} and {word2} cannot show an item"),
         ({"template": "{word1} {word2}", "scale": None}, "needs a `scale`"),
         ({"template": "{word1} {word2}", "system": "{langauge}"}, "prompts.p.system: unknown field"),
-        ({"template": "{word} to {max}"}, "unknown field {max}"),
+        ({"template": "{word} to {max}", "scale": None}, "needs a `scale`"),
+        ({"template": "{word} to {max} in {target_language}"}, "unknown field {target_language}"),
+        ({"template": "{word} {context1}"}, "{context1} and {word} cannot show an item"),
+        ({"template": "Rate it.", "system": "{word}"}, "prompts.p.template"),
     ],
 )
 def test_bad_templates(table, message):
@@ -143,4 +152,4 @@ def test_a_language_is_added_as_a_file_and_show_prints_what_is_sent(lab, server)
     assert shown == prompt_of(server.requests[0]) + "\n"
     assert shown.startswith("Bewerte in meaning two Englisch words")
     listed = lab.lexiprobe("prompts", "list", "--sweep", "sweep.toml")
-    assert all(name in listed for name in [*RELEASED, "short", "de, en, pt"])
+    assert all(name in listed for name in [*RELEASED, "short", "de", "en, pt"])
