@@ -4,13 +4,14 @@ import math
 import re
 from numbers import Integral
 
-from .findings import Cell, Metric, Table
+from .findings import Cell, Metric, Money, Share, Table
 
 UNDEFINED = "undefined"
 SMALLEST_P = 0.001
+_SHARES = ("coverage", "unanswered")
+"""The metrics that are shown as percentages."""
 
 _INVISIBLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
-_AMOUNT = re.compile(r"[<>]?(\$[\d,.]+|[\d.]+%)")
 _RTL_LETTER = "\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc"
 RIGHT_TO_LEFT = re.compile(f"([{_RTL_LETTER}]+(?:[ \u200c\u200d-][{_RTL_LETTER}]+)*)")
 """A word or phrase in Arabic, Hebrew or the like. Unless isolated, it drags its neighbours into its own order."""
@@ -49,6 +50,10 @@ def share_text(share: float) -> str:
     return "<0.1%" if share < 0.001 else ">99.9%" if share > 0.999 else f"{share:.1%}"
 
 
+def money_text(dollars: float | None) -> str:
+    return "unknown" if dollars is None else "<$0.01" if 0 < dollars < 0.005 else f"${dollars:,.2f}"
+
+
 def value_text(metric: Metric) -> str:
     return _in_unit_of(metric, metric.value)
 
@@ -56,13 +61,13 @@ def value_text(metric: Metric) -> str:
 def interval_text(metric: Metric) -> str:
     if None in (finite(metric.value), finite(metric.ci_low), finite(metric.ci_high)):
         return ""
-    if metric.metric == "coverage" and metric.ci_low == metric.ci_high:
+    if metric.metric in _SHARES and metric.ci_low == metric.ci_high:
         return ""
     return f"[{_in_unit_of(metric, metric.ci_low)}, {_in_unit_of(metric, metric.ci_high)}]"
 
 
 def _in_unit_of(metric: Metric, number: float | None) -> str:
-    if metric.metric == "coverage" and (share := finite(number)) is not None:
+    if metric.metric in _SHARES and (share := finite(number)) is not None:
         return share_text(share)
     return number_text(number)
 
@@ -85,14 +90,18 @@ def cell_text(cell: Cell) -> str:
             return one_line(cell)
         case Metric():
             return " ".join(filter(None, (value_text(cell), interval_text(cell), p_text(cell))))
+        case Money():
+            return money_text(cell.dollars)
+        case Share():
+            return share_text(cell.value)
         case _:
             return number_text(cell)
 
 
 def numeric_columns(table: Table) -> list[bool]:
-    """Which columns are set flush right: those that hold a number, even one written as an amount."""
+    """Which columns are set flush right: those that hold a number."""
     return [any(_is_number(row[index]) for row in table.rows) for index in range(len(table.columns))]
 
 
 def _is_number(cell: Cell) -> bool:
-    return bool(_AMOUNT.fullmatch(cell)) if isinstance(cell, str) else cell is not None
+    return not isinstance(cell, str | None)

@@ -1,13 +1,43 @@
-"""What an analysis finds, as plain data. The results folder and the report are made from this alone."""
+"""What an analysis finds, as plain data. The terminal, the report and the result files only show these values."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from enum import StrEnum
+from dataclasses import InitVar, dataclass, field
+from enum import Enum, StrEnum, auto
+from typing import NamedTuple
+
+
+class NoteKind(Enum):
+    """What a note says about its number."""
+
+    REMARK = auto()
+    """Anything that a reader should know. Tables show it as a footnote."""
+    UNDEFINED = auto()
+    """Why there is no value."""
+    CORRECTION = auto()
+    """How the p-value was corrected. Tables leave it out, because their captions say it once."""
+    VERDICT = auto()
+    """What a test found, such as "no evidence". It starts the `note` column of `metrics.csv`."""
+
+
+@dataclass(frozen=True)
+class MetricNote:
+    """A few words about one number, with no capital and no full stop."""
+
+    text: str
+    kind: NoteKind = NoteKind.REMARK
+
+
+class Scope(NamedTuple):
+    """The model, dataset and prompt that a number was measured on."""
+
+    model: str = ""
+    dataset: str = ""
+    prompt: str = ""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Metric:
-    """One row of `metrics.csv`, less the experiment's name. An undefined value is None, and `note` says why."""
+    """One row of `metrics.csv`, without the experiment's name."""
 
     model: str = ""
     dataset: str = ""
@@ -16,25 +46,67 @@ class Metric:
     subset: str = ""
     metric: str
     value: float | None
+    """None where it is undefined. A note then says why."""
     ci_low: float | None = None
     ci_high: float | None = None
     p_value: float | None = None
     n: int | None = None
-    note: str = ""
+    notes: tuple[MetricNote, ...] = ()
+    averages: tuple[Scope, ...] = field(default=(), compare=False)
+    """For a mean over several models, datasets or prompts: what went into it, so that their warnings reach it."""
+    note: InitVar[str | None] = None  # pyright: ignore[reportRedeclaration]
+
+    def __post_init__(self, note: str | None) -> None:
+        if note is not None and not isinstance(note, _Joined):
+            kind = NoteKind.UNDEFINED if note.startswith("undefined: ") else NoteKind.REMARK
+            notes = (MetricNote(note.removeprefix("undefined: "), kind),) if note else ()
+            object.__setattr__(self, "notes", notes)
+
+
+class _Joined(str):
+    pass
+
+
+Metric.note = property(lambda self: _Joined(notes_text(self.notes)))  # pyright: ignore[reportAttributeAccessIssue]
+
+
+def notes_text(notes: Sequence[MetricNote]) -> str:
+    """The notes on one line, as in "inconclusive: too few pairs; some replies were blocked"."""
+    verdicts = [note.text for note in notes if note.kind is NoteKind.VERDICT]
+    others = [
+        f"undefined: {note.text}" if note.kind is NoteKind.UNDEFINED else note.text
+        for note in notes
+        if note.kind is not NoteKind.VERDICT
+    ]
+    return ": ".join(filter(None, [*verdicts, "; ".join(others)]))
+
+
+class CautionKind(Enum):
+    """What a caution is about, which decides how far it reaches."""
+
+    GENERAL = auto()
+    MISSING_DRAWS = auto()
+    """Some draws have no reply. The findings that rest on them are marked as partial."""
+    MEMORISATION = auto()
+    """What the probes found. It also marks the numbers of every other experiment."""
 
 
 @dataclass(frozen=True)
 class Caution:
-    """A warning. The report sets it beside each number that it fits; an empty field fits all."""
+    """A warning, which the report sets beside each number of that model, dataset and prompt. An empty one fits all."""
 
     text: str
     model: str = ""
     dataset: str = ""
     prompt: str = ""
-    everywhere: bool = False
-    """Whether it also bears on the other experiments' numbers, as evidence of memorisation does."""
-    mild: bool = False
-    """A plain note and no warning, such as that the probes found nothing."""
+    kind: CautionKind = field(default=CautionKind.GENERAL, kw_only=True)
+    mild: bool = field(default=False, kw_only=True)
+    """True for a plain remark that is no cause for worry, such as that the probes found nothing."""
+    everywhere: InitVar[bool] = False
+
+    def __post_init__(self, everywhere: bool) -> None:
+        if everywhere:
+            object.__setattr__(self, "kind", CautionKind.MEMORISATION)
 
 
 class FindingKind(StrEnum):
@@ -42,6 +114,8 @@ class FindingKind(StrEnum):
 
     BEST_MODEL = "best_model"
     BEST_PROMPT = "best_prompt"
+    AGREEMENT = "agreement"
+    """How well raters agree with people, with each other or with themselves. It names no winner."""
     MEMORISATION = "memorisation"
     ROUND_TRIP = "round_trip"
     REPLACEMENT = "replacement"
@@ -64,7 +138,7 @@ class Verdict(StrEnum):
 
 @dataclass(frozen=True, kw_only=True)
 class Finding:
-    """One claim that the results make: an entry of `findings.json`, less the experiment's name."""
+    """One claim that the results make: an entry of `findings.json`, without the experiment's name."""
 
     kind: FindingKind
     subject: str | None
@@ -74,34 +148,67 @@ class Finding:
     verdict: Verdict | None
     text: str
     """The claim in one plain sentence. Each number in it is a row of `metrics.csv`."""
+    tied: tuple[str, ...] = ()
+    """The models or prompts that share the top place, where the verdict is `tied`."""
+    partial: bool = False
+    """Whether replies that it rests on are missing. The run sets this, so an experiment need not."""
+
+    @property
+    def sentence(self) -> str:
+        """The claim as every output shows it."""
+        return f"Partial result. {self.text}" if self.partial else self.text
 
 
-Cell = Metric | str | int | float | None
+@dataclass(frozen=True)
+class Money:
+    """A table cell that holds an amount in US dollars, or None where the amount is unknown."""
+
+    dollars: float | None
+
+
+@dataclass(frozen=True)
+class Share:
+    """A table cell that holds a number from 0 to 1, which is shown as a percentage."""
+
+    value: float
+
+
+Cell = Metric | Money | Share | str | int | float | None
 
 
 @dataclass(frozen=True)
 class Block:
+    """One table, figure or list of cases in the report."""
+
     title: str
     caption: str
     """What is shown and how to read it."""
     folded: bool = field(default=False, kw_only=True)
-    """Detail that the reader opens on demand."""
+    """Whether it is detail that the reader opens on demand."""
+    group: str = field(default="", kw_only=True)
+    """Folded blocks that follow each other and have the same group are folded together, under this heading."""
 
 
 @dataclass(frozen=True)
 class Table(Block):
+    """Rows of names and numbers."""
+
     columns: Sequence[str]
     rows: Sequence[Sequence[Cell]]
 
 
 @dataclass(frozen=True)
 class Points:
+    """The points of one panel of a scatter plot."""
+
     x: Sequence[float]
     y: Sequence[float]
 
 
 @dataclass(frozen=True)
 class Scatter(Block):
+    """Scatter plots side by side, each under its own title."""
+
     x_label: str
     y_label: str
     panels: Mapping[str, Points]
@@ -109,6 +216,8 @@ class Scatter(Block):
 
 @dataclass(frozen=True)
 class Bins:
+    """The bars of one panel of a histogram."""
+
     edges: Sequence[float]
     counts: Mapping[str, Sequence[float]]
     """For each series, one count fewer than there are edges."""
@@ -116,22 +225,28 @@ class Bins:
 
 @dataclass(frozen=True)
 class Histogram(Block):
+    """Histograms side by side, each under its own title."""
+
     x_label: str
     panels: Mapping[str, Bins]
 
 
 @dataclass(frozen=True)
 class HeatMap(Block):
+    """A grid of values, each shown by a colour between the two limits."""
+
     rows: Sequence[str]
     columns: Sequence[str]
     values: Sequence[Sequence[float | None]]
     limits: tuple[float, float]
     starred: Sequence[tuple[int, int]] = ()
-    """Row and column of cells to mark; the caption says why."""
+    """The row and column of each cell to mark. The caption says why."""
 
 
 @dataclass(frozen=True)
 class Case:
+    """One observation, with the prompt that was sent and the replies that came."""
+
     summary: str
     prompt: str
     replies: Sequence[str]
@@ -139,7 +254,7 @@ class Case:
 
 @dataclass(frozen=True)
 class Cases(Block):
-    """Single observations that open down to the prompt and the raw replies."""
+    """A list of single observations, each of which opens to its prompt and replies."""
 
     cases: Sequence[Case]
 
@@ -150,10 +265,10 @@ class ExperimentResults:
 
     metrics: list[Metric] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
+    """The most important first. They open the report."""
     sentences: list[str] = field(default_factory=list)
-    """The few things that a reader should take away. They open the report."""
     blocks: list[Block] = field(default_factory=list)
     """The first is the headline table, which is also printed at the end of a run."""
     cautions: list[Caution] = field(default_factory=list)
     method: str = ""
-    """What was done, in sentences fit for a paper's methods section."""
+    """What was done, in sentences fit for a paper's methods section. It makes no claim about what was found."""

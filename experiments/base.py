@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
 from pydantic import Field
 
@@ -21,6 +21,8 @@ MAX_REPETITIONS = 10_000
 class ExperimentSettings(Settings):
     """The keys that every `[[experiments]]` table takes."""
 
+    kind: Any
+    """Each kind of experiment narrows this to its own name."""
     name: str | None = None
     """Its name in the results. Default: its kind."""
     models: list[str] | None = Field(default=None, min_length=1)
@@ -60,6 +62,8 @@ class Study:
     """An empty folder for this experiment's spools."""
     embedder: Callable[[str], str]
     """Adds a sentence-transformers model to the run, and gives the label to ask it by. For use in `__init__`."""
+    ranking_experiments: int = 1
+    """How many of the sweep's experiments may name a best model. They share the chance of naming one wrongly."""
 
 
 class Experiment(ABC):
@@ -67,6 +71,8 @@ class Experiment(ABC):
 
     settings: ClassVar[type[ExperimentSettings]]
     """Its `[[experiments]]` table, which has a field `kind`."""
+    ranks_models: ClassVar[bool] = False
+    """Whether its findings may name a model as ahead."""
 
     study: Study
     observations: Mapping[str, Spool]

@@ -1,7 +1,8 @@
 """The pairs that an experiment asks about."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from typing import Literal
 
 import polars as pl
 
@@ -12,12 +13,19 @@ from .prompts.library import RatingPrompt
 _BETWEEN_EXAMPLE_WORDS = r"(?:[^\w\n.]{0,4}[,;/|–—-][^\w\n.]{0,4}|[^\w\n.]{1,4}(?:and|e|vs\.?|versus)[^\w\n.]{1,4})"
 
 
-def sample(pairs: pl.DataFrame, size: int | None, seed: int) -> pl.DataFrame:
-    """In the order given. The words and the seed alone decide who is in, and a larger sample holds a smaller one."""
-    if size is None or size >= pairs.height:
-        return pairs
-    names = (pairs["word1"] + "\t" + pairs["word2"]).to_list()
-    return pairs[sorted(shuffled(range(pairs.height), seed, "sample", name=names.__getitem__)[:size])]
+SampleBy = Literal["words", "id"]
+"""What decides which items are in a sample: the values of a sweep file's `sample_by` key."""
+
+
+def sample(items: pl.DataFrame, size: int | None, seed: int, by: Sequence[str] = ("word1", "word2")) -> pl.DataFrame:
+    """Some of the rows, in the order given.
+
+    The seed and the columns named in `by` alone decide which, and a larger sample holds a smaller one.
+    """
+    if size is None or size >= items.height:
+        return items
+    names = items.select(pl.concat_str(by, separator="\t")).to_series().to_list()
+    return items[sorted(shuffled(range(items.height), seed, "sample", name=names.__getitem__)[:size])]
 
 
 def examples_in_data(prompt: RatingPrompt, dataset: str, pairs: Iterable[tuple[str, str]]) -> list[Caution]:

@@ -1,33 +1,78 @@
-"""Rows collected on disk, so that memory does not grow with the sweep."""
+"""Collects rows on disk and sorts them there, so that memory does not grow with the sweep."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import polars as pl
 
 ROWS_IN_MEMORY = 8192
+_ROWS_SORTED_AT_ONCE = 65_536
+_ROWS_FOR_EACH_SAMPLED_KEY = 512
 
 
 class Spool:
-    def __init__(self, folder: Path, schema: Mapping[str, pl.DataType | type[pl.DataType]]) -> None:
+    """A table that is written a few rows at a time, as replies arrive."""
+
+    def __init__(
+        self, folder: Path, schema: Mapping[str, pl.DataType | type[pl.DataType]], order: Sequence[str] | None = None
+    ) -> None:
+        """`order` names the columns that tell rows apart, for `in_order`. The default is all, from left to right."""
         self._folder = folder
         self._schema = pl.Schema(schema)
+        self._order = list(order or self._schema)
         self._rows: list[tuple[object, ...]] = []
         self._parts: list[Path] = []
+        self._needs_sorting = False
 
     def append(self, *row: object) -> None:
+        """Adds a row whose turn depended on when its reply came."""
         self._rows.append(row)
+        self._needs_sorting = True
         if len(self._rows) >= ROWS_IN_MEMORY:
             self._flush()
 
     def extend(self, rows: pl.DataFrame) -> None:
-        self._write(rows.select(self._schema.names()).cast(self._schema))
+        """Adds rows that are already in a fixed order. They keep it, unless others are appended."""
+        for some in rows.select(self._schema.names()).cast(self._schema).iter_slices(_ROWS_SORTED_AT_ONCE):
+            self._write(some)
 
     def scan(self) -> pl.LazyFrame:
         """Every row so far, in the order of arrival."""
+        return pl.scan_parquet(self._files(), glob=False)
+
+    def in_order(self) -> pl.LazyFrame:
+        """Every row so far, in an order that does not depend on when it arrived.
+
+        The rows are dealt into piles that each hold one stretch of the order, and then each pile is sorted alone.
+        """
+        if not self._needs_sorting:
+            return self.scan()
+        bounds = self._bounds_between_piles()
+        piles = [Spool(self._folder / f"pile-{number}", self._schema) for number in range(len(bounds) + 1)]
+        for file in self._files():
+            rows = pl.read_parquet(file, glob=False)
+            rows = rows.with_columns(_pile=bounds.search_sorted(rows.select(self._order).to_struct()))
+            for (number,), dealt in rows.partition_by("_pile", as_dict=True, include_key=False).items():
+                piles[number]._write(dealt)
+        result = Spool(self._folder / "sorted", self._schema)
+        for pile in piles:
+            result._write(pile.scan().sort(self._order).collect())
+            for file in pile._files():
+                file.unlink()
+        return result.scan()
+
+    def _bounds_between_piles(self) -> pl.Series:
+        keys = [
+            pl.read_parquet(file, columns=self._order, glob=False).gather_every(_ROWS_FOR_EACH_SAMPLED_KEY)
+            for file in self._files()
+        ]
+        step = _ROWS_SORTED_AT_ONCE // _ROWS_FOR_EACH_SAMPLED_KEY
+        return pl.concat(keys).select(self._order).to_struct().sort().gather_every(step, offset=step)
+
+    def _files(self) -> list[Path]:
         if self._rows or not self._parts:
             self._flush()
-        return pl.scan_parquet(self._parts, glob=False)
+        return self._parts
 
     def _flush(self) -> None:
         self._write(pl.DataFrame(self._rows, self._schema, orient="row"))
@@ -36,5 +81,5 @@ class Spool:
     def _write(self, rows: pl.DataFrame) -> None:
         self._folder.mkdir(parents=True, exist_ok=True)
         part = self._folder / f"{len(self._parts)}.parquet"
-        rows.write_parquet(part, compression="lz4")
+        rows.write_parquet(part, compression="lz4", row_group_size=ROWS_IN_MEMORY)
         self._parts.append(part)

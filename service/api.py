@@ -5,11 +5,11 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TypedDict, TypeVar, Unpack
+from typing import Any, TypedDict, TypeVar, Unpack
 
 import polars as pl
 
-from ..analysis.report.results import metrics_frame
+from ..analysis.report.results import finding_records, metrics_frame
 from .dispatch.options import DispatchOptions, StopSignal
 from .runs.progress import Progress
 from .runs.runner import AnyPath, cache_of, execute, out_of
@@ -42,6 +42,8 @@ class Results:
     ratings: pl.DataFrame = field(repr=False)
     translations: pl.DataFrame = field(repr=False)
     probes: pl.DataFrame = field(repr=False)
+    findings: list[dict[str, Any]] = field(default_factory=list, repr=False)
+    """Every claim that the results make, as in `findings.json`."""
 
     @property
     def complete(self) -> bool:
@@ -74,7 +76,9 @@ def _run(sweep: Sweep | AnyPath, options: RunOptions, brake: StopSignal) -> Resu
         outcome = execute(sweep, terms, out, Path(manifest) if manifest else None)
     files = [out / f"{name}.parquet" for name in ("ratings", "translations", "probes")]
     frames = [pl.read_parquet(file, glob=False) if file.exists() else pl.DataFrame() for file in files]
-    return Results(out, outcome.missing, metrics_frame(outcome.findings), *frames)
+    return Results(
+        out, outcome.missing, metrics_frame(outcome.findings), *frames, findings=finding_records(outcome.findings)
+    )
 
 
 def terms_of(options: Spending, cache: Path, account: str, brake: StopSignal, progress: Progress) -> DispatchOptions:

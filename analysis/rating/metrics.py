@@ -7,7 +7,7 @@ from itertools import chain, combinations
 
 import numpy as np
 
-from ..findings import Metric
+from ..findings import Metric, Scope
 from ..stats.bootstrap import Estimate, average
 from ..stats.estimates import (
     CORRELATIONS,
@@ -141,11 +141,13 @@ class _Spearmans:
 
 def _prompt_table(per_repetition: dict[RatingMatrix, Estimate]) -> dict[tuple[str, str, str], Metric]:
     groups: dict[tuple[str, str, str], list[Estimate]] = defaultdict(list)
+    parts: dict[tuple[str, str, str], list[Scope]] = defaultdict(list)
     for sheet, found in per_repetition.items():
         language, relation = sheet.sample.language, sheet.sample.relation
         for key in [(language, "", ""), (language, relation, ""), (language, relation, sheet.prompt)]:
             if sheet.prompt:
                 groups[key].append(found)
+                parts[key].append(Scope(sheet.model, sheet.sample.name, sheet.prompt))
     table = {}
     for key in sorted(groups, key=lambda key: key[:2]):
         language, relation, prompt = key
@@ -161,5 +163,5 @@ def _prompt_table(per_repetition: dict[RatingMatrix, Estimate]) -> dict[tuple[st
         )
         if 0 < defined < len(groups[key]):
             row = noted(row, f"leaves out {len(groups[key]) - defined} of {len(groups[key])}, which are undefined")
-        table[key] = replace(row, n=defined)
+        table[key] = replace(row, n=defined, averages=tuple(parts[key]))
     return table

@@ -20,7 +20,11 @@ def headline(sheets: Sequence[RatingMatrix], scores: Scores) -> list[Table]:
     if len(sheets) <= LONGEST_OPEN_TABLE:
         return [_correlations("Correlation with human ratings", sheets, scores)]
     details = [
-        replace(_correlations(f"Correlation with human ratings: {sample.name}", group, scores), folded=True)
+        replace(
+            _correlations(f"Correlation with human ratings: {sample.name}", group, scores),
+            folded=True,
+            group="Correlation with human ratings",
+        )
         for sample, group in by_sample(sheets).items()
     ]
     return [_overview(sheets, scores), *details]
@@ -132,15 +136,13 @@ def _differences(what: str, rows: Sequence[Metric]) -> list[Table]:
     tables: dict[str, list[list[Cell]]] = {}
     for row in rows:
         title = f"Differences between {what}s" + (f": {row.dataset}" if len(rows) > LONGEST_OPEN_TABLE else "")
-        cells: list[Cell] = [row.model, row.dataset, row.prompt, row.versus, _without_correction_note(row), row.n]
+        cells: list[Cell] = [row.model, row.dataset, row.prompt, row.versus, row, row.n]
         tables.setdefault(title, []).append(cells)
     columns, folded = [*_NAMES, f"Other {what}", "Difference", "Pairs"], len(rows) > LONGEST_OPEN_TABLE / 4
-    return [Table(title, caption, columns, cells, folded=folded) for title, cells in tables.items()]
-
-
-def _without_correction_note(row: Metric) -> Metric:
-    """The caption says it once."""
-    return replace(row, note=row.note.partition("Holm's")[0].removesuffix("; "))
+    return [
+        Table(title, caption, columns, cells, folded=folded, group=f"Differences between {what}s")
+        for title, cells in tables.items()
+    ]
 
 
 def details(sheets: Sequence[RatingMatrix], scores: Scores) -> list[Table]:
@@ -187,5 +189,5 @@ def _table_of(
     rows: list[list[Cell]] = []
     for sheet in sheets:
         if any(found := [scores.get(sheet, *key) for key in columns.values()]):
-            rows.append([*_names(sheet), *(row and _without_correction_note(row) for row in found)])
+            rows.append([*_names(sheet), *found])
     return [Table(title, caption, [*_NAMES, *columns], rows, folded=True)] if rows else []

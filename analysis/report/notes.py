@@ -5,12 +5,13 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain, product, takewhile
 
-from ..cells import finite
-from ..findings import Caution, Cell, Metric
+from ..findings import Caution, CautionKind, Cell, Metric, NoteKind, notes_text
 
 
 @dataclass(frozen=True)
 class Footnote:
+    """A warning or a note under a table."""
+
     text: str
     warning: bool = False
     own: bool = False
@@ -18,23 +19,33 @@ class Footnote:
 
 
 class Cautions:
-    """Looked up by name, since a large sweep has thousands of both cautions and numbers."""
+    """Finds the cautions that fit a number. It looks them up by name, as a large sweep has thousands of each."""
 
     def __init__(self, cautions: Iterable[Caution]) -> None:
-        self._notes: dict[tuple[str, str, str], list[Footnote]] = defaultdict(list)
+        self._notes: dict[tuple[str, ...], list[Footnote]] = defaultdict(list)
+        self._grave: dict[tuple[str, ...], list[Footnote]] = defaultdict(list)
+        """Those that also mark every mean that the number goes into."""
         for caution in cautions:
-            self._notes[caution.model, caution.dataset, caution.prompt].append(Footnote(caution.text, not caution.mild))
+            scope, note = (caution.model, caution.dataset, caution.prompt), Footnote(caution.text, not caution.mild)
+            self._notes[scope].append(note)
+            if note.warning and caution.kind is not CautionKind.GENERAL:
+                self._grave[scope].append(note)
 
     def fitting(self, metric: Metric) -> list[Footnote]:
         """`versus` may name a model, a dataset or a prompt, and in an agreement matrix `model` may name a dataset."""
         models = dict.fromkeys(("", metric.model, metric.versus))
         datasets = dict.fromkeys(("", metric.dataset, metric.versus, "" if metric.dataset else metric.model))
         prompts = dict.fromkeys(("", metric.prompt, metric.versus))
-        return [note for key in product(models, datasets, prompts) for note in self._notes.get(key, ())]
+        found = [note for scope in product(models, datasets, prompts) for note in self._notes.get(scope, ())]
+        for part in metric.averages if self._grave else ():
+            found += [note for scope in product(*(("", name) for name in part)) for note in self._grave.get(scope, ())]
+        return list(dict.fromkeys(found))
 
 
 @dataclass(frozen=True)
 class Footnotes:
+    """All the footnotes of one table, and where their marks stand."""
+
     general: Sequence[Footnote]
     """Those that hold for every metric of the table, and so need no mark."""
     numbered: Sequence[Footnote]
@@ -74,8 +85,10 @@ def _gathered(row: Sequence[Cell], notes: Sequence[Sequence[Footnote]]) -> Seque
 def _notes_of(cell: Cell, row: Sequence[Cell], cautions: Cautions) -> list[Footnote]:
     if not isinstance(cell, Metric):
         return []
-    notes = list(dict.fromkeys(cautions.fitting(cell)))
-    if cell.note and cell.note not in row:
-        text = cell.note if finite(cell.value) is not None else f"Undefined: {cell.note.removeprefix('undefined: ')}"
+    notes = cautions.fitting(cell)
+    own = [note for note in cell.notes if note.kind is not NoteKind.CORRECTION]
+    if (text := notes_text(own)) and text not in row:
+        if own[0].kind is NoteKind.UNDEFINED:
+            text = text[0].upper() + text[1:]
         notes.append(Footnote(text, own=True))
     return notes

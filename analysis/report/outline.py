@@ -1,14 +1,26 @@
 """The findings set out once for both the report and the paper: named, footnoted, drawn and cut to size."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import count, groupby, islice
 
-from ..findings import Block, Cases, Caution, ExperimentResults, HeatMap, Histogram, Metric, Scatter, Table
+from ..findings import (
+    Block,
+    Cases,
+    Caution,
+    CautionKind,
+    ExperimentResults,
+    HeatMap,
+    Histogram,
+    Metric,
+    MetricNote,
+    Scatter,
+    Table,
+)
 from ..summary import RunSummary
 from .figures import STAR, draw, is_numbered
-from .notes import Cautions, Footnotes, footnotes
+from .notes import Cautions, Footnote, Footnotes, footnotes
 
 MAX_CELLS = 8000
 MAX_PANELS = 24
@@ -43,8 +55,8 @@ class Section:
 
     @property
     def opening_warnings(self) -> list[str]:
-        """Without those that it raises for other experiments, which are its findings."""
-        raised = {each.text for each in self.findings.cautions if each.everywhere}
+        """Without those that its findings already say: what the probes found, and that draws are missing."""
+        raised = {each.text for each in self.findings.cautions if each.kind is not CautionKind.GENERAL}
         return [text for text in self.warnings if text not in raised]
 
     @property
@@ -56,10 +68,10 @@ class Section:
 
     @property
     def groups(self) -> list[tuple[str, list[Exhibit]]]:
-        """Runs of folded exhibits whose titles are the same up to a colon, under that start; the rest under ""."""
+        """Each run of folded exhibits of one group, under the group's name. The others stand under ""."""
 
         def heading(exhibit: Exhibit) -> str:
-            return exhibit.block.title.partition(": ")[0] if exhibit.block.folded else ""
+            return exhibit.block.group if exhibit.block.folded else ""
 
         runs = [(title, list(run)) for title, run in groupby(self.exhibits, heading)]
         return [(title if len(run) > 1 else "", run) for title, run in runs]
@@ -70,20 +82,38 @@ def outline(summary: RunSummary, findings: Mapping[str, ExperimentResults]) -> l
     sections = []
     for number, (title, found) in enumerate(findings.items(), 1):
         name = _file_name(f"{number} {title}"[:40], taken)
-        of_others = [
-            each for other in findings.values() if other is not found for each in other.cautions if each.everywhere
-        ]
-        own = [each for each in found.cautions if not (each.everywhere and each.mild)]
-        exhibits = list(_exhibits(name, found, Cautions([*summary.cautions, *of_others, *own]), taken))
-        sections.append(Section(title, name, found, exhibits, _warnings(found, of_others)))
+        own, memorised = _cautions_for(found, summary, findings.values())
+        exhibits = [_warned(exhibit, memorised) for exhibit in _exhibits(name, found, Cautions(own), taken)]
+        warnings = [*memorised, *(each.text for each in found.cautions if not each.mild)]
+        sections.append(Section(title, name, found, exhibits, list(dict.fromkeys(warnings))))
     return sections
 
 
-def _warnings(found: ExperimentResults, of_others: Sequence[Caution]) -> list[str]:
-    borrowed = Cautions(each for each in of_others if not each.mild)
-    subjects = {(each.model, each.dataset, each.prompt, each.versus): each for each in found.metrics}
-    fitting = [note.text for metric in subjects.values() for note in borrowed.fitting(metric)]
-    return list(dict.fromkeys([*fitting, *(each.text for each in found.cautions if not each.mild)]))
+def _cautions_for(
+    found: ExperimentResults, summary: RunSummary, every: Iterable[ExperimentResults]
+) -> tuple[list[Caution], list[str]]:
+    """The cautions that may mark an experiment's numbers, and the other experiments' warnings that do mark some.
+
+    Draws that the run lacks mark nothing by themselves, since each experiment says which of its own are missing.
+    """
+    of_the_run = [each for each in summary.cautions if each.kind is CautionKind.GENERAL]
+    of_others = [each for other in every if other is not found for each in other.cautions]
+    probed = [each for each in of_others if each.kind is CautionKind.MEMORISATION]
+    own = [each for each in found.cautions if not (each.kind is CautionKind.MEMORISATION and each.mild)]
+    evidence = Cautions(each for each in probed if not each.mild)
+    subjects = {(each.model, each.dataset, each.prompt, each.versus, each.averages): each for each in found.metrics}
+    memorised = dict.fromkeys(note.text for metric in subjects.values() for note in evidence.fitting(metric))
+    return [*of_the_run, *probed, *own], list(memorised)
+
+
+def _warned(exhibit: Exhibit, memorised: Sequence[str]) -> Exhibit:
+    """A table of bare numbers has none that a warning could be tied to, so it gets them all, as general notes."""
+    if not (isinstance(exhibit.block, Table) and exhibit.notes):
+        return exhibit
+    if any(isinstance(cell, Metric) and cell.metric for row in exhibit.block.rows for cell in row):
+        return exhibit
+    general = [*exhibit.notes.general, *(Footnote(text, warning=True) for text in memorised)]
+    return replace(exhibit, notes=replace(exhibit.notes, general=general))
 
 
 def _exhibits(section: str, found: ExperimentResults, cautions: Cautions, taken: set[str]) -> Iterator[Exhibit]:
@@ -150,11 +180,15 @@ def _heat_map(block: HeatMap, name: str) -> Exhibit:
 
 def _values(block: HeatMap) -> Table:
     starred = {(row, column) for row, column in block.starred}
+
+    def cell(value: float | None, place: tuple[int, int]) -> Metric:
+        return Metric(metric="", value=value, notes=(MetricNote(STAR),) if place in starred else ())
+
     rows = [
-        [name, *(Metric(metric="", value=value, note=STAR * ((row, at) in starred)) for at, value in enumerate(values))]
+        [name, *(cell(value, (row, column)) for column, value in enumerate(values))]
         for row, (name, values) in enumerate(zip(block.rows, block.values, strict=True))
     ]
-    return Table(block.title, block.caption, ["", *block.columns], rows, folded=block.folded)
+    return Table(block.title, block.caption, ["", *block.columns], rows, folded=block.folded, group=block.group)
 
 
 def _first(shown: int, total: int, things: str, where: str) -> str:

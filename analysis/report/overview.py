@@ -5,11 +5,9 @@ import re
 from collections.abc import Iterable
 
 from ...common.phrases import listed
-from ..cells import share_text
-from ..findings import Cell, Table
+from ..cells import money_text, share_text
+from ..findings import Cell, Money, Table
 from ..summary import DatasetSummary, ModelSummary, RunSummary
-
-UNKNOWN = "unknown"
 
 _ANSWERED = {
     "tool": "answering by function call",
@@ -34,16 +32,12 @@ def key_figures(summary: RunSummary) -> list[tuple[str, str]]:
     if costs := [model.cost_usd for model in models if model.cost_usd is not None]:
         unpriced = sum(model.cost_usd is None and model.draws > 0 for model in models)
         left_out = f", not counting {unpriced} {_noun(unpriced, 'model')} of unknown cost" if unpriced else ""
-        figures.append((_dollars(sum(costs)), f"cost{left_out}"))
+        figures.append((money_text(sum(costs)), f"cost{left_out}"))
     return figures
 
 
 def _noun(count: int, singular: str) -> str:
     return singular if count == 1 else f"{singular}s"
-
-
-def _dollars(cost: float | None) -> str:
-    return UNKNOWN if cost is None else "<$0.01" if 0 < cost < 0.005 else f"${cost:,.2f}"
 
 
 def cost_table(summary: RunSummary) -> Table:
@@ -55,7 +49,7 @@ def cost_table(summary: RunSummary) -> Table:
             model.reasked,
             model.input_tokens,
             model.output_tokens,
-            _dollars(model.cost_usd),
+            Money(model.cost_usd),
         ]
         for label, model in summary.models.items()
     ]

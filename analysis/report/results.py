@@ -1,19 +1,18 @@
-"""The results folder, less its Parquet files and manifest: `metrics.csv`, `report.html` and `paper/`."""
+"""Writes `metrics.csv`, `findings.json`, `report.html` and `paper/` into the results folder."""
 
+import json
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
-from ..cells import cell_text
 from ..findings import ExperimentResults
 from ..summary import RunSummary
 from .outline import outline
 from .page import report_html
 from .paper import write_paper
 from .spreadsheet import number_field, p_field, text_field, write_csv
-
-__all__ = ["cell_text", "metrics_frame", "write_results"]
 
 _IDENTITY = ("experiment", "model", "dataset", "prompt", "versus", "subset", "metric")
 _SCHEMA = pl.Schema(
@@ -27,6 +26,8 @@ def write_results(folder: Path, summary: RunSummary, findings: Mapping[str, Expe
     """The findings are keyed by the experiments' names."""
     folder.mkdir(parents=True, exist_ok=True)
     write_csv(folder / "metrics.csv", [_SCHEMA.names(), *_metric_rows(findings)])
+    claims = json.dumps(finding_records(findings), ensure_ascii=False, indent=2) + "\n"
+    (folder / "findings.json").write_text(claims, encoding="utf-8", errors="backslashreplace", newline="\n")
     sections = outline(summary, findings)
     (folder / "report.html").write_text(report_html(summary, sections), encoding="utf-8", newline="\n")
     write_paper(folder / "paper", summary, sections)
@@ -34,8 +35,30 @@ def write_results(folder: Path, summary: RunSummary, findings: Mapping[str, Expe
 
 def metrics_frame(findings: Mapping[str, ExperimentResults]) -> pl.DataFrame:
     """The rows of `metrics.csv`, unrounded and with names as they were given."""
-    rows = [{"experiment": name, **vars(metric)} for name, found in findings.items() for metric in found.metrics]
-    return pl.DataFrame(rows, schema=_SCHEMA).fill_nan(None)
+    rows = [
+        [name, *(getattr(metric, column) for column in _SCHEMA.names()[1:])]
+        for name, found in findings.items()
+        for metric in found.metrics
+    ]
+    return pl.DataFrame(rows, schema=_SCHEMA, orient="row").fill_nan(None)
+
+
+def finding_records(findings: Mapping[str, ExperimentResults]) -> list[dict[str, Any]]:
+    """The entries of `findings.json`."""
+    return [
+        {
+            "experiment": name,
+            "kind": finding.kind.value,
+            "subject": finding.subject,
+            "dataset": finding.dataset,
+            "verdict": finding.verdict and finding.verdict.value,
+            "text": finding.sentence,
+            "tied": list(finding.tied),
+            "partial": finding.partial,
+        }
+        for name, found in findings.items()
+        for finding in found.findings
+    ]
 
 
 def _metric_rows(findings: Mapping[str, ExperimentResults]) -> Iterator[Sequence[str]]:

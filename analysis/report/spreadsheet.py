@@ -8,7 +8,7 @@ from numbers import Integral
 from pathlib import Path
 
 from ..cells import finite, visible
-from ..findings import Cell, Metric, Table
+from ..findings import Cell, Metric, Money, Share, Table
 
 DECIMALS = 6
 P_DIGITS = 6
@@ -69,6 +69,12 @@ def _columns(name: str, cells: Sequence[Cell]) -> Iterator[list[str]]:
 
 
 def _field(cell: Cell) -> str:
-    if isinstance(cell, str):
-        return text_field(cell)
-    return number_field(cell.value if isinstance(cell, Metric) else cell)
+    match cell:
+        case str():
+            return text_field(cell)
+        case Metric() | Share():
+            return number_field(cell.value)
+        case Money():
+            return number_field(cell.dollars)
+        case _:
+            return number_field(cell)

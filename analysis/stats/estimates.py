@@ -7,7 +7,7 @@ from typing import Literal, TypedDict, Unpack
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..findings import Metric
+from ..findings import Metric, MetricNote, NoteKind
 from . import bootstrap as resampling
 from .bootstrap import MAX_RESAMPLED, MIN_CORRELATED, Array, Estimate, Statistic, bootstrap
 
@@ -35,12 +35,17 @@ def complete(*columns: ArrayLike) -> list[Array]:
     return [array[present] for array in arrays]
 
 
+def undefined_metric(metric: str, why: str, *, n: int | None = None, **labels: Unpack[Labels]) -> Metric:
+    """A row that has no value, and says why."""
+    return Metric(metric=metric, value=None, n=n, notes=(MetricNote(why, NoteKind.UNDEFINED),), **labels)
+
+
 def as_metric(
     metric: str, found: Estimate, *, undefined: str, bounds: tuple[float, float] = UNBOUNDED, **labels: Unpack[Labels]
 ) -> Metric:
     """`undefined` says why, should there be no value."""
     if not np.isfinite(found.value):
-        return Metric(metric=metric, value=None, n=found.n, note=f"undefined: {undefined}", **labels)
+        return undefined_metric(metric, undefined, n=found.n, **labels)
     row = Metric(metric=metric, value=_rounded(found.value), n=found.n, **labels)
     if (interval := found.interval()) is None:
         return noted(row, "too few items, or too little variation, for an interval")
@@ -117,12 +122,13 @@ def holm(family: Sequence[Metric]) -> list[Metric]:
     for rank, (p_value, index) in enumerate(ordered):
         highest = max(highest, min(1.0, p_value * (len(ordered) - rank)))
         note = f"Holm's correction over {len(ordered)} test{'s' * (len(ordered) > 1)}, uncorrected p = {p_value:.3g}"
-        rows[index] = noted(replace(rows[index], p_value=float(f"{highest:.6g}")), note)
+        rows[index] = noted(replace(rows[index], p_value=float(f"{highest:.6g}")), note, NoteKind.CORRECTION)
     return rows
 
 
-def noted(row: Metric, note: str) -> Metric:
-    return replace(row, note="; ".join(filter(None, [row.note, note])))
+def noted(row: Metric, note: str, kind: NoteKind = NoteKind.REMARK) -> Metric:
+    """The same row with one more note."""
+    return replace(row, notes=(*row.notes, MetricNote(note, kind)))
 
 
 def _rounded(value: float) -> float:

@@ -29,6 +29,7 @@ class RatingSettings(SurveySettings):
 
 class Rating(Experiment):
     settings = RatingSettings
+    ranks_models = True
 
     def __init__(self, settings: RatingSettings, study: Study) -> None:
         self.study, self._settings = study, settings

@@ -1,13 +1,15 @@
 """From a sweep to each model's stream of requests. Every mistake in the input is found here."""
 
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from itertools import chain, combinations
+from itertools import combinations
 from pathlib import Path
 
+from ...analysis.completeness import DrawCount
 from ...clients import Model, answer_mode, form_for, require_single_tokens
 from ...common.errors import InputError, errors_within, suggest
-from ...common.exchange import Request
+from ...common.exchange import Reply, Request
 from ...experiments.base import Experiment, ExperimentSettings, Rater, Study
 from ...experiments.kinds import KINDS
 from ...experiments.prompts.library import Prompts
@@ -29,6 +31,8 @@ class Plan:
         self._prompts = Prompts(sweep.prompts, sweep.folder)
         self.raters = {label: self._rater(label, model) for label, model in sweep.models.items()}
         self.experiments: dict[str, Experiment] = {}
+        self.draw_counts: dict[str, dict[str, DrawCount]] = defaultdict(lambda: defaultdict(DrawCount))
+        """By experiment and then by model. They grow as the replies come."""
         for number, settings in enumerate(sweep.experiments, 1):
             with errors_within(f"experiments[{number}]"):
                 self._add(settings, scratch / str(number))
@@ -47,7 +51,8 @@ class Plan:
         return sum(experiment.planned_draws(rater) for experiment, rater in self._parts_of(label))
 
     def _requests(self, label: str) -> Iterator[Request]:
-        return chain.from_iterable(experiment.requests(rater) for experiment, rater in self._parts_of(label))
+        for experiment, rater in self._parts_of(label):
+            yield from _counted(experiment.requests(rater), self.draw_counts[experiment.study.name])
 
     def _parts_of(self, label: str) -> list[tuple[Experiment, Rater]]:
         return [(one, rater) for one in self.experiments.values() for rater in one.study.raters if rater.label == label]
@@ -59,8 +64,7 @@ class Plan:
             return Rater(label, "recorded", lambda _: None, read_recorded(model, self.sweep.folder))
 
     def _add(self, settings: ExperimentSettings, scratch: Path) -> None:
-        kind: str = getattr(settings, "kind")  # noqa: B009
-        name = settings.name or kind
+        name = settings.name or settings.kind
         if name in self.experiments:
             raise InputError(f"another experiment is called {name!r}. Give each a `name` of its own.")
         labels = list(dict.fromkeys(settings.models or self.sweep.models))
@@ -77,17 +81,43 @@ class Plan:
             folder=self.sweep.folder,
             scratch=scratch,
             embedder=self._embedder,
+            ranking_experiments=self._ranking_experiments(),
         )
-        experiment = self.experiments[name] = KINDS[kind](settings, study)
+        experiment = self.experiments[name] = KINDS[settings.kind](settings, study)
         for rater in study.raters:
             with errors_within(f"models.{rater.label}"):
                 for task in experiment.tasks(rater) if rater.label in self.models else ():
                     form_for(self.models[rater.label], task)
 
+    def _ranking_experiments(self) -> int:
+        return (
+            sum(
+                KINDS[settings.kind].ranks_models and len(set(settings.models or self.sweep.models)) > 1
+                for settings in self.sweep.experiments
+            )
+            or 1
+        )
+
     def _embedder(self, name: str) -> str:
         label = f"{name.removeprefix('sentence-transformers/')} (embeddings)"
         self.models[label] = Model(provider="embeddings", model=name, concurrency=_EMBEDDINGS_AT_ONCE)
         return label
+
+
+def _counted(requests: Iterable[Request], counts: dict[str, DrawCount]) -> Iterator[Request]:
+    """The same requests, which now count their draws when they end. So do the requests that follow from them."""
+
+    def count(
+        model: str, then: Callable[[Sequence[Reply | None]], Iterable[Request] | None], replies: Sequence[Reply | None]
+    ) -> Iterable[Request] | None:
+        counts[model].asked += len(replies)
+        counts[model].unanswered += replies.count(None)
+        follow_ups = then(replies)
+        return follow_ups and _counted(follow_ups, counts)
+
+    for request in requests:
+        request.then = partial(count, request.model, request.then)
+        yield request
 
 
 def _require_single_tokens(label: str, model: Model, points: Sequence[str]) -> None:

@@ -7,7 +7,9 @@ from pathlib import Path
 
 import polars as pl
 
+from ...analysis.completeness import with_missing_draws
 from ...analysis.findings import Caution, ExperimentResults
+from ...experiments.overlap import memorisation_elsewhere
 from ..dispatch.dispatcher import ModelQueue
 from .folder import MANIFEST, files_in
 from .manifest import write_manifest
@@ -24,7 +26,7 @@ def analyse_and_write(
     """Gives each experiment's results, and the warnings about the run as a whole."""
     from ...analysis.report.results import write_results  # Matplotlib would hold up the first request by half a second.
 
-    findings = {name: experiment.analyse() for name, experiment in plan.experiments.items()}
+    findings = _analyse(plan)
     summary = summarise(plan, lanes, missing)
     folder.mkdir()
     with _drawing:
@@ -34,10 +36,20 @@ def analyse_and_write(
     return findings, list(summary.cautions)
 
 
+def _analyse(plan: Plan) -> dict[str, ExperimentResults]:
+    datasets = [dataset for experiment in plan.experiments.values() for dataset in experiment.datasets]
+    analysed = {}
+    for name, experiment in plan.experiments.items():
+        results = experiment.analyse()
+        results.cautions += list(memorisation_elsewhere(results.cautions, datasets))
+        analysed[name] = with_missing_draws(results, plan.draw_counts[name])
+    return analysed
+
+
 def _write_observations(plan: Plan, folder: Path) -> None:
     frames = defaultdict(list)
     for experiment in plan.experiments.values():
         for name, spool in experiment.observations.items():
-            frames[name].append(spool.scan())
+            frames[name].append(spool.in_order())
     for name, parts in frames.items():
         pl.concat(parts, how="diagonal_relaxed").sink_parquet(folder / f"{name}.parquet", row_group_size=16_384)

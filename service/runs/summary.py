@@ -7,7 +7,7 @@ from importlib.metadata import version
 
 import numpy as np
 
-from ...analysis.findings import Caution
+from ...analysis.findings import Caution, CautionKind
 from ...analysis.summary import DatasetSummary, ModelSummary, RunSummary
 from ...clients import answer_mode
 from ...gold import RecordedFile
@@ -36,7 +36,10 @@ def summarise(plan: Plan, lanes: Mapping[str, ModelQueue], missing: Mapping[str,
             for one in experiment.datasets
         },
         cautions=[
-            *(Caution(f"{label}: {why}", model=label) for label, why in missing.items()),
+            *(
+                Caution(f"{label}: {why}", model=label, kind=CautionKind.MISSING_DRAWS)
+                for label, why in missing.items()
+            ),
             *(caution for label, model in models.items() for caution in _cautions(label, model)),
         ],
     )

@@ -47,7 +47,12 @@ def test_any_names_give_safe_files_that_do_not_clash(tmp_path):
     found = ExperimentResults(blocks=[Table(name, "", ["n"], [[1]]) for name in names])
     write_results(tmp_path / "out", SUMMARY, dict.fromkeys(names, found))
     assert [path.name for path in tmp_path.iterdir()] == ["out"]
-    assert {path.name for path in (tmp_path / "out").iterdir()} == {"metrics.csv", "report.html", "paper"}
+    assert {path.name for path in (tmp_path / "out").iterdir()} == {
+        "metrics.csv",
+        "findings.json",
+        "report.html",
+        "paper",
+    }
     stems = [path.stem for path in (tmp_path / "out/paper/tables").glob("[0-9]*.csv")]
     assert len(stems) == len(names) ** 2
     assert all(re.fullmatch("[a-z0-9-]{1,110}", stem) for stem in stems)

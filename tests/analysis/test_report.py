@@ -6,9 +6,21 @@ import numpy as np
 import pytest
 from bs4 import BeautifulSoup
 
-from lexiprobe.analysis.findings import Case, Cases, Caution, ExperimentResults, HeatMap, Points, Scatter, Table
+from lexiprobe.analysis.findings import (
+    Case,
+    Cases,
+    Caution,
+    CautionKind,
+    ExperimentResults,
+    HeatMap,
+    NoteKind,
+    Points,
+    Scatter,
+    Scope,
+    Table,
+)
 from lexiprobe.analysis.report.results import write_results
-from support.findings import FOREIGN, HOSTILE, MODEL, SUMMARY, every_block, metric, summary
+from support.findings import FOREIGN, HOSTILE, MODEL, SUMMARY, every_block, findings, metric, summary
 
 
 @pytest.fixture
@@ -31,7 +43,7 @@ def notes_by_row(soup, section="1-rating"):
 
 def test_it_opens_with_the_findings_and_what_is_missing(page):
     found = ExperimentResults(
-        sentences=["small agrees with people."], blocks=[table(metric(0.8, ci_low=0.7, ci_high=0.9))]
+        findings=findings("small agrees with people."), blocks=[table(metric(0.8, ci_low=0.7, ci_high=0.9))]
     )
     run = summary(models={"small": replace(MODEL, answered=900)}, cautions=[Caution("100 draws failed.")])
     text = page(found, run).main.text
@@ -52,9 +64,9 @@ def test_a_caution_stands_beside_only_the_numbers_that_it_fits(page):
     assert "All Few pairs." in soup.select_one(".notes").text
 
 
-def test_only_a_caution_for_everywhere_reaches_other_experiments(page):
+def test_only_a_caution_about_memorisation_reaches_other_experiments(page):
     probes = ExperimentResults(
-        cautions=[Caution("Recited.", model="small", everywhere=True), Caution("Own.", model="small")]
+        cautions=[Caution("Recited.", model="small", kind=CautionKind.MEMORISATION), Caution("Own.", model="small")]
     )
     soup = page({"rating": ExperimentResults(blocks=[table(metric(), metric(model="big"))]), "probes": probes})
     assert notes_by_row(soup) == [["Recited."], []]
@@ -62,14 +74,24 @@ def test_only_a_caution_for_everywhere_reaches_other_experiments(page):
 
 def test_the_findings_carry_the_warnings_of_other_experiments_that_fit(page):
     probes = ExperimentResults(
-        cautions=[Caution(f"{name} recited.", dataset=name, everywhere=True) for name in ("pets", "toys")]
+        cautions=[Caution(f"{name} recited.", dataset=name, kind=CautionKind.MEMORISATION) for name in ("pets", "toys")]
     )
-    soup = page({"rating": ExperimentResults([metric()], ["small is best."]), "probes": probes})
+    soup = page({"rating": ExperimentResults([metric()], findings("small is best.")), "probes": probes})
     assert soup.select_one(".sentences + .warnings").text.strip() == "pets recited."
 
 
+def test_memorisation_marks_every_mean_that_it_goes_into_and_tables_of_bare_numbers(page, tmp_path):
+    means = [metric(model="", dataset="", averages=(Scope("small", name, "p"),)) for name in ("pets", "toys")]
+    rating = ExperimentResults(means, blocks=[table(*means), Table("Bare", "", ["n"], [[0.5]])])
+    probes = ExperimentResults(cautions=[Caution("Recited.", "small", "pets", kind=CautionKind.MEMORISATION)])
+    assert notes_by_row(page({"rating": rating, "probes": probes})) == [["Recited."], [], []]
+    assert ["Recited." in path.read_text() for path in tmp_path.glob("paper/tables/1-*.tex")] == [True, True]
+
+
 def test_folded_exhibits_of_one_kind_fold_together(page):
-    blocks = [Table(title, "", ["n"], [[1]], folded=True) for title in ("Lost: zh", "Lost: ar", "Draws")]
+    blocks = [
+        Table(title, "", ["n"], [[1]], folded=True, group=title[:4]) for title in ("Lost: zh", "Lost: ar", "Draws")
+    ]
     [group] = page(ExperimentResults(blocks=blocks)).select(".group")
     assert [heading.text for heading in group.select("h3")] == ["Lost", "Lost: zh", "Lost: ar"]
 
@@ -83,7 +105,11 @@ def test_a_caution_about_the_run_reaches_its_model(page):
 
 
 def test_an_undefined_value_is_explained(page):
-    soup = page(ExperimentResults(blocks=[table(metric(), metric(None, note="undefined: Every rating was 5."))]))
+    soup = page(
+        ExperimentResults(
+            blocks=[table(metric(), metric(None, note="Every rating was 5.", note_kind=NoteKind.UNDEFINED))]
+        )
+    )
     assert notes_by_row(soup) == [[], ["Undefined: Every rating was 5."]]
 
 
@@ -91,7 +117,7 @@ def test_an_undefined_value_is_explained(page):
 def test_any_text_stays_text_and_nothing_is_loaded(page):
     words = HOSTILE + FOREIGN
     found = ExperimentResults(
-        sentences=words, blocks=every_block(words), cautions=[*map(Caution, words)], method=words[0]
+        findings=findings(*words), blocks=every_block(words), cautions=[*map(Caution, words)], method=words[0]
     )
     soup = page({words[1]: found}, summary(name=words[0], models=dict.fromkeys(words, MODEL)))
     assert not soup.select("script, img, image, iframe, [src], [onerror]")
@@ -106,7 +132,7 @@ def test_any_text_stays_text_and_nothing_is_loaded(page):
 
 
 def test_right_to_left_words_are_isolated_from_their_neighbours(page):
-    soup = page(ExperimentResults(sentences=["كلب صغير → כֶּלֶב 3 times"]))
+    soup = page(ExperimentResults(findings=findings("كلب صغير → כֶּלֶב 3 times")))
     assert [tag.text for tag in soup.select(".sentences bdi")] == ["كلب صغير", "כֶּלֶב"]
 
 

@@ -2,7 +2,21 @@
 
 from dataclasses import replace
 
-from lexiprobe.analysis.findings import Bins, Case, Cases, HeatMap, Histogram, Metric, Points, Scatter, Table
+from lexiprobe.analysis.findings import (
+    Bins,
+    Case,
+    Cases,
+    Finding,
+    FindingKind,
+    HeatMap,
+    Histogram,
+    Metric,
+    MetricNote,
+    NoteKind,
+    Points,
+    Scatter,
+    Table,
+)
 from lexiprobe.analysis.summary import DatasetSummary, ModelSummary, RunSummary
 
 HOSTILE = [
@@ -54,8 +68,15 @@ def summary(**changes):
     return replace(SUMMARY, **changes)
 
 
-def metric(value=0.5, **fields):
-    return Metric(**{"model": "small", "dataset": "pets", "metric": "spearman", "value": value} | fields)
+def metric(value=0.5, note="", note_kind=NoteKind.REMARK, **fields):
+    notes = (MetricNote(note, note_kind),) if note else ()
+    return Metric(
+        **{"model": "small", "dataset": "pets", "metric": "spearman", "value": value, "notes": notes} | fields
+    )
+
+
+def findings(*texts):
+    return [Finding(kind=FindingKind.AGREEMENT, subject=None, dataset=None, verdict=None, text=text) for text in texts]
 
 
 def every_block(words):
