@@ -1,0 +1,1 @@
+"""Compares two runs, or two experiments, on the items that both rated."""

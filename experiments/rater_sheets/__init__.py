@@ -1,0 +1,1 @@
+"""Writes workbooks for human raters to fill in, and reads them back."""
