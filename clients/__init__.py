@@ -1,12 +1,22 @@
-"""One file per wire protocol, behind one small interface. Importing it loads no HTTP or model library."""
+"""Asks models, whichever provider serves them. Importing this package loads no HTTP or model library."""
 
-from .base import Batches, CallError, Client, Ended, Fault, Undecided
-from .connecting import check_ready, connect, connect_batches, takes_turns
-from .forms import answer_mode, draws_per_request, form_for
+from .base import Allowance, Batches, CallError, Client, Ended, Fault, RateLimits, Undecided
+from .connecting import (
+    check_ready,
+    connect,
+    connect_batches,
+    counts_token_limit,
+    model_warnings,
+    obstacles,
+    takes_turns,
+)
+from .forms import answer_mode, draws_per_request, form_for, released_forms
 from .settings import Model, Price
+from .stored import needs_rereading, reread, response_id
 from .tokens import require_single_tokens
 
 __all__ = [
+    "Allowance",
     "Batches",
     "CallError",
     "Client",
@@ -14,13 +24,21 @@ __all__ = [
     "Fault",
     "Model",
     "Price",
+    "RateLimits",
     "Undecided",
     "answer_mode",
     "check_ready",
     "connect",
     "connect_batches",
+    "counts_token_limit",
     "draws_per_request",
     "form_for",
+    "model_warnings",
+    "needs_rereading",
+    "obstacles",
+    "released_forms",
     "require_single_tokens",
+    "reread",
+    "response_id",
     "takes_turns",
 ]

@@ -1,26 +1,30 @@
-"""From a model's settings to its client."""
+"""Checks that a model can be asked, and makes the client that asks it."""
 
 from importlib.util import find_spec
-from pkgutil import resolve_name
-from typing import Any
 
-from ..common.errors import InputError
-from .base import Batches, Client
-from .keys import read_key
-from .registry import ENDPOINTS, PROVIDERS
+from ..common.errors import InputError, Problem
+from .base import Batches, CallError, Client, Fault
+from .keys import check_credentials
+from .registry import import_class, provider_named
 from .settings import Model
 
 
 def takes_turns(model: Model) -> bool:
     """Whether the model needs this machine's GPU or CPU to itself, from `start` to `close`."""
-    return bool(PROVIDERS[model.provider].needs) or model.serve is not None
+    return provider_named(model.provider).runs_in_process or model.serve is not None
+
+
+def counts_token_limit(model: Model) -> bool:
+    """Whether a request uses up its whole token limit from the tokens allowed a minute, however short the reply."""
+    return provider_named(model.provider).counts_token_limit
 
 
 def check_ready(model: Model) -> None:
     """Raises InputError if this machine lacks something that asking the model needs. Uses no network."""
-    if needs := PROVIDERS[model.provider].needs:
-        if not all(map(find_spec, needs)):
-            raise InputError(f"{model.provider} needs the `local` extra: pip install 'lexiprobe[local]'")
+    provider = provider_named(model.provider)
+    if provider.runs_in_process:
+        if not all(map(find_spec, provider.packages)):
+            raise InputError(f"{model.provider} needs the `local` extra.", "Install it: pip install 'lexiprobe[local]'")
     elif model.serve is not None:
         from .local.vllm_server import find_vllm
 
@@ -29,38 +33,53 @@ def check_ready(model: Model) -> None:
         from .http.network import authorities, proxy_for
 
         if not model.urls:
-            start = ", or serve = true to have lexiprobe start one" if model.provider == "vllm" else ""
-            raise InputError(f"{model.provider} needs the server's base_url, such as http://127.0.0.1:8000/v1{start}")
-        read_key(model)
+            or_start_one = ", or serve = true to have lexiprobe start one" if provider.can_be_started else ""
+            raise InputError(
+                f"{model.provider} needs the address of a server.",
+                f'Add a line such as base_url = "http://127.0.0.1:8000/v1"{or_start_one}.',
+            )
+        check_credentials(model)
         for url in model.urls:
             authorities(url, proxy_for(url))
 
 
+def obstacles(model: Model) -> list[Problem]:
+    """Settings with which the model cannot be asked. They do not stop a sweep whose replies are all cached."""
+    provider = provider_named(model.provider)
+    handler = provider.endpoints[model.endpoint].handler
+    return [*provider.obstacles(model), *(() if isinstance(handler, str) else handler.obstacles(model))]
+
+
+def model_warnings(model: Model) -> list[Problem]:
+    """What the user should know before asking this model, such as the day on which it shuts down."""
+    return list(provider_named(model.provider).warnings(model))
+
+
+def refuse_obstacles(model: Model) -> None:
+    """Raises CallError if the model cannot be asked as it is set up."""
+    for problem in obstacles(model):
+        raise CallError(Fault.FATAL, str(problem.cause), str(problem.cure))
+
+
 def connect(model: Model) -> Client:
-    provider = PROVIDERS[model.provider]
-    if provider.needs:
+    """A client for the model, not yet started."""
+    handler = provider_named(model.provider).endpoints[model.endpoint].handler
+    if isinstance(handler, str):
         from .local.in_process import InProcessClient
 
-        return InProcessClient(model, lambda: _load(provider.speaker)(model))
+        return InProcessClient(model, lambda: import_class(handler)(model))
     if model.serve is not None:
         from .local.vllm_server import VllmServer
 
-        return VllmServer(model, _wire_type(model))
+        return VllmServer(model, handler)
     from .http.client import HttpClient
 
-    return HttpClient(model, _wire_type(model), read_key(model))
+    return HttpClient(model, handler)
 
 
 def connect_batches(model: Model) -> Batches:
-    name = PROVIDERS[model.provider].batches
-    if name is None:
-        raise InputError(f"{model.provider} has no batch API")
-    return _load(name)(model, _wire_type(model), read_key(model))
-
-
-def _wire_type(model: Model) -> Any:
-    return _load(ENDPOINTS.get(model.endpoint, PROVIDERS[model.provider].speaker))
-
-
-def _load(name: str) -> Any:
-    return resolve_name(f"{__package__}.{name}")
+    """The model's batch API."""
+    provider = provider_named(model.provider)
+    if provider.batch_api is None:
+        raise InputError(f"{model.provider} has no batch API.")
+    return import_class(provider.batch_api)(model, provider.endpoints[model.endpoint].handler)

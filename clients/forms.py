@@ -1,64 +1,80 @@
-"""How one model does one task. A form is part of every cache key: what these functions give may never change."""
+"""Works out the settings of a question from a model and an answer format. The code calls those settings a form.
 
-from collections.abc import Sequence
+A form is part of every cache key, so what these functions give for released settings may never change.
+"""
+
+from msgspec.structs import replace
 
 from ..common.errors import InputError
-from ..common.exchange import AnswerFormat, AnswerMode, Message, QuestionSettings
-from .registry import PROVIDERS, REASONING_ALLOWANCE
+from ..common.exchange import AnswerFormat, AnswerMode, QuestionSettings
+from .registry import provider_named
 from .settings import Model
 
-TOP_LOGPROBS = 20
-"""How many of the likeliest first tokens are asked for, unless `params.top_logprobs` says otherwise."""
+REASONING_ALLOWANCE = 2048
+"""Tokens added to a hosted model's limit, since its thinking counts against the same limit as its answer."""
+
+_ONLY_FOR_MODE = {"top_logprobs": "logprobs", "response_format": "json"}
 
 
 def answer_mode(model: Model) -> AnswerMode:
-    return model.answer or PROVIDERS[model.provider].modes[model.endpoint][0]
+    """How the model gives its answers: as set, or else in the provider's default way."""
+    return model.answer or provider_named(model.provider).endpoints[model.endpoint].modes[0]
 
 
 def draws_per_request(model: Model) -> int:
     """The most consecutive draws that one call may ask for."""
-    provider = PROVIDERS[model.provider]
-    if model.params.get("temperature") == 0 or model.endpoint == "responses":
+    provider = provider_named(model.provider)
+    if model.params.get("temperature") == 0 or model.endpoint in ("responses", "embeddings"):
         return 1
-    return min(model.draws_per_request or provider.default_draws, provider.most_draws)
+    return min(model.draws_per_request or provider.default_draws, provider.most_draws_of(model))
 
 
-def form_for(model: Model, task: AnswerFormat) -> QuestionSettings:
-    answer = answer_mode(model)
-    if answer == "embedding":
-        return QuestionSettings(
-            model.provider, "embeddings", model.model, model.revision, answer, None, "", dict(model.params)
-        )
-    if not (task.on_scale if answer == "logprobs" else task.schema):
-        answer = "text"
-    structured = answer in ("tool", "json")
-    reply_start = "" if structured else task.reply_start
-    if reply_start and not _continues_replies(model):
-        raise InputError(
-            f"{model.provider} cannot continue a reply that the prompt starts ({reply_start!r}). "
-            'Give this model a prompt with no reply start, or answer = "json".'
-        )
-    params = {"max_tokens": _token_limit(model, task, answer), **model.params}
-    if answer != "logprobs":
-        params.pop("top_logprobs", None)
-    schema = task.schema if structured else None
-    return QuestionSettings(
-        model.provider, model.endpoint, model.model, model.revision, answer, schema, reply_start, params
+def continues_replies(model: Model) -> bool:
+    """Whether the model can continue a reply that the prompt starts."""
+    return model.endpoint == "completions" or (
+        model.endpoint == "chat" and provider_named(model.provider).continues_replies
     )
 
 
-def _continues_replies(model: Model) -> bool:
-    return model.endpoint == "completions" or (model.endpoint == "chat" and PROVIDERS[model.provider].continues_replies)
+def form_for(model: Model, wanted: AnswerFormat) -> QuestionSettings:
+    """The settings with which this model is asked for this kind of answer. Raises InputError if it cannot be."""
+    answer = answer_mode(model)
+    # The service tier decides what a reply costs, and not what it says.
+    params = {name: value for name, value in model.params.items() if name != "service_tier"}
+    if answer == "embedding":
+        return QuestionSettings(
+            model.provider, "embeddings", model.model, model.full_revision, answer, None, "", params
+        )
+    if not (wanted.on_scale if answer == "logprobs" else wanted.schema):
+        answer = "text"
+    schema, reply_start = (wanted.schema, "") if answer in ("tool", "json") else (None, wanted.reply_start)
+    if reply_start and not continues_replies(model):
+        raise InputError(
+            f"{model.provider} cannot continue a reply that the prompt starts ({reply_start!r}).",
+            'Give this model a prompt with no reply start, or set answer = "json".',
+        )
+    params = {name: value for name, value in params.items() if _ONLY_FOR_MODE.get(name, answer) == answer}
+    params = {"max_tokens": _token_limit(model, wanted, answer), **params}
+    return QuestionSettings(
+        model.provider, model.endpoint, model.model, model.full_revision, answer, schema, reply_start, params
+    )
 
 
-def _token_limit(model: Model, task: AnswerFormat, answer: AnswerMode) -> int:
+def released_forms(model: Model, form: QuestionSettings) -> list[QuestionSettings]:
+    """Other forms under which replies to the same question may be cached, with the likeliest first.
+
+    The first release kept the service tier in the form, spelt as the user wrote it.
+    """
+    own = [model.params["service_tier"]] if "service_tier" in model.params else []
+    return [
+        replace(form, params=form.params | {name: tier})
+        for tier in dict.fromkeys([*own, *provider_named(model.provider).service_tiers])
+        for name in ("service_tier", "serviceTier")
+    ]
+
+
+def _token_limit(model: Model, wanted: AnswerFormat, answer: AnswerMode) -> int:
     if answer == "logprobs":
         return 1
-    may_reason = PROVIDERS[model.provider].url and model.endpoint != "completions"
-    return task.max_tokens + (REASONING_ALLOWANCE if may_reason else 0)
-
-
-def plain_prompt(messages: Sequence[Message], reply_start: str) -> str:
-    """A conversation as one text. Each answer starts on a new line, and anything else after an empty one."""
-    turns = [*messages, Message("assistant", reply_start)] if reply_start else messages
-    return turns[0].content + "".join(("\n" if role == "assistant" else "\n\n") + text for role, text in turns[1:])
+    may_think = provider_named(model.provider).url and model.endpoint != "completions"
+    return wanted.max_tokens + (REASONING_ALLOWANCE if may_think else 0)

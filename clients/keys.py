@@ -1,57 +1,96 @@
-"""API keys: where they are found, and how they are kept out of everything that is stored or shown."""
+"""API keys and other secret headers: where they are found, and how they are kept out of all that is stored or shown."""
 
 import os
-from urllib.parse import urlsplit
+import shutil
 
 from ..common.errors import InputError
-from .registry import PROVIDERS
+from .registry import provider_named
 from .settings import Model
 
-
-def is_at(model: Model, domain: str) -> bool:
-    """Whether every replica of the model is a host of that domain."""
-    return bool(model.urls) and all(f".{urlsplit(url).hostname}".endswith(f".{domain}") for url in model.urls)
+_HEADERS_THAT_CARRY_A_KEY = {"authorization", "api-key", "x-api-key", "x-goog-api-key", "ocp-apim-subscription-key"}
+_SHORTEST_SCRUBBED = 4
 
 
 def key_variables(model: Model) -> tuple[str, ...]:
+    """The environment variables in which the model's key is looked for, in order."""
     if model.api_key_env:
         return (model.api_key_env,)
-    if model.provider == "openai" and is_at(model, "azure.com"):
-        return ("AZURE_OPENAI_API_KEY",)
-    if is_at(model, "openrouter.ai"):
-        return ("OPENROUTER_API_KEY",)
-    return PROVIDERS[model.provider].key_variables
+    # A vendor's usual key must not go to a gateway that has a key of its own.
+    if model.api_key_command or _HEADERS_THAT_CARRY_A_KEY & set(map(str.lower, model.headers_env)):
+        return ()
+    return provider_named(model.provider).key_variables(model)
+
+
+def check_credentials(model: Model) -> None:
+    """Raises InputError if the model's key or one of its headers is missing. It runs no command."""
+    read_key(model)
+    read_headers(model)
+    if model.api_key_command and not shutil.which(model.api_key_command[0]):
+        raise InputError(
+            "the program that `api_key_command` starts with was not found.", "Install it, or give its full path."
+        )
 
 
 def read_key(model: Model) -> str:
-    """The model's key, or "" where it needs none."""
+    """The model's key from the environment, or "" where it needs none or gets it from a command."""
     variables = key_variables(model)
     for variable in variables:
         if key := os.environ.get(variable, "").strip():
-            if not (key.isascii() and key.isprintable()) or " " in key or key[0] in "\"'":
-                raise InputError(f"{variable} holds spaces, quotes or other characters that no key has. Set it again.")
+            if not looks_like_a_key(key):
+                raise InputError(
+                    f"{variable} holds spaces, quotes or other characters that no key has.", "Set it again."
+                )
             return key
-    if variables and (model.api_key_env or model.provider != "vllm"):
+    if variables and (model.api_key_env or provider_named(model.provider).needs_key):
         raise InputError(
-            f"the environment variable {variables[0]} is not set. "
-            "Set it to the API key, or name another variable in `api_key_env`."
+            f"the environment variable {variables[0]} is not set.",
+            "Set it to the API key, or name another variable in `api_key_env`.",
         )
     return ""
 
 
-class Scrubber:
-    """Takes a key out of what a server sends back."""
+def looks_like_a_key(text: str) -> bool:
+    """Whether the text could be a key: one word of plain characters, without quotes around it."""
+    return bool(text) and text.isascii() and text.isprintable() and " " not in text and text[0] not in "\"'{"
 
-    def __init__(self, key: str) -> None:
-        self._key = key
+
+def read_headers(model: Model) -> dict[str, str]:
+    """The headers that `headers_env` names, with their values from the environment."""
+    headers = {}
+    for header, variable in model.headers_env.items():
+        value = headers[header] = os.environ.get(variable, "").strip()
+        if not value:
+            raise InputError(
+                f"the environment variable {variable} is not set.", f"Set it to the value of the {header} header."
+            )
+        if not (value.isascii() and value.isprintable()):
+            raise InputError(f"{variable} holds characters that a header cannot carry.", "Set it again.")
+    return headers
+
+
+class Scrubber:
+    """Replaces keys with "[key]" in what a server sends back."""
+
+    def __init__(self) -> None:
+        self._in_messages: list[str] = []
+        self._in_bodies: list[bytes] = []
+
+    def add(self, key: str) -> None:
+        """Scrubs this key from now on."""
+        if len(key) >= _SHORTEST_SCRUBBED:
+            self._in_messages.append(key)
         # Local servers are given placeholders such as "EMPTY" or "1234", which an honest answer may hold.
-        secret = len(key) >= 16 or (len(key) >= 8 and not key.isalpha() and not key.isdigit())
-        self._spellings = {key.encode(), key.replace("/", "\\/").encode()} if secret else set[bytes]()
+        if len(key) >= 16 or (len(key) >= 8 and not key.isalpha() and not key.isdigit()):
+            self._in_bodies += {key.encode(), key.replace("/", "\\/").encode()}
 
     def body(self, body: bytes) -> bytes:
-        for spelling in self._spellings:
-            body = body.replace(spelling, b"[key]")
+        """A response's body, made safe to store."""
+        for key in self._in_bodies:
+            body = body.replace(key, b"[key]")
         return body
 
     def message(self, message: str) -> str:
-        return message.replace(self._key, "[key]") if len(self._key) >= 4 else message
+        """Text from elsewhere, made safe to show."""
+        for key in self._in_messages:
+            message = message.replace(key, "[key]")
+        return message

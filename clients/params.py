@@ -1,8 +1,17 @@
-"""Checks on a model's `params`."""
+"""Checks a model's `params`. They are sent as they were written, since they are part of the cache key."""
 
-import math
-from collections.abc import Callable, Mapping
-from typing import Any
+import json
+import re
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+TOP_LOGPROBS = 20
+"""How many of the likeliest first tokens are asked for, unless `params.top_logprobs` says otherwise."""
+
+JSON_WITHOUT_SCHEMA = {"type": "json_object"}
+"""The one `response_format` that a user may set."""
 
 _SYNONYMS = {
     "max_completion_tokens": "max_tokens",
@@ -10,73 +19,85 @@ _SYNONYMS = {
     "maxOutputTokens": "max_tokens",
     "max_new_tokens": "max_tokens",
     "random_seed": "seed",
+    "serviceTier": "service_tier",
 }
 
-_RESERVED = {
+_CURES_FOR_RESERVED_NAMES = {
     name: cure
     for names, cure in {
-        "n best_of candidateCount candidate_count": "set `repetitions`, and `draws_per_request` to fold them",
+        "n best_of candidateCount candidate_count": (
+            "set `repetitions`, and `draws_per_request` to ask for several in one request"
+        ),
         "model": "set `model` beside `params`",
         "messages input instructions system contents systemInstruction system_instruction echo "
         "continue_final_message add_generation_prompt": "put the text in a prompt",
-        "stream stream_options background": "replies are read whole",
+        "stream stream_options background": "remove it, since replies are read whole",
         "tools tool_choice functions function_call toolConfig tool_config response_format structured_outputs "
         "guided_json guided_choice guided_regex guided_grammar responseMimeType response_mime_type responseSchema "
         "response_schema responseJsonSchema response_json_schema logprobs responseLogprobs response_logprobs": (
             "choose `answer` instead"
         ),
         "generationConfig generation_config extra_body": "write its keys directly in `params`",
-        "api_key extra_headers": "keep the key in an environment variable, and name that in `api_key_env`",
+        "api_key": "keep the key in an environment variable, and name that in `api_key_env`",
+        "extra_headers": "keep each value in an environment variable, and name those in `headers_env` or `api_key_env`",
     }.items()
     for name in names.split()
 }
 
-
-def _whole(value: Any, lowest: int) -> bool:
-    return type(value) is int and lowest <= value < 2**63
-
-
-def _number(value: Any) -> bool:
-    return type(value) in (int, float) and value >= 0
+_Whole = Annotated[int, Field(lt=2**63)]
+_Text = Annotated[str, Field(min_length=1)]
 
 
-def _texts(value: Any) -> bool:
-    return all(isinstance(text, str) and text for text in (value if isinstance(value, list) else [value]))
+class _KnownParams(BaseModel):
+    """The parameters that lexiprobe itself reads. Each description completes the sentence "It must be"."""
 
+    model_config = ConfigDict(strict=True)
 
-_TYPES: Mapping[str, tuple[Callable[[Any], bool], str]] = {
-    "max_tokens": (lambda value: _whole(value, 1), "a whole number, 1 or more"),
-    "top_logprobs": (lambda value: _whole(value, 1), "a whole number, 1 or more"),
-    "seed": (lambda value: _whole(value, 0), "a whole number, 0 or more"),
-    "top_k": (lambda value: _whole(value, -1), "a whole number"),
-    "temperature": (_number, "a number, 0 or more"),
-    "top_p": (lambda value: _number(value) and value <= 1, "a number from 0 to 1"),
-    "stop": (_texts, "a text or a list of texts"),
-    "dtype": (lambda value: value in ("float32", "float16", "bfloat16"), "float32, float16 or bfloat16"),
-    "chat_template_kwargs": (lambda value: isinstance(value, dict), "a table"),
-}
+    max_tokens: _Whole = Field(1, ge=1, description="a whole number, 1 or more")
+    top_logprobs: _Whole = Field(1, ge=1, description="a whole number, 1 or more")
+    seed: _Whole = Field(0, ge=0, description="a whole number, 0 or more")
+    top_k: _Whole = Field(0, ge=-1, description="a whole number")
+    temperature: float = Field(1, ge=0, description="a number, 0 or more")
+    top_p: float = Field(1, ge=0, le=1, description="a number from 0 to 1")
+    stop: _Text | list[_Text] = Field([], description="a text or a list of texts")
+    service_tier: str | None = Field(None, description='a text, such as "flex"')
+    dtype: Literal["float32", "float16", "bfloat16"] = Field("float32", description="float32, float16 or bfloat16")
+    chat_template_kwargs: dict[str, Any] = Field({}, description="a table")
+    layer: int = Field(0, description="a whole number")
+    pooling: Literal["mean", "last"] = Field("mean", description='"mean" or "last"')
 
 
 def checked(params: Mapping[str, Any]) -> dict[str, Any]:
-    """The parameters with one name each for the token limit and the seed. Raises ValueError."""
+    """The parameters, with one name for each that providers spell in several ways. Raises ValueError."""
     result: dict[str, Any] = {}
     for written, value in params.items():
         name = _SYNONYMS.get(written, written)
-        if name in _RESERVED:
-            raise ValueError(f"{written!r} cannot be a parameter: {_RESERVED[name]}")
+        if name in _CURES_FOR_RESERVED_NAMES and (name, value) != ("response_format", JSON_WITHOUT_SCHEMA):
+            raise ValueError(f"{written!r} cannot be a parameter: {_CURES_FOR_RESERVED_NAMES[name]}")
         if name in result:
             raise ValueError(f"{name!r} is set twice, under different names: keep one")
-        if not _finite(value):
-            raise ValueError(f"{written!r} holds inf or nan, which JSON cannot carry")
-        if name in _TYPES and not _TYPES[name][0](value):
-            raise ValueError(f"{written!r} must be {_TYPES[name][1]}, not {value!r}")
+        try:
+            json.dumps(value, allow_nan=False)
+            _KnownParams.model_validate({name: value})
+        except ValidationError:
+            allowed = _KnownParams.model_fields[name].description
+            raise ValueError(f"{written!r} must be {allowed}, not {value!r}") from None
+        except ValueError:
+            raise ValueError(f"{written!r} holds inf or nan, which JSON cannot carry") from None
         result[name] = value
     return result
 
 
-def _finite(value: Any) -> bool:
+def params_line(params: Mapping[str, Any], *, without: tuple[str, ...] = (), **changes: Any) -> str:
+    """The `params` line of a sweep file, with some changes, for the user to copy."""
+    return f"params = {_as_toml({name: value for name, value in params.items() if name not in without} | changes)}"
+
+
+def _as_toml(value: Any) -> str:
     if isinstance(value, dict):
-        return all(map(_finite, value.values()))
+        keys = [key if re.fullmatch(r"[\w-]+", key, re.ASCII) else _as_toml(key) for key in value]
+        pairs = ", ".join(f"{key} = {_as_toml(item)}" for key, item in zip(keys, value.values(), strict=True))
+        return f"{{ {pairs} }}" if pairs else "{}"
     if isinstance(value, list):
-        return all(map(_finite, value))
-    return not isinstance(value, float) or math.isfinite(value)
+        return f"[{', '.join(map(_as_toml, value))}]"
+    return json.dumps(value, ensure_ascii=False)

@@ -1,23 +1,32 @@
-"""A `[models.NAME]` table."""
+"""The settings of one model: a `[models.NAME]` table of a sweep file."""
 
 import re
-from typing import Literal, Self
+import shlex
+from typing import Any, Literal, Self
 from urllib.parse import parse_qs, urlsplit
 
 from pydantic import Field, JsonValue, field_validator, model_validator
 
 from ..common.errors import suggest
+from ..common.phrases import with_and
 from ..common.settings import Settings
 from .params import checked
-from .registry import PROVIDERS
+from .registry import PROVIDERS, provider_named
+
+_FLEX_TIMEOUT = 900
+_FLAGS_THAT_WE_SET = ("--host", "--port", "--uds", "--api-key", "--model", "--served-model-name", "--revision")
+_HEADERS_THAT_WE_SET = ("host", "content-type", "content-length", "transfer-encoding", "accept-encoding", "user-agent")
 
 
 class Price(Settings):
-    """US dollars for a million tokens."""
+    """A model's standard price, in US dollars for a million tokens, before any discount for a batch or a tier."""
 
     input: float = Field(ge=0, allow_inf_nan=False)
     output: float = Field(ge=0, allow_inf_nan=False)
     cached_input: float | None = Field(default=None, ge=0, allow_inf_nan=False)
+    """For input that the provider reads from its own prompt cache. Default: the same as `input`."""
+    cache_write: float | None = Field(default=None, ge=0, allow_inf_nan=False)
+    """For input that the provider writes to its own prompt cache. Default: 1.25 times `input`."""
 
 
 class Model(Settings):
@@ -28,26 +37,32 @@ class Model(Settings):
     """The name that the provider knows it by."""
     revision: str | None = None
     """Which version of its weights. Replies from different revisions are kept apart."""
+    variant: str | None = Field(default=None, min_length=1)
+    """Your own name for a way of running the model, such as "4-bit". It keeps replies apart, and is never sent."""
     base_url: str | list[str] | None = None
-    """As the provider's own SDK takes it, or a list of replicas."""
+    """The server's address, as the provider's own SDK takes it, or a list of servers that run the same model."""
     api_key_env: str | None = None
     """The environment variable that holds the key. Default: the provider's usual one."""
-    endpoint: Literal["chat", "completions", "responses"] = "chat"
-    """`completions` suits models with no chat template."""
+    api_key_command: list[str] | None = Field(default=None, min_length=1)
+    """A command that prints the key. It is run again whenever the server says that the key has expired."""
+    headers_env: dict[str, str] = Field(default_factory=dict)
+    """Further headers to send, each with the environment variable that holds its value."""
+    endpoint: Literal["chat", "completions", "responses", "embeddings"] = "chat"
+    """`completions` suits models with no chat template. `embeddings` gives a vector for each word."""
     answer: Literal["tool", "json", "text", "logprobs"] | None = None
     """How the model gives its answer. The default is fixed for each provider."""
     params: dict[str, JsonValue] = Field(default_factory=dict)
-    """Sent with every request. Nothing else is, but a token limit."""
+    """Parameters such as `temperature`, which are sent with every request."""
     concurrency: int = Field(default=32, ge=1, le=4096)
-    """The most requests in flight."""
+    """The most requests that wait for a reply at once."""
     draws_per_request: int | None = Field(default=None, ge=1)
-    """Repetitions folded into one request's `n`. Default: all of them on vllm, 1 elsewhere."""
+    """How many replies to ask for in one request (the API's `n`). Default: up to 256 on vllm, and 1 elsewhere."""
     requests_per_minute: float | None = Field(default=None, gt=0, allow_inf_nan=False)
     tokens_per_minute: float | None = Field(default=None, gt=0, allow_inf_nan=False)
     timeout: float = Field(default=300, gt=0, allow_inf_nan=False)
-    """Seconds to wait for one reply."""
+    """Seconds to wait for one reply. On the flex tier the default is 900."""
     patience: float = Field(default=1800, ge=0, allow_inf_nan=False)
-    """Seconds of outage to sit through before giving this model up."""
+    """Seconds to keep trying while no request succeeds, before this model is stopped."""
     price: Price | None = None
     """Default: the provider's list price, where it is known."""
     batch: bool = False
@@ -63,35 +78,76 @@ class Model(Settings):
 
     @property
     def urls(self) -> list[str]:
-        """The address of each replica. There is none for a model that lexiprobe runs or serves itself."""
-        urls = self.base_url or PROVIDERS[self.provider].url or []
+        """The address of each server. There is none for a model that lexiprobe runs or serves itself."""
+        urls = self.base_url or provider_named(self.provider).url or []
         return [urls] if isinstance(urls, str) else urls
+
+    @property
+    def servers(self) -> set[str]:
+        """The addresses, written so that two spellings of one are equal. This machine is the empty address."""
+        return set(map(_normalised_url, self.urls)) or {""}
+
+    @property
+    def full_revision(self) -> str | None:
+        """The revision and the variant together, as the cache key holds them."""
+        return "+".join(filter(None, (self.revision, self.variant))) if self.variant else self.revision
+
+    @property
+    def identity(self) -> tuple[str, str, str | None]:
+        """What the cache knows the model by. Two models with the same identity share their replies."""
+        return self.provider, self.model, self.full_revision
+
+    @property
+    def service_tier(self) -> str | None:
+        """The service tier that `params` asks for, in lower case."""
+        tier = self.params.get("service_tier")
+        return tier.lower() if isinstance(tier, str) else None
+
+    def is_at(self, domain: str) -> bool:
+        """Whether all the model's servers are in this domain."""
+        return bool(self.urls) and all(f".{urlsplit(url).hostname}".endswith(f".{domain}") for url in self.urls)
 
     @field_validator("provider")
     @classmethod
     def _known_provider(cls, provider: str) -> str:
-        if provider in ("ollama", "llama.cpp", "llama-cpp", "openrouter"):
-            raise ValueError(f'reach {provider} with provider = "openai-compatible" and its base_url')
-        if provider not in PROVIDERS:
-            raise ValueError(f"unknown provider {provider!r}. {suggest(provider, [*PROVIDERS, 'recorded'])}")
-        return provider
+        if provider in PROVIDERS:
+            return provider
+        for name in PROVIDERS:
+            if provider.lower() in provider_named(name).also_reaches:
+                raise ValueError(f'reach {provider} with provider = "{name}" and its base_url')
+        raise ValueError(f"unknown provider {provider!r}. {suggest(provider, [*PROVIDERS, 'recorded'])}")
 
     @field_validator("base_url")
     @classmethod
     def _web_addresses(cls, base_url: str | list[str] | None) -> str | list[str] | None:
         if base_url == []:
-            raise ValueError("the list of replicas is empty")
+            raise ValueError("the list of servers is empty")
         for url in [base_url] if isinstance(base_url, str) else base_url or ():
             _check_url(url)
         return base_url
 
     @field_validator("api_key_env")
     @classmethod
-    def _variable_name(cls, name: str | None) -> str | None:
-        # What is refused may be the key itself, so the message does not repeat it.
-        if name is not None and not re.fullmatch(r"[A-Z_][A-Z0-9_]*|[A-Za-z_][A-Za-z0-9_]{0,30}", name):
-            raise ValueError('give the name of an environment variable, such as "MY_KEY", and not the key itself')
-        return name
+    def _key_variable(cls, variable: str | None) -> str | None:
+        if variable is not None:
+            _check_variable_name(variable)
+        return variable
+
+    @field_validator("api_key_command", mode="before")
+    @classmethod
+    def _command_as_words(cls, command: object) -> object:
+        return shlex.split(command) if isinstance(command, str) else command
+
+    @field_validator("headers_env")
+    @classmethod
+    def _headers_and_variables(cls, headers: dict[str, str]) -> dict[str, str]:
+        for header, variable in headers.items():
+            if not re.fullmatch(r"[A-Za-z0-9_.-]+", header):
+                raise ValueError('write each header as { "X-Team" = "TEAM_ID" }, with its name alone on the left')
+            if header.lower() in _HEADERS_THAT_WE_SET:
+                raise ValueError(f"lexiprobe sets the {header} header itself: remove it")
+            _check_variable_name(variable)
+        return headers
 
     @field_validator("params")
     @classmethod
@@ -107,49 +163,80 @@ class Model(Settings):
             raise ValueError('give true, or a list of flags such as ["--max-model-len", "4096"]')
         return [str(flag) if type(flag) in (int, float) else flag for flag in serve] if type(serve) is list else serve
 
+    @model_validator(mode="before")
+    @classmethod
+    def _longer_timeout_for_flex(cls, table: Any) -> Any:
+        params = table.get("params") if isinstance(table, dict) else None
+        if isinstance(params, dict) and str(params.get("service_tier", params.get("serviceTier"))).lower() == "flex":
+            return {"timeout": _FLEX_TIMEOUT} | table
+        return table
+
     @model_validator(mode="after")
-    def _within_the_providers_means(self) -> Self:
-        provider, name = PROVIDERS[self.provider], self.provider
-        if self.endpoint not in provider.modes:
-            raise ValueError(f"{name} has no {self.endpoint} endpoint. Choose from: {', '.join(provider.modes)}")
-        if self.answer and self.answer not in (modes := provider.modes[self.endpoint]):
-            cure = "Leave `answer` out" if name == "embeddings" else f"Choose from: {', '.join(modes)}"
+    def _provider_has_what_is_asked(self) -> Self:
+        provider, name = provider_named(self.provider), self.provider
+        if self.endpoint not in provider.endpoints:
+            raise ValueError(f"{name} has no {self.endpoint} endpoint. Choose from: {', '.join(provider.endpoints)}")
+        if self.answer and self.answer not in (modes := provider.endpoints[self.endpoint].modes):
+            cure = "Leave `answer` out" if modes == ("embedding",) else f"Choose from: {', '.join(modes)}"
             raise ValueError(f'{name} cannot give answer = "{self.answer}" on its {self.endpoint} endpoint. {cure}')
-        if self.batch and not provider.batches:
-            raise ValueError(f"batch = true works with openai, anthropic and mistral, and not with {name}")
-        if provider.needs and (self.base_url or self.api_key_env):
-            raise ValueError(f"{name} runs in this process, so it takes no base_url or api_key_env")
-        if self.device and not provider.needs:
-            raise ValueError(f"`device` is for transformers and embeddings, and not for {name}")
+        if self.batch and not provider.batch_api:
+            others = with_and([other for other in PROVIDERS if provider_named(other).batch_api])
+            raise ValueError(f"batch = true works with {others}, and not with {name}")
+        if provider.runs_in_process and (self.base_url or self.api_key_env or self.api_key_command or self.headers_env):
+            raise ValueError(f"{name} runs in this process, so it takes no base_url, key or headers")
+        if self.api_key_env and self.api_key_command:
+            raise ValueError("the key comes from `api_key_env` or from `api_key_command`: keep one")
+        if self.device and not provider.runs_in_process:
+            raise ValueError(f"`device` is for models that run in this process, and not for {name}")
         return self
 
     @model_validator(mode="after")
-    def _params_that_it_takes(self) -> Self:
-        provider = PROVIDERS[self.provider]
-        if "seed" in self.params and (not provider.seeds or self.endpoint == "responses"):
+    def _provider_takes_the_params(self) -> Self:
+        provider = provider_named(self.provider)
+        if "seed" in self.params and (not provider.takes_seed or self.endpoint in ("responses", "embeddings")):
             raise ValueError(f"{self.provider} takes no seed on its {self.endpoint} endpoint: remove it from params")
         if "top_logprobs" in self.params and self.answer != "logprobs":
             raise ValueError('params.top_logprobs needs answer = "logprobs"')
+        if "response_format" in self.params:
+            if not provider.has_json_without_schema:
+                raise ValueError(f"{self.provider} has no JSON mode without a schema: remove params.response_format")
+            if (self.answer or provider.endpoints[self.endpoint].modes[0]) != "json":
+                raise ValueError('params.response_format needs answer = "json"')
+        allowed = provider.allowed_params(self)
         for name in self.params:
-            if provider.params is not None and name not in provider.params:
-                raise ValueError(f"{self.provider} has no parameter {name!r}. {suggest(name, provider.params)}")
-            if provider.params is None and name in ("prompt", "dtype"):
+            if allowed is not None and name not in allowed:
+                raise ValueError(f"{self.provider} has no parameter {name!r}. {suggest(name, allowed)}")
+            if allowed is None and (name == "dtype" or (name == "prompt" and self.endpoint != "embeddings")):
                 raise ValueError(f"{name!r} cannot be a parameter of {self.provider}: remove it from params")
         return self
 
     @model_validator(mode="after")
-    def _one_server(self) -> Self:
+    def _server_can_be_started(self) -> Self:
         if self.serve is None:
             return self
-        if self.provider != "vllm" or self.base_url:
+        if not provider_named(self.provider).can_be_started or self.base_url:
             raise ValueError('`serve` starts a server, so it needs provider = "vllm" and no base_url')
-        for flag in self.serve:
-            if (name := flag.partition("=")[0].replace("_", "-")) in _OUR_FLAGS:
-                raise ValueError(f"lexiprobe sets {name} itself: remove it from `serve`")
+        for flag in flag_names(self.serve):
+            if flag in _FLAGS_THAT_WE_SET:
+                raise ValueError(f"lexiprobe sets {flag} itself: remove it from `serve`")
         return self
 
 
-_OUR_FLAGS = ("--host", "--port", "--uds", "--api-key", "--model", "--served-model-name", "--revision")
+def flag_names(words: list[str]) -> list[str]:
+    """The flags among a command's words, without their values and in their usual spelling."""
+    return [re.split("[=.]", word)[0].replace("_", "-") for word in words if word.startswith("-")]
+
+
+def _check_variable_name(name: str) -> None:
+    # What is refused may be the key itself, so the message does not repeat it.
+    if not re.fullmatch(r"[A-Z_][A-Z0-9_]*|[A-Za-z_][A-Za-z0-9_]{0,30}", name):
+        raise ValueError('give the name of an environment variable, such as "MY_KEY", and not the key itself')
+
+
+def _normalised_url(url: str) -> str:
+    parts = urlsplit(url)
+    port = parts.port or (443 if parts.scheme == "https" else 80)
+    return f"{parts.hostname}:{port}{re.sub(r'/v1(beta)?$|/v2$', '', parts.path.rstrip('/'))}"
 
 
 def _check_url(url: str) -> None:
@@ -166,5 +253,5 @@ def _check_url(url: str) -> None:
             "an address holds no user, password or query but api-version, since it is written into the results. "
             "Keep the key in an environment variable, and name that in `api_key_env`"
         )
-    if parts.path.rstrip("/").endswith(("/completions", "/responses", "/messages")):
+    if parts.path.rstrip("/").endswith(("/completions", "/responses", "/messages", "/v1/embeddings")):
         raise ValueError("leave the endpoint off the address, as in http://127.0.0.1:8000/v1")

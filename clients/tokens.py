@@ -1,4 +1,4 @@
-"""Whether a model can give each point of a scale as one token."""
+"""Checks that a model can give each point of a scale as one token, which the `logprobs` answer mode needs."""
 
 from collections.abc import Sequence
 from functools import cache
@@ -6,7 +6,8 @@ from importlib.util import find_spec
 from typing import Any
 
 from ..common.errors import InputError
-from .forms import TOP_LOGPROBS
+from .params import TOP_LOGPROBS
+from .registry import provider_named
 from .settings import Model
 
 _CURE = 'Use a scale of single digits, or answer = "text".'
@@ -17,26 +18,22 @@ def require_single_tokens(model: Model, points: Sequence[str]) -> None:
     longer = [point for point in points if not (len(point) == 1 and point in "0123456789")]
     if not longer:
         return
-    if name := model.tokenizer or (model.model if model.provider == "transformers" else None):
+    provider = provider_named(model.provider)
+    if name := model.tokenizer or provider.own_tokenizer(model):
         tokenizer = _tokenizer(name, None if model.tokenizer else model.revision)
         if split := [point for point in longer if not _is_one_token(tokenizer, point)]:
-            raise InputError(f"{name} splits the scale's point {split[0]!r} into several tokens. {_CURE}")
-    elif unknown := [point for point in longer if not _known_as_one_token(model, point)]:
+            raise InputError(f"{name} splits the scale's point {split[0]!r} into several tokens.", _CURE)
+    elif unknown := [point for point in longer if not provider.is_one_token(point)]:
         raise InputError(
-            f"the scale's point {unknown[0]!r} may not be a single token for {model.model}. {_CURE} "
-            'Or name its tokenizer, to have it checked: tokenizer = "ORGANISATION/MODEL".'
+            f"the scale's point {unknown[0]!r} may not be a single token for {model.model}.",
+            f'{_CURE} Or name its tokenizer, to have it checked: tokenizer = "ORGANISATION/MODEL".',
         )
-    shown = model.params.get("top_logprobs", TOP_LOGPROBS)
-    if isinstance(shown, int) and len(points) > shown:
+    # A user who sets a lower number may have no choice, since some models give only five.
+    if "top_logprobs" not in model.params and len(points) > TOP_LOGPROBS:
         raise InputError(
-            f"the scale has {len(points)} points, and only the {shown} likeliest tokens are asked for. "
-            "Use a shorter scale, or raise params.top_logprobs where the server allows it."
+            f"the scale has {len(points)} points, and only the {TOP_LOGPROBS} likeliest tokens are asked for.",
+            "Use a shorter scale, or raise params.top_logprobs where the server allows it.",
         )
-
-
-def _known_as_one_token(model: Model, point: str) -> bool:
-    """OpenAI's tokenizers have a token for each whole number below 1000."""
-    return model.provider == "openai" and point.isascii() and point.isdigit() and len(point) <= 3
 
 
 def _is_one_token(tokenizer: Any, point: str) -> bool:
@@ -48,10 +45,12 @@ def _is_one_token(tokenizer: Any, point: str) -> bool:
 @cache
 def _tokenizer(name: str, revision: str | None) -> Any:
     if not find_spec("transformers"):
-        raise InputError(f"reading the tokenizer of {name} needs the `local` extra: pip install 'lexiprobe[local]'")
+        raise InputError(
+            f"reading the tokenizer of {name} needs the `local` extra.", "Install it: pip install 'lexiprobe[local]'"
+        )
     from transformers import AutoTokenizer
 
     try:
         return AutoTokenizer.from_pretrained(name, revision=revision, trust_remote_code=False)
     except (OSError, ValueError) as error:
-        raise InputError(f"cannot load the tokenizer of {name}: {error}") from error
+        raise InputError(f"cannot load the tokenizer of {name}: {error}", "Check its name.") from error

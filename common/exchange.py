@@ -1,4 +1,7 @@
-"""What is asked of a model and what comes back, whichever provider serves it."""
+"""What is asked of a model and what comes back, whichever provider serves it.
+
+A draw is one question put once to one model. A call is one request to a provider, and may ask for several draws.
+"""
 
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Literal, NamedTuple
@@ -11,16 +14,19 @@ Finish = Literal["stop", "length", "refused", "recitation", "rejected", "other"]
 
 
 class Message(NamedTuple):
+    """One turn of a conversation."""
+
     role: Literal["system", "user", "assistant"]
     content: str
 
 
 class Schema(Struct, frozen=True):
-    """A function to call, or a JSON answer to give. `parameters` is a portable JSON schema."""
+    """The function that a model is to call, or the JSON that it is to write."""
 
     name: str
     description: str
     parameters: dict[str, Any]
+    """A JSON schema that every provider accepts."""
 
 
 class AnswerFormat(Struct, frozen=True, eq=False):
@@ -37,7 +43,7 @@ class AnswerFormat(Struct, frozen=True, eq=False):
 
 
 class QuestionSettings(Struct, frozen=True, eq=False):
-    """All of a question but its messages: one model's way of doing one task."""
+    """The model, parameters and answer format of a request. With the messages, they make the cache key."""
 
     provider: str
     endpoint: Endpoint
@@ -61,35 +67,48 @@ class Call(Struct, frozen=True):
 
 
 class Usage(Struct, frozen=True, omit_defaults=True, gc=False):
-    """Tokens of one call; None where the provider does not say. Input includes cached, output includes reasoning."""
+    """The tokens that one call used. A count is None where it is unknown. The fields are part of the cache's format."""
 
     input: int | None = None
     output: int | None = None
     cached: int | None = None
+    """The part of the input that the provider read from its own prompt cache, at a lower price."""
     reasoning: int | None = None
+    """The part of the output that the model spent on thinking."""
+    cache_written: int | None = None
+    """The part of the input that the provider wrote to its own prompt cache, at a higher price."""
+    tier: str | None = None
+    """The service tier that the provider charged, such as "flex"."""
 
 
 class Reply(Struct, frozen=True, omit_defaults=True, gc=False):
-    """One draw's reply. Its fields are part of the cache's format."""
+    """What a model said in one draw. The fields are part of the cache's format."""
 
     text: str = ""
     """The visible answer, without thinking and without the start that was given for the reply."""
     arguments: str | None = None
     """The JSON arguments of the function call, if one was made."""
     finish: Finish = "stop"
-    """`rejected` is a lasting error about this one prompt; `recitation`, a provider's block on verbatim recall."""
+    """`rejected` means that a content filter refused this one prompt, and `recitation` that one blocked a quotation."""
     refusal: str | None = None
-    """Why, where `finish` is `refused`, `recitation` or `rejected`."""
+    """The reason given, where `finish` is `refused`, `recitation` or `rejected`."""
     logprobs: tuple[tuple[str, float], ...] | None = None
-    """The likeliest first tokens."""
+    """The likeliest first tokens, each with the logarithm of its probability."""
     vector: bytes | None = None
     """An embedding, as little-endian float32."""
     usage: Usage | None = None
-    """The whole call's, on its first draw only."""
+    """The tokens of the whole call. Only a call's first draw has them."""
     served_model: str | None = None
+    """The model's name as the server gave it."""
+    thinking: str | None = None
+    """The model's thinking, only where it finished and gave nothing else. Some servers put the answer there."""
+    calls: tuple[str, ...] | None = None
+    """The arguments of each function call, where the model made several that differ. It then has no other answer."""
 
 
 class Delivery(NamedTuple):
+    """A reply together with the response that it was read from."""
+
     reply: Reply
     raw: bytes
     """The provider's own body. Where a call holds several draws, the first carries it and the others are empty."""
@@ -106,5 +125,6 @@ class Request(Struct):
     then: Callable[[Sequence[Reply | None]], "Iterable[Request] | None"]
     """Called once, in no set order, with a reply for each draw or None where there is none. May ask for more."""
     stream: str = ""
+    """Requests with the same messages share their replies unless their streams differ."""
     usable: Callable[[Reply], bool] | None = None
     """False for a reply that is unparseable or cut off, which `--reask` asks for again."""

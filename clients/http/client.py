@@ -1,60 +1,79 @@
-"""A model behind HTTP, on one server or several replicas."""
+"""Asks a model over HTTP, on one server or on several that run the same model (replicas)."""
 
-from collections.abc import Sequence
+import logging
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from time import monotonic
 
 import msgspec
 
 from ...common.exchange import Call, Delivery, QuestionSettings
-from ..base import CallError, Fault
-from ..keys import Scrubber
+from ..base import CallError, Fault, RateLimits
+from ..connecting import refuse_obstacles
+from ..registry import provider_named
 from ..settings import Model
-from ..wire import Wire
-from .failures import Failures
+from ..wire import WireFormat
+from .credentials import Credentials
+from .failures import HttpResponse, ResponseReader
 from .host import Host
+from .rate_limits import read_rate_limits
 
-_LONGEST_REST = 30
+logger = logging.getLogger(__name__)
+
+_FIRST_REST_SECONDS, _LONGEST_REST_SECONDS = 0.5, 30
+_STREAM_STARTS = (b"data:", b"event:", b":")
 
 
 @dataclass(eq=False)
 class _Replica:
     host: Host
     busy: int = 0
+    """How many calls are waiting for it."""
     rest: float = 0
-    """Seconds between tries while it is set aside."""
+    """Seconds between tries while it is set aside after a failure, and 0 while it works."""
     back_at: float = 0
 
     def set_aside(self) -> None:
         if not self.rest:
-            self.rest = 0.5
+            self.rest = _FIRST_REST_SECONDS
             self.back_at = monotonic() + self.rest
 
 
 class HttpClient:
-    def __init__(self, model: Model, wire_type: type[Wire], key: str, *, own_server: str | None = None) -> None:
+    """The client of a model that is reached over HTTP."""
+
+    def __init__(
+        self, model: Model, wire_type: type[WireFormat], own_server: tuple[str, Credentials] | None = None
+    ) -> None:
+        """`own_server` gives the address and key of a server that lexiprobe started."""
         self._model = model
         self._wire_type = wire_type
-        self._wires: dict[QuestionSettings, Wire] = {}
-        scrubber, headers = Scrubber(key), wire_type.headers(key, model)
-        self._failures = Failures(model, scrubber)
-        urls = [own_server] if own_server else model.urls
-        self._replicas = [_Replica(Host(url, headers, scrubber, direct=bool(own_server))) for url in urls]
+        self._wires: dict[QuestionSettings, WireFormat] = {}
+        if own_server:
+            urls, self._credentials = [own_server[0]], own_server[1]
+        else:
+            urls = [provider_named(model.provider).url_for(url, model.endpoint) for url in model.urls]
+            self._credentials = Credentials(model)
+        self._reader = ResponseReader(model, self._credentials.scrubber)
+        self._replicas = [_Replica(Host(url, self._credentials, direct=bool(own_server))) for url in urls]
+        self._may_stream = False
+        self._latest_headers: Mapping[str, str] = {}
+        self._latest_at = 0.0
 
     async def start(self) -> None:
-        """Connections are opened as they are needed."""
+        refuse_obstacles(self._model)
+        await self._credentials.renew("")
 
     async def ask(self, call: Call) -> Sequence[Delivery]:
         wire = self._wires.get(call.form) or self._wires.setdefault(call.form, self._wire_type(call.form, self._model))
-        body = msgspec.json.encode(wire.body(call))
+        body = msgspec.json.encode(wire.body(call) | wire.no_streaming if self._may_stream else wire.body(call))
         untried = self._replicas
         while True:
             replica = _least_busy(untried) if len(untried) > 1 else untried[0]
             replica.busy += 1
             try:
-                request = replica.host.json_request(wire.path, body)
-                response, reply = await replica.host.send(request, self._model.timeout)
-                deliveries = self._failures.settle(wire, call.draws, response.status_code, response.headers, reply)
+                response = await replica.host.send(replica.host.json_request(wire.path, body), self._model.timeout)
+                deliveries = self._read(wire, call, response)
             except CallError as error:
                 if error.fault in (Fault.UNREACHABLE, Fault.TRANSIENT):
                     replica.set_aside()
@@ -62,11 +81,35 @@ class HttpClient:
                 untried = [other for other in untried if other is not replica]
                 if error.fault is not Fault.UNREACHABLE or not untried:
                     raise
+                logger.info("%s: %s Trying another server.", self._model.model, error)
             else:
                 replica.rest = replica.back_at = 0
                 return deliveries
             finally:
                 replica.busy -= 1
+
+    def _read(self, wire: WireFormat, call: Call, response: HttpResponse) -> list[Delivery]:
+        self._latest_headers, self._latest_at = response.headers, monotonic()
+        if response.body.startswith(_STREAM_STARTS):
+            self._forbid_streaming()
+        try:
+            return self._reader.deliveries(wire, call, response)
+        except CallError:
+            # It may be a stream in a format that we do not know.
+            if response.status == 200:
+                self._forbid_streaming()
+            raise
+
+    def _forbid_streaming(self) -> None:
+        """A field that the user did not set can be refused, so this one is sent only once it seems to be needed."""
+        if not self._may_stream:
+            logger.info("%s: the server may be streaming, so it is now told not to", self._model.model)
+        self._may_stream = True
+
+    def rate_limits(self) -> RateLimits | None:
+        if len(self._replicas) > 1:
+            return None  # Each has limits of its own.
+        return read_rate_limits(self._latest_headers, monotonic() - self._latest_at)
 
     async def close(self) -> None:
         for replica in self._replicas:
@@ -74,10 +117,10 @@ class HttpClient:
 
 
 def _least_busy(replicas: Sequence[_Replica]) -> _Replica:
-    """One that was set aside gets a single call now and then, to see whether it is back."""
+    """A replica that was set aside gets a single call now and then, to see whether it is back."""
     now = monotonic()
     chosen = min(replicas, key=lambda replica: (replica.back_at > now, replica.busy, not replica.rest))
     if chosen.rest:
-        chosen.rest = min(2 * chosen.rest, _LONGEST_REST)
+        chosen.rest = min(2 * chosen.rest, _LONGEST_REST_SECONDS)
         chosen.back_at = now + chosen.rest
     return chosen

@@ -1,4 +1,4 @@
-"""HTTP to one base URL. No redirect is followed, so a key goes nowhere else."""
+"""Sends HTTP requests to one base URL. No redirect to another host is followed, so a key goes nowhere else."""
 
 import asyncio
 import ssl
@@ -8,9 +8,11 @@ from urllib.parse import urlsplit
 
 import aiohttp
 import httpx
+from tenacity import AsyncRetrying, TryAgain, retry_never
 
 from ..base import CallError, Fault
-from ..keys import Scrubber
+from .credentials import Credentials
+from .failures import HttpResponse
 from .network import authorities, proxy_for
 from .transport import Transport
 
@@ -18,78 +20,114 @@ MAX_REPLY_BYTES = 8 * 2**20
 NETWORK_ERRORS = (aiohttp.ClientError, OSError)
 
 _HEADERS = {"User-Agent": "lexiprobe", "Accept-Encoding": "identity"}
+_JSON_HEADERS = httpx.Headers({**_HEADERS, "Content-Type": "application/json"}, "utf-8")
+_MOST_KEYS_TRIED = 3
 
 
 class Host:
-    def __init__(self, url: str, headers: Mapping[str, str], scrubber: Scrubber, *, direct: bool = False) -> None:
+    """The connections to one server."""
+
+    def __init__(self, url: str, credentials: Credentials, *, direct: bool = False) -> None:
+        """With `direct`, no proxy is used whatever the environment says."""
         self._base = urlsplit(url)
         self.name = f"{self._base.scheme}://{self._base.netloc}"
-        self._headers = httpx.Headers({**_HEADERS, **headers})
-        self._json_headers = httpx.Headers({**_HEADERS, **headers, "Content-Type": "application/json"}, "utf-8")
-        self._scrubber = scrubber
+        self._credentials = credentials
         self._urls: dict[str, httpx.URL] = {}
-        self._proxy = None if direct else proxy_for(url)
-        self.transport = Transport(authorities(url, self._proxy), self._proxy)
+        proxy = None if direct else proxy_for(url)
+        self._proxy = str(proxy.url) if proxy else None
+        self._transport = Transport(authorities(url, proxy), proxy, lambda: credentials.headers)
 
     def url(self, path: str) -> httpx.URL:
         """The path under the base URL, whether or not that already ends with the path's version."""
         base = self._base.path.rstrip("/").removesuffix("/" + path.split("/")[1])
         return httpx.URL(self._base._replace(path=base + path).geturl())
 
-    def request(self, method: str, path: str, query: Mapping[str, str | int], **content: Any) -> httpx.Request:
+    def request(
+        self,
+        method: str,
+        path: str,
+        query: Mapping[str, str | int] | None = None,
+        headers: Mapping[str, str] | None = None,
+        **content: Any,
+    ) -> httpx.Request:
+        """A request, not yet sent. `content` is as httpx takes it."""
         url = self.url(path).copy_merge_params(query) if query else self.url(path)
-        return httpx.Request(method, url, headers=self._headers, **content)
+        return httpx.Request(method, url, headers={**_HEADERS, **(headers or {})}, **content)
 
     def json_request(self, path: str, body: bytes) -> httpx.Request:
-        """A POST, at a fraction of the CPU that `request` takes."""
+        """A POST of JSON, made with a fraction of the CPU that `request` takes."""
         url = self._urls.get(path) or self._urls.setdefault(path, self.url(path))
         # Given a stream, httpx skips working out the headers that aiohttp adds anyway.
         request = httpx.Request("POST", url, stream=httpx.ByteStream(body))
-        request.headers = self._json_headers
+        request.headers = _JSON_HEADERS
         return request
 
-    async def send(self, request: httpx.Request, seconds: float) -> tuple[httpx.Response, bytes]:
-        """The response and its body, with the key taken out. Raises CallError."""
+    async def send(self, request: httpx.Request, seconds: float) -> HttpResponse:
+        """Sends the request and reads the whole response, within this many seconds. Raises CallError."""
         try:
             async with asyncio.timeout(seconds):
-                response = await self.transport.handle_async_request(request)
-                return response, self._scrubber.body(await read(response))
+                return await self.read(await self.open(request))
         except NETWORK_ERRORS as error:
             raise self.failure(error, seconds) from None
 
+    async def open(self, request: httpx.Request) -> httpx.Response:
+        """Sends the request and gives the response unread. If the key is refused, a new one is tried where possible."""
+        credentials = self._credentials
+        if not credentials.can_be_renewed:
+            return await self._transport.handle_async_request(request)
+        if not credentials.key:
+            await credentials.renew("")
+        keys_tried: list[str] = []
+
+        async def try_current_key() -> httpx.Response:
+            keys_tried.append(credentials.key)
+            response = await self._transport.handle_async_request(request)
+            if response.status_code not in (401, 403) or len(keys_tried) == _MOST_KEYS_TRIED:
+                return response
+            refusal = await self.read(response)
+            if await credentials.renew(keys_tried[-1]):
+                raise TryAgain
+            return httpx.Response(refusal.status, headers=response.headers, stream=httpx.ByteStream(refusal.body))
+
+        return await AsyncRetrying(retry=retry_never)(try_current_key)
+
+    async def read(self, response: httpx.Response) -> HttpResponse:
+        """Reads the whole of a response that `open` gave."""
+        stream = response.stream
+        assert isinstance(stream, httpx.AsyncByteStream)
+        body = bytearray()
+        try:
+            async for chunk in stream:
+                body += chunk
+                if len(body) > MAX_REPLY_BYTES:
+                    cause = f"the reply is larger than the limit of {MAX_REPLY_BYTES >> 20} MiB."
+                    raise CallError(Fault.BAD_REQUEST, cause, may_be_billed=True)
+        finally:
+            await stream.aclose()
+        scrubbed = self._credentials.scrubber.body(bytes(body))
+        return HttpResponse(response.status_code, response.headers, scrubbed, self._proxy)
+
     def failure(self, error: Exception, seconds: float) -> CallError:
+        """What one of the `NETWORK_ERRORS` means."""
         if isinstance(error, ssl.CertificateError):
             return CallError(
                 Fault.FATAL,
-                f"the certificate of {self.name} is not trusted. If a private authority signed it, "
-                f"set SSL_CERT_FILE to that authority's PEM file. ({error})",
+                f"the certificate of {self.name} is not trusted ({error}).",
+                "If a private authority signed it, set SSL_CERT_FILE to that authority's PEM file.",
             )
         if isinstance(error, aiohttp.ClientHttpProxyError):
             fault = Fault.FATAL if error.status in (403, 407) else Fault.UNREACHABLE
-            return CallError(
-                fault, f"the proxy answered {error.status} for {self.name}. Check HTTPS_PROXY and NO_PROXY."
-            )
+            cause = f"the proxy {self._proxy} answered {error.status} for {self.name}."
+            return CallError(fault, cause, "Check HTTPS_PROXY and NO_PROXY.")
         if isinstance(error, aiohttp.ClientConnectorError | aiohttp.ConnectionTimeoutError):
             why = getattr(error, "strerror", None) or "no answer"
-            through = f" through the proxy {self._proxy.url}" if self._proxy else ""
-            return CallError(Fault.UNREACHABLE, f"cannot connect to {self.name}{through}: {why}")
+            through = f" through the proxy {self._proxy}" if self._proxy else ""
+            return CallError(Fault.UNREACHABLE, f"cannot connect to {self.name}{through}: {why}.")
         if isinstance(error, TimeoutError):
-            return CallError(Fault.TRANSIENT, f"no reply from {self.name} in {seconds:g} seconds (`timeout`)")
-        return CallError(Fault.TRANSIENT, f"the connection to {self.name} broke ({type(error).__name__})")
+            cause = f"no reply came from {self.name} in {seconds:g} seconds, which is this model's `timeout`."
+        else:
+            cause = f"the connection to {self.name} broke ({type(error).__name__})."
+        return CallError(Fault.TRANSIENT, cause, may_be_billed=True)
 
     async def close(self) -> None:
-        await self.transport.aclose()
-
-
-async def read(response: httpx.Response) -> bytes:
-    stream = response.stream
-    assert isinstance(stream, httpx.AsyncByteStream)
-    body = bytearray()
-    try:
-        async for chunk in stream:
-            body += chunk
-            if len(body) > MAX_REPLY_BYTES:
-                raise CallError(Fault.BAD_REQUEST, f"the reply was cut off at the limit of {MAX_REPLY_BYTES >> 20} MiB")
-    finally:
-        await stream.aclose()
-    return bytes(body)
+        await self._transport.aclose()

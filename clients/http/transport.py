@@ -2,7 +2,7 @@
 
 import ssl
 from base64 import b64encode
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 
 import aiohttp
 import httpx
@@ -14,9 +14,13 @@ _TIMEOUT = aiohttp.ClientTimeout(connect=_CONNECT_SECONDS)
 
 
 class Transport(httpx.AsyncBaseTransport):
-    """It raises aiohttp's errors, and a response's `stream` is already decompressed."""
+    """Sends requests through aiohttp. It raises aiohttp's errors, and gives bodies already decompressed."""
 
-    def __init__(self, authorities: ssl.SSLContext, proxy: httpx.Proxy | None) -> None:
+    def __init__(
+        self, authorities: ssl.SSLContext, proxy: httpx.Proxy | None, key_headers: Callable[[], list[tuple[str, str]]]
+    ) -> None:
+        """`key_headers` gives the headers to add to each request, which change when a key is renewed."""
+        self._key_headers = key_headers
         self._authorities = authorities
         self._proxy = proxy and str(proxy.url)
         login = proxy and proxy.raw_auth
@@ -28,7 +32,7 @@ class Transport(httpx.AsyncBaseTransport):
             connector = aiohttp.TCPConnector(limit=0, keepalive_timeout=_IDLE_SECONDS, ssl=self._authorities)
             self._session = aiohttp.ClientSession(connector=connector, cookie_jar=aiohttp.DummyCookieJar())
         assert isinstance(request.stream, httpx.SyncByteStream)
-        headers = request.headers.multi_items()
+        headers = request.headers.multi_items() + self._key_headers()
         # A proxy reads its login from the request for a tunnel, or where there is no tunnel, from the request itself.
         if self._proxy_headers and request.url.scheme == "http":
             headers += self._proxy_headers.items()

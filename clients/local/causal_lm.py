@@ -1,4 +1,4 @@
-"""The `transformers` provider: text and logprobs from a causal language model in this process."""
+"""Gets text and logprobs from a causal language model that runs in this process."""
 
 import random
 from collections.abc import Mapping, Sequence
@@ -11,23 +11,27 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 from ...common.exchange import Call, Finish, Reply, Usage
 from ...common.hashing import digest
 from ..base import CallError, Fault
-from ..forms import TOP_LOGPROBS, plain_prompt
+from ..params import TOP_LOGPROBS
 from ..settings import Model
-from ..wire import chat_messages, likeliest, visible
+from ..wire import chat_messages, likeliest, plain_prompt, visible
 from .decoding import Decoder, pick
 from .in_process import best_device, show_only_downloads
 
 
 @dataclass
 class _Draft:
+    """A reply that is being written."""
+
     prompt: list[int]
-    chance: random.Random
+    generator: random.Random
     tokens: list[int] = field(default_factory=list)
     text: str = ""
     finish: Finish | None = None
 
 
 class CausalLM:
+    """A loaded language model that answers calls in batches."""
+
     def __init__(self, model: Model) -> None:
         show_only_downloads()
         device, source = best_device(model), {"revision": model.revision, "trust_remote_code": False}
@@ -55,9 +59,12 @@ class CausalLM:
     def _draft(self, call: Call) -> _Draft | CallError:
         prompt, room = self._prompt(call), call.form.params["max_tokens"]
         if not prompt or (self._context and len(prompt) + room > self._context):
-            sizes = f"{len(prompt)} tokens and an answer of {room}"
-            return CallError(Fault.BAD_REQUEST, f"a prompt of {sizes} do not suit a context of {self._context}")
-        # With the seed alone, every pair would be drawn at the same quantile.
+            return CallError(
+                Fault.BAD_REQUEST,
+                f"a prompt of {len(prompt)} tokens, with room for an answer of {room}, is empty or does not fit in "
+                f"the {self._context} tokens that the model can read.",
+            )
+        # With the seed alone, every prompt would get the same random numbers.
         seed = call.form.params.get("seed") if call.seed is None else call.seed
         return _Draft(prompt, random.Random(None if seed is None else digest(seed, prompt)))
 
@@ -67,7 +74,7 @@ class CausalLM:
             return self._tokenizer.encode(plain_prompt(call.messages, form.reply_start))
         options = form.params.get("chat_template_kwargs", {})
         text = self._tokenizer.apply_chat_template(
-            chat_messages(call), tokenize=False, add_generation_prompt=True, **options
+            chat_messages(call.messages), tokenize=False, add_generation_prompt=True, **options
         )
         return self._tokenizer.encode(text + form.reply_start, add_special_tokens=False)
 
@@ -86,7 +93,7 @@ class CausalLM:
         while True:
             for draft, logits in zip(drafts, batch.logits, strict=True):
                 if not draft.finish:
-                    self._extend(draft, pick(logits, params, draft.chance), params)
+                    self._extend(draft, pick(logits, params, draft.generator), params)
             if all(draft.finish for draft in drafts):
                 return [self._reply(draft) for draft in drafts]
             batch = self._decoder.advance(batch, [draft.tokens[-1] for draft in drafts])

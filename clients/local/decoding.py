@@ -12,13 +12,17 @@ from transformers import DynamicCache, DynamicLayer
 
 
 class DecoderState(NamedTuple):
+    """How far the model has read a batch of texts."""
+
     logits: torch.Tensor
-    """Of each row's next token."""
+    """For each text, a score for each token that could come next."""
     cache: Any
     mask: torch.Tensor
 
 
 class Decoder:
+    """Reads prompts, and then one more token of each at a time."""
+
     def __init__(self, network: Any) -> None:
         self._network = network
         self._arguments = inspect.signature(network.forward).parameters
@@ -32,6 +36,7 @@ class Decoder:
         self._prefix_cache: Any = None
 
     def read(self, prompts: Sequence[Sequence[int]]) -> DecoderState:
+        """Reads a batch of prompts, each given as its tokens."""
         shared = _shared_length([prompt[:-1] for prompt in prompts]) if self._shares else 0
         cache = None
         if shared:
@@ -43,11 +48,12 @@ class Decoder:
         return self._forward(tokens, self._tensor(mask), cache)
 
     def advance(self, batch: DecoderState, tokens: Sequence[int]) -> DecoderState:
+        """Reads one more token of each text."""
         mask = torch.nn.functional.pad(batch.mask, (0, 1), value=1)
         return self._forward([[token] for token in tokens], mask, batch.cache)
 
     def _cache_of(self, prefix: Sequence[int]) -> Any:
-        """Keeps as much of the last batch's prefix as this one repeats."""
+        """The attention cache for a prefix. Whatever it shares with the last batch's prefix is not read again."""
         kept = _shared_length([prefix, self._prefix])
         cache, surplus = self._prefix_cache if kept else None, len(self._prefix) - kept
         self._prefix = []  # In case the model runs out of memory with the cache half written.
@@ -73,8 +79,8 @@ class Decoder:
         return torch.tensor(rows, device=self._network.device)
 
 
-def pick(logits: torch.Tensor, params: Mapping[str, Any], chance: random.Random) -> int:
-    """Each row draws from its own generator, so that its text does not depend on the rest of the batch."""
+def pick(logits: torch.Tensor, params: Mapping[str, Any], generator: random.Random) -> int:
+    """Draws the next token. Each text has its own generator, so that it does not depend on the rest of the batch."""
     temperature = params.get("temperature", 1)
     if temperature == 0:
         return int(logits.argmax())
@@ -82,7 +88,7 @@ def pick(logits: torch.Tensor, params: Mapping[str, Any], chance: random.Random)
     top_k = params.get("top_k", 0)
     running = (chances[:top_k] if top_k > 0 else chances).cumsum(0)
     running = running[: int(torch.searchsorted(running, running[-1] * params.get("top_p", 1))) + 1]
-    return int(tokens[torch.searchsorted(running, running[-1] * chance.random())])
+    return int(tokens[torch.searchsorted(running, running[-1] * generator.random())])
 
 
 def _shared_length(sequences: Sequence[Sequence[int]]) -> int:

@@ -1,4 +1,4 @@
-"""The `embeddings` provider: a vector for each text, from sentence-transformers."""
+"""Gets a vector for each text from a sentence-transformers model that runs in this process."""
 
 from collections.abc import Sequence
 
@@ -10,6 +10,8 @@ from .in_process import best_device, show_only_downloads
 
 
 class Embedder:
+    """A loaded embedding model that answers calls in batches."""
+
     batch_size = 128
 
     def __init__(self, model: Model) -> None:

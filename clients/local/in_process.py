@@ -1,7 +1,8 @@
-"""A model that runs in this process. Calls that wait together are answered as one batch, on a thread of its own."""
+"""Asks a model that runs in this process. Calls that wait together are answered as one batch, on a separate thread."""
 
 import asyncio
 import gc
+import logging
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
@@ -14,14 +15,18 @@ from ...common.exchange import Call, Delivery, Reply
 from ..base import CallError, Fault
 from ..settings import Model
 
+logger = logging.getLogger(__name__)
+
 _GATHER_SECONDS = 0.005
 
 
 class Engine(Protocol):
+    """A loaded model."""
+
     batch_size: int
 
     def answer(self, calls: Sequence[Call]) -> Sequence[Reply | CallError]:
-        """One draw for each of these calls, which share a form."""
+        """One draw for each of these calls, which all have the same settings."""
         ...
 
 
@@ -31,6 +36,8 @@ class _Job(NamedTuple):
 
 
 class InProcessClient:
+    """The client of a model that runs in this process."""
+
     def __init__(self, model: Model, load: Callable[[], Engine]) -> None:
         self._name = model.model
         self._load = load
@@ -49,17 +56,21 @@ class InProcessClient:
         self._jobs.put(job)
         return [Delivery(await asyncio.wrap_future(job.reply), b"")]
 
+    def rate_limits(self) -> None:
+        return None
+
     async def close(self) -> None:
         self._jobs.put(None)
         if self._loaded.done():
             await asyncio.to_thread(self._thread.join)
 
     def _work(self) -> None:
+        logger.info("%s: loading the model", self._name)
         try:
             engine = self._load()
         except Exception as error:
             cure = "Check `model`, `revision` and `device`, and that the model can be downloaded."
-            self._loaded.set_exception(CallError(Fault.FATAL, f"cannot load {self._name} ({_said(error)}). {cure}"))
+            self._loaded.set_exception(CallError(Fault.FATAL, f"cannot load {self._name} ({_summary(error)}).", cure))
             return
         self._loaded.set_result(None)
         waiting: list[_Job] = []
@@ -97,12 +108,14 @@ class InProcessClient:
             return engine.answer(calls)
         except Exception as error:
             if len(calls) == 1 or "memory" not in str(error):
-                return [CallError(Fault.FATAL, f"{self._name} failed ({_said(error)}).") for _ in calls]
+                return [CallError(Fault.FATAL, f"{self._name} failed ({_summary(error)}).") for _ in calls]
         engine.batch_size = half = len(calls) // 2
+        logger.info("%s: out of memory, so batches now hold %d calls", self._name, half)
         return [*self._outcomes(engine, calls[:half]), *self._outcomes(engine, calls[half:])]
 
 
 def best_device(model: Model) -> str:
+    """The device that the settings name, or else a GPU if there is one."""
     import torch
 
     accelerator = torch.accelerator.current_accelerator() if torch.accelerator.is_available() else None
@@ -110,15 +123,15 @@ def best_device(model: Model) -> str:
 
 
 def show_only_downloads() -> None:
-    """The libraries' other progress bars would garble ours."""
+    """Turns off the libraries' progress bars, which would garble ours, except those of downloads."""
     from huggingface_hub.utils.tqdm import enable_progress_bars
-    from transformers.utils import logging
+    from transformers.utils import logging as library_logging
 
-    logging.disable_progress_bar()
+    library_logging.disable_progress_bar()
     enable_progress_bars()
 
 
-def _said(error: Exception) -> str:
+def _summary(error: Exception) -> str:
     return f"{type(error).__name__}: {' '.join(str(error).split())[:400]}"
 
 

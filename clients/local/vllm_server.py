@@ -1,6 +1,7 @@
-"""A vLLM server that lives as long as its client."""
+"""Starts a vLLM server for a model, asks it, and stops it when the client is closed."""
 
 import asyncio
+import logging
 import os
 import secrets
 import shutil
@@ -9,34 +10,42 @@ import sys
 import sysconfig
 import tempfile
 from collections.abc import Sequence
+from operator import not_
 from pathlib import Path
+
+from tenacity import AsyncRetrying, RetryError, retry_if_result, stop_after_delay, wait_fixed
 
 from ...common.errors import InputError
 from ...common.exchange import Call, Delivery
 from ..base import CallError, Fault
 from ..http.client import HttpClient
+from ..http.credentials import Credentials
 from ..http.host import Host
-from ..keys import Scrubber
 from ..settings import Model
-from ..wire import Wire
+from ..wire import WireFormat
+
+logger = logging.getLogger(__name__)
 
 _LOG_LINES = 30
 
 
 def find_vllm() -> str:
+    """The path of the vllm command. Raises InputError."""
     if command := shutil.which("vllm") or shutil.which("vllm", path=sysconfig.get_path("scripts")):
         return command
-    raise InputError("`serve` needs the vllm command on PATH, or the `vllm` extra: pip install 'lexiprobe[vllm]'")
+    raise InputError("`serve` needs the vllm command.", "Put it on PATH, or install it: pip install 'lexiprobe[vllm]'")
 
 
 class VllmServer:
-    def __init__(self, model: Model, wire_type: type[Wire]) -> None:
+    """The client of a model whose server lexiprobe runs itself."""
+
+    def __init__(self, model: Model, wire_type: type[WireFormat]) -> None:
         self._model = model
         self._port = _free_port()
         self._address = f"http://127.0.0.1:{self._port}"
         # Others on a shared machine cannot use the server, and one of theirs on this port cannot answer for it.
-        self._key = secrets.token_hex(16)
-        self._remote = HttpClient(model, wire_type, self._key, own_server=f"{self._address}/v1")
+        self._credentials = Credentials(model, secrets.token_hex(16))
+        self._client = HttpClient(model, wire_type, own_server=(f"{self._address}/v1", self._credentials))
         self._log = tempfile.TemporaryFile()  # noqa: SIM115
         self._warden: asyncio.subprocess.Process | None = None
 
@@ -49,29 +58,37 @@ class VllmServer:
             stdin=asyncio.subprocess.PIPE,
             stdout=self._log,
             stderr=self._log,
-            env=os.environ | {"VLLM_API_KEY": self._key},
-            # Ctrl-C must not reach the server before the replies in flight have landed.
+            env=os.environ | {"VLLM_API_KEY": self._credentials.key},
+            # Ctrl-C must not reach the server before it has answered the requests already sent.
             start_new_session=True,
         )
-        try:
-            async with asyncio.timeout(model.start_timeout):
-                await self._wait_until_healthy()
-        except TimeoutError:
-            raise self._failure(f"was not ready in {model.start_timeout:g} seconds (`start_timeout`)") from None
+        logger.info("%s: started vLLM on port %d, and waiting for it to load the model", model.model, self._port)
+        await self._wait_until_ready()
 
-    async def _wait_until_healthy(self) -> None:
-        host = Host(self._address, {}, Scrubber(self._key), direct=True)
+    async def _wait_until_ready(self) -> None:
+        host, seconds = Host(self._address, self._credentials, direct=True), self._model.start_timeout
+        polling = AsyncRetrying(retry=retry_if_result(not_), wait=wait_fixed(0.2), stop=stop_after_delay(seconds))
         try:
-            while not await _healthy(host):
-                if self._exited():
-                    raise self._failure("failed to start")
-                await asyncio.sleep(0.2)
+            await polling(self._is_ready, host)
+        except RetryError:
+            raise self._failure(f"was not ready in {seconds:g} seconds, which is its `start_timeout`") from None
         finally:
             await host.close()
 
+    async def _is_ready(self, host: Host) -> bool:
+        if self._exited():
+            raise self._failure("failed to start")
+        try:
+            return (await host.send(host.request("GET", "/health"), 5)).status == 200
+        except CallError:
+            return False
+
+    def rate_limits(self) -> None:
+        return None
+
     async def ask(self, call: Call) -> Sequence[Delivery]:
         try:
-            return await self._remote.ask(call)
+            return await self._client.ask(call)
         except CallError:
             if self._exited():
                 raise self._failure("stopped") from None
@@ -83,23 +100,15 @@ class VllmServer:
     def _failure(self, what: str) -> CallError:
         log = self._log.fileno()
         end = os.pread(log, 16_000, max(0, os.fstat(log).st_size - 16_000)).decode(errors="replace")
-        lines = "\n".join(Scrubber(self._key).message(end).splitlines()[-_LOG_LINES:])
-        return CallError(Fault.FATAL, f"vllm serve {what}. Check the flags in `serve`. Its log ends:\n{lines}")
+        lines = "\n".join(self._credentials.scrubber.message(end).splitlines()[-_LOG_LINES:])
+        return CallError(Fault.FATAL, f"vllm serve {what}.", f"Check the flags in `serve`. Its log ends:\n{lines}")
 
     async def close(self) -> None:
         if self._warden and self._warden.stdin:
             self._warden.stdin.close()
             await self._warden.wait()
-        await self._remote.close()
+        await self._client.close()
         self._log.close()
-
-
-async def _healthy(host: Host) -> bool:
-    try:
-        response, _ = await host.send(host.request("GET", "/health", {}), 5)
-    except CallError:
-        return False
-    return response.status_code == 200
 
 
 def _free_port() -> int:

@@ -1,1 +1,1 @@
-"""One file for each provider's API: how a request is written, and how its reply is read."""
+"""One file for each provider that is reached over HTTP, and the wire formats and batch APIs that they use."""

@@ -1,15 +1,21 @@
-"""Anthropic's Messages API."""
+"""The `anthropic` provider, and the wire format of its Messages API."""
+
+from datetime import date
+from typing import Any
 
 from msgspec import Struct
 
 from ...common.exchange import Call, Finish, QuestionSettings, Reply, Usage
+from ..provider import EndpointSupport, Provider
 from ..settings import Model
-from ..wire import Count, Json, Wire, as_json, chat_messages, decode, known, renamed, system_text, table, visible
+from ..usage import Count, read_usage
+from ..wire import Json, WireFormat, chat_messages, decode, make_reply, renamed, system_text, table
 
 
 class _Block(Struct, gc=False):
     type: str
     text: str = ""
+    thinking: str = ""
     input: Json | None = None
 
 
@@ -34,26 +40,26 @@ class _Message(Struct, gc=False):
     content: list[_Block]
     stop_reason: str
     stop_details: _StopDetails | None = None
-    model: str | None = None
-    usage: _Usage | None = None
+    model: Any = None
+    usage: Any = None
 
 
 _FINISHES: dict[str, Finish] = {
-    "end_turn": "stop",
-    "stop_sequence": "stop",
-    "tool_use": "stop",
-    "max_tokens": "length",
-    "model_context_window_exceeded": "length",
+    **dict.fromkeys(("end_turn", "stop_sequence", "tool_use"), "stop"),
+    **dict.fromkeys(("max_tokens", "model_context_window_exceeded", "pause_turn"), "length"),
     "refusal": "refused",
 }
 
 
-class Messages(Wire):
+class Messages(WireFormat):
+    """The Messages API, which gives one reply a request."""
+
     path = "/v1/messages"
+    call_marker = b'"input"'
 
     def __init__(self, form: QuestionSettings, model: Model) -> None:
         super().__init__(form, model)
-        body: Json = {"model": form.model, **renamed(form.params, stop="stop_sequences")}
+        body: Json = {"model": form.model, **renamed(self.params, stop="stop_sequences")}
         if "reasoning_effort" in body:
             table(body, "output_config")["effort"] = body.pop("reasoning_effort")
         if (schema := form.schema) and form.answer == "tool":
@@ -64,37 +70,55 @@ class Messages(Wire):
             table(body, "output_config")["format"] = {"type": "json_schema", "schema": schema.parameters}
         self._shared = body
 
-    @staticmethod
-    def headers(key: str, model: Model) -> dict[str, str]:
-        # Only the older version takes sampling parameters.
-        version = "2023-06-01" if model.params.keys() & {"temperature", "top_p", "top_k"} else "2026-10-21"
-        return Wire.headers(key, model) | {"anthropic-version": version}
-
     def body(self, call: Call) -> Json:
-        body = self._shared | {"messages": [message for message in chat_messages(call) if message["role"] != "system"]}
-        if system := system_text(call):
+        body = self._shared | {"messages": [turn for turn in chat_messages(call.messages) if turn["role"] != "system"]}
+        if system := system_text(call.messages):
             body["system"] = system
         return body
 
-    def replies(self, body: bytes) -> list[Reply]:
+    def replies(self, body: bytes) -> list[Reply | None]:
         message = decode(body, _Message)
-        finish, details = _FINISHES.get(message.stop_reason, "other"), message.stop_details or _StopDetails()
+        details = message.stop_details or _StopDetails()
         # The provider says to discard what a model wrote when its schema was not enforced.
         blocks = [] if message.stop_reason == "schema_enforcement_failed" else message.content
-        reply = Reply(
-            text=visible("".join(block.text for block in blocks if block.type == "text")),
-            arguments=next((as_json(block.input) for block in blocks if block.type == "tool_use"), None),
-            finish=finish,
-            refusal=(details.explanation or details.category or "refusal") if finish == "refused" else None,
-            usage=_usage(message.usage or _Usage()),
+        reply = make_reply(
+            "".join(block.text for block in blocks if block.type == "text"),
+            [block.input for block in blocks if block.type == "tool_use"],
+            "".join(block.thinking for block in blocks),
+            _FINISHES.get(message.stop_reason, "other"),
+            refusal=details.explanation or details.category or "refusal",
+            usage=read_usage(message.usage, _Usage, _usage),
             served_model=message.model,
         )
         return [reply]
 
 
-def _usage(usage: _Usage) -> Usage | None:
-    cached, read = usage.cache_read_input_tokens, usage.input_tokens
-    if read is not None:
-        read += (cached or 0) + (usage.cache_creation_input_tokens or 0)
-    thinking = (usage.output_tokens_details or _OutputDetails()).thinking_tokens
-    return known(Usage(read, usage.output_tokens, cached, thinking))
+def _usage(counts: _Usage) -> Usage:
+    """Unlike other providers, Anthropic leaves what its prompt cache read and wrote out of the input count."""
+    cached, written = counts.cache_read_input_tokens, counts.cache_creation_input_tokens or None
+    whole_input = None if counts.input_tokens is None else counts.input_tokens + (cached or 0) + (written or 0)
+    thinking = (counts.output_tokens_details or _OutputDetails()).thinking_tokens
+    return Usage(whole_input, counts.output_tokens, cached, thinking, written)
+
+
+class Anthropic(Provider):
+    """Anthropic's API."""
+
+    # Its recent models refuse a forced function call, so JSON is the default.
+    endpoints = {"chat": EndpointSupport(Messages, ("json", "tool", "text"))}
+    url = "https://api.anthropic.com"
+    usual_key_variables = ("ANTHROPIC_API_KEY",)
+    takes_seed = False
+    batch_api = ".providers.batch_anthropic:AnthropicBatches"
+    price_list = "anthropic"
+    service_tiers = {"auto": 1, "standard_only": 1}
+    shutdowns = {"claude-opus-4-5": date(2027, 1, 22)}
+
+    def headers(self, model: Model, key: str) -> dict[str, str]:
+        # Only the older version of the API takes sampling parameters.
+        version = "2023-06-01" if model.params.keys() & {"temperature", "top_p", "top_k"} else "2026-10-21"
+        return super().headers(model, key) | {"anthropic-version": version}
+
+    def cache_write_factor(self, model: Model) -> float:
+        control = model.params.get("cache_control")
+        return 2 if isinstance(control, dict) and control.get("ttl") == "1h" else super().cache_write_factor(model)

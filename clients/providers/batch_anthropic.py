@@ -1,10 +1,11 @@
-"""Anthropic's Message Batches.
+"""Anthropic's batch API.
 
-A batch has no metadata, and shows its calls' ids only once it has ended. So each id starts with a mark of the token,
-and a lost batch is looked for among those of its size. While one of those is still running, nobody can tell.
+A batch cannot be labelled, and shows its calls' ids only once it has ended. So each id starts with a mark made from the
+submission's token, and a batch whose id was lost is looked for among those of its size. While one of those is still
+running, nobody can tell whether it is ours.
 """
 
-from collections.abc import AsyncIterator, Collection, Mapping
+from collections.abc import AsyncIterator, Collection, Mapping, Sequence
 from contextlib import aclosing
 from datetime import datetime
 from typing import Any
@@ -16,7 +17,7 @@ from msgspec import Struct
 from ...common.exchange import Call
 from ...common.hashing import digest
 from ..base import CallError, Fault, Undecided
-from ..http.batch import BatchApi, Finished, Result
+from ..http.batch import BatchApi, FinishedBatch, ResultLine
 from ..wire import Json, decode
 
 _PATH = "/v1/messages/batches"
@@ -56,7 +57,9 @@ class _Line(Struct):
 
 
 class AnthropicBatches(BatchApi):
-    async def submit(self, token: str, calls: Mapping[str, Call]) -> str:
+    """Sends a batch's calls in one request, and reads their results from one file."""
+
+    async def create(self, token: str, calls: Mapping[str, Call]) -> str:
         mark = _mark(token)
         requests = [{"custom_id": mark + name, "params": self.body(call)} for name, call in calls.items()]
         return (await self.post(_PATH, _Batch, json={"requests": requests})).id
@@ -86,33 +89,49 @@ class AnthropicBatches(BatchApi):
             after = {"after_id": page.data[-1].id}
 
     async def _is_marked(self, batch_id: str, token: str) -> bool:
+        unreadable = False
         async with aclosing(self.lines(_results_path(batch_id))) as lines:
-            first = await anext(lines, None)
-        try:
-            return first is not None and decode(first, _Line).custom_id.startswith(_mark(token))
-        except ValueError:
-            raise CallError(Fault.TRANSIENT, "a batch's results came torn", status=200) from None
+            async for line in lines:
+                try:
+                    return decode(line, _Line).custom_id.startswith(_mark(token))
+                except ValueError:
+                    unreadable = True
+        if unreadable:
+            raise CallError(Fault.TRANSIENT, "a batch's results could not be read.", status=200)
+        return False
 
-    async def poll(self, batch_id: str) -> Finished | None:
-        batch = await self.get(f"{_PATH}/{quote(batch_id, safe='')}", _Batch)
-        return Finished([_results_path(batch_id)]) if batch.processing_status == "ended" else None
+    async def poll(self, batch_id: str) -> FinishedBatch | None:
+        batch = await self.get(_batch_path(batch_id), _Batch)
+        if batch.processing_status != "ended":
+            return None
+        return FinishedBatch([_results_path(batch_id)], batch.request_counts.get("succeeded"))
 
-    def result(self, line: bytes) -> Result | None:
+    def cancel_path(self, batch_id: str) -> str:
+        return f"{_batch_path(batch_id)}/cancel"
+
+    async def stored_paths(self, batch_id: str) -> Sequence[str]:
+        return [_batch_path(batch_id)]
+
+    def read_line(self, line: bytes) -> ResultLine | None:
         entry = decode(line, _Line)
         name, result = entry.custom_id.partition("-")[2], entry.result
         if result.type == "succeeded":
-            return Result(name, 200, msgspec.json.encode(result.message))
+            return ResultLine(name, 200, msgspec.json.encode(result.message))
         if result.error is None:
             return None
         error = result.error.get("error")
         kind = error.get("type") if isinstance(error, dict) else result.error.get("type")
-        return Result(name, _STATUSES.get(str(kind), 500), msgspec.json.encode(result.error))
+        return ResultLine(name, _STATUSES.get(str(kind), 500), msgspec.json.encode(result.error))
 
 
 def _mark(token: str) -> str:
     return f"{digest(token).hex()[:15]}-"
 
 
+def _batch_path(batch_id: str) -> str:
+    return f"{_PATH}/{quote(batch_id, safe='')}"
+
+
 def _results_path(batch_id: str) -> str:
-    """Not the batch's own `results_url`, which could send the key to another host."""
-    return f"{_PATH}/{quote(batch_id, safe='')}/results"
+    """This is used in place of the batch's own `results_url`, which could send the key to another host."""
+    return f"{_batch_path(batch_id)}/results"

@@ -1,15 +1,26 @@
-"""OpenAI's Chat Completions and Completions, as OpenAI, Azure, vLLM, llama.cpp, Ollama and OpenRouter speak them."""
+"""The wire formats of OpenAI's Chat Completions and Completions APIs, which most other servers also speak."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 from msgspec import Struct
 
 from ...common.exchange import Call, Finish, QuestionSettings, Reply, Schema, Usage
-from ..base import CallError, Fault
-from ..forms import TOP_LOGPROBS, plain_prompt
-from ..keys import is_at
+from ..params import TOP_LOGPROBS
 from ..settings import Model
-from ..wire import Count, Json, Wire, as_json, chat_messages, decode, known, likeliest, renamed, table, visible
+from ..usage import Count, read_usage, tier_name
+from ..wire import (
+    Json,
+    Logprobs,
+    WireFormat,
+    chat_messages,
+    decode,
+    likeliest,
+    make_reply,
+    plain_prompt,
+    renamed,
+    require_logprobs,
+)
+from .chat_stream import join_stream
 
 
 class _Function(Struct, gc=False):
@@ -17,28 +28,37 @@ class _Function(Struct, gc=False):
 
 
 class ToolCall(Struct, gc=False):
+    """A function call in a response."""
+
     function: _Function
 
 
-class Chunk(Struct, gc=False):
+class ContentPart(Struct, gc=False):
+    """A piece of a message whose content is a list: some text, or some thinking."""
+
     type: str = "text"
     text: str = ""
+    thinking: "str | list[ContentPart] | None" = None
 
 
 class _Message(Struct, gc=False):
-    content: str | list[Chunk] | None = None
+    content: str | list[ContentPart] | None = None
     refusal: str | None = None
     tool_calls: list[ToolCall] | None = None
+    reasoning: Any = None
+    reasoning_content: Any = None
 
 
-class Token(Struct, gc=False):
+class TokenLogprob(Struct, gc=False):
+    """A token that the model wrote, with the tokens that were likeliest in its place."""
+
     token: str
     logprob: float | None = None
-    top_logprobs: "list[Token] | None" = None
+    top_logprobs: "list[TokenLogprob] | None" = None
 
 
 class _Logprobs(Struct, gc=False):
-    content: list[Token] | None = None
+    content: list[TokenLogprob] | None = None
     top_logprobs: list[dict[str, float | None] | None] | None = None
 
 
@@ -47,171 +67,196 @@ class _Choice(Struct, gc=False):
     message: _Message | None = None
     text: str | None = None
     finish_reason: str | None = None
+    native_finish_reason: Any = None
     logprobs: _Logprobs | None = None
     error: Any = None
 
 
-class Details(Struct, gc=False):
+class TokenDetails(Struct, gc=False):
+    """The parts of an input or output count that OpenAI's APIs give apart."""
+
     cached_tokens: Count = None
+    cache_write_tokens: Count = None
     reasoning_tokens: Count = None
 
 
 class _Usage(Struct, gc=False):
     prompt_tokens: Count = None
     completion_tokens: Count = None
-    prompt_tokens_details: Details | None = None
-    completion_tokens_details: Details | None = None
+    prompt_tokens_details: TokenDetails | None = None
+    completion_tokens_details: TokenDetails | None = None
+    service_tier: Any = None
 
 
 class _Completion(Struct, gc=False):
     choices: list[_Choice]
-    model: str | None = None
-    usage: _Usage | None = None
+    model: Any = None
+    usage: Any = None
+    service_tier: Any = None
     error: Any = None
 
 
+_NO_DETAILS = TokenDetails()
 _FINISHES: dict[str | None, Finish] = {
     None: "stop",
-    "stop": "stop",
-    "eos": "stop",
-    "tool_calls": "stop",
-    "length": "length",
-    "model_length": "length",
-    "repetition": "length",
-    "content_filter": "refused",
+    **dict.fromkeys(("stop", "eos", "eos_token", "end_turn", "stop_sequence", "tool_calls", "function_call"), "stop"),
+    **dict.fromkeys(("length", "model_length", "max_tokens", "repetition"), "length"),
+    **dict.fromkeys(("content_filter", "sensitive"), "refused"),
 }
+# These say that the server, and not the model, ended the reply.
+_SERVER_FAILURES = {"error", "abort", "cancelled", "timeout", "network_error", "insufficient_system_resource"}
 
 
-def function(schema: Schema) -> Json:
-    return {"name": schema.name, "description": schema.description, "parameters": schema.parameters}
+class Chat(WireFormat):
+    """The Chat Completions API. Subclasses set the attributes in which their servers differ."""
 
-
-def openai_headers(key: str, model: Model) -> dict[str, str]:
-    if model.provider != "openai":
-        return Wire.headers(key, model)
-    if is_at(model, "azure.com") or any("/openai/deployments/" in url for url in model.urls):
-        return {"api-key": key}
-    # Azure behind a gateway has this path, and so have servers that are not Azure.
-    maybe_azure = any("/openai/v1" in url for url in model.urls)
-    return Wire.headers(key, model) | ({"api-key": key} if maybe_azure else {})
-
-
-class Chat(Wire):
     path = "/chat/completions"
-    seed_name = "seed"
+    param_names: ClassVar[dict[str, str]] = {}
+    """The server's own names for parameters, where they are not ours."""
+    can_name_the_tool: ClassVar[bool] = True
+    echoes_reply_start: ClassVar[bool] = True
+    """Whether a reply may repeat the start that the prompt gave it."""
 
     def __init__(self, form: QuestionSettings, model: Model) -> None:
         super().__init__(form, model)
-        newer_name = form.provider == "openai" and form.endpoint == "chat"
-        limit_name = "max_completion_tokens" if newer_name else "max_tokens"
-        params = renamed(form.params, max_tokens=limit_name, seed=self.seed_name)
-        self._shared: Json = {"model": form.model, **params, **self._answer_fields()}
-        self._echoed = form.reply_start if form.endpoint == "chat" and form.provider != "vllm" else ""
-        if is_at(model, "openrouter.ai"):
-            # Otherwise its back ends drop, in silence, the parameters that they lack.
-            table(self._shared, "provider").setdefault("require_parameters", True)
-
-    @staticmethod
-    def headers(key: str, model: Model) -> dict[str, str]:
-        return openai_headers(key, model)
+        self.shared: Json = {"model": form.model, **renamed(self.params, **self.param_names), **self._answer_fields()}
+        """The part of the body that all calls share."""
+        self._echoed = form.reply_start if self.echoes_reply_start else ""
 
     def _answer_fields(self) -> Json:
         form, schema = self.form, self.form.schema
         if form.answer == "logprobs":
             return {"logprobs": True, "top_logprobs": form.params.get("top_logprobs", TOP_LOGPROBS)}
-        if schema is None:
+        if schema is None or self.json_without_schema:
             return {}
         if form.answer == "json":
             named = {"name": schema.name, "schema": schema.parameters, "strict": True}
             return {"response_format": {"type": "json_schema", "json_schema": named}}
-        # llama.cpp takes a named choice for "auto". With one tool, "required" means the same.
         by_name = {"type": "function", "function": {"name": schema.name}}
         return {
-            "tools": [{"type": "function", "function": {**function(schema), "strict": True}}],
-            "tool_choice": "required" if form.provider == "openai-compatible" else by_name,
+            "tools": [{"type": "function", "function": {**function_definition(schema), "strict": True}}],
+            "tool_choice": by_name if self.can_name_the_tool else "required",
         }
 
-    def _prompt_fields(self, call: Call) -> Json:
+    def prompt_fields(self, call: Call) -> Json:
+        """The part of the body that holds the prompt."""
+        messages = chat_messages(self.messages(call))
         if not self.form.reply_start:
-            return {"messages": chat_messages(call)}
-        messages = [*chat_messages(call), {"role": "assistant", "content": self.form.reply_start}]
+            return {"messages": messages}
+        messages.append({"role": "assistant", "content": self.form.reply_start})
         return {"messages": messages, "continue_final_message": True, "add_generation_prompt": False}
 
     def body(self, call: Call) -> Json:
-        body = self._shared | self._prompt_fields(call)
+        body = self.shared | self.prompt_fields(call)
         if call.draws > 1:
             body["n"] = call.draws
         if call.seed is not None:
-            body[self.seed_name] = call.seed
+            body[self.param_names.get("seed", "seed")] = call.seed
         return body
 
-    def replies(self, body: bytes) -> list[Reply]:
-        completion = decode(body, _Completion)
+    def replies(self, body: bytes) -> list[Reply | None]:
+        try:
+            completion = decode(body, _Completion)
+        except ValueError:
+            completion = decode(join_stream(body), _Completion)
         if completion.error:
-            raise ValueError("it holds an error")
-        by_index = {
-            at if choice.index is None else choice.index: choice for at, choice in enumerate(completion.choices)
-        }
-        replies: list[Reply] = []
-        while (choice := by_index.get(len(replies))) and _finished(choice):
-            replies.append(self._reply(choice, None if replies else _usage(completion.usage), completion.model))
+            raise ValueError("the response holds an error")
+        usage = read_usage(completion.usage, _Usage, lambda counts: _usage(counts, completion.service_tier))
+        by_index = {at if one.index is None else one.index: one for at, one in enumerate(completion.choices)}
+        replies: list[Reply | None] = []
+        while choice := by_index.get(len(replies)):
+            replies.append(self._reply(choice, None if replies else usage, completion.model))
         return replies
 
-    def _reply(self, choice: _Choice, usage: Usage | None, served_model: str | None) -> Reply:
+    def _reply(self, choice: _Choice, usage: Usage | None, served_model: Any) -> Reply | None:
+        if not _was_finished(choice):
+            return None
         message = choice.message or _Message(choice.text)
-        text = message.content or ""
+        text, thinking = message.content or "", message.reasoning_content or message.reasoning
         if not isinstance(text, str):
-            text = "".join(chunk.text for chunk in text if chunk.type == "text")
+            text, thinking = text_and_thinking(text)
         finish = "refused" if message.refusal else _FINISHES.get(choice.finish_reason, "other")
-        return Reply(
-            text=visible(text.removeprefix(self._echoed)),
-            arguments=as_json(message.tool_calls[0].function.arguments) if message.tool_calls else None,
-            finish=finish,
-            refusal=(message.refusal or choice.finish_reason) if finish == "refused" else None,
-            logprobs=_first_tokens(choice.logprobs, text, finish) if self.form.answer == "logprobs" else None,
+        wants_logprobs = self.form.answer == "logprobs"
+        return make_reply(
+            text.removeprefix(self._echoed),
+            [call.function.arguments for call in message.tool_calls] if message.tool_calls else (),
+            thinking if isinstance(thinking, str) else "",
+            finish,
+            refusal=message.refusal or choice.finish_reason,
+            logprobs=require_logprobs(_first_tokens(choice.logprobs), text, finish) if wants_logprobs else None,
             usage=usage,
             served_model=served_model,
         )
 
 
 class Completions(Chat):
+    """The older Completions API, which takes a prompt as plain text."""
+
     path = "/completions"
+    echoes_reply_start = False
 
     def __init__(self, form: QuestionSettings, model: Model) -> None:
         super().__init__(form, model)
         if form.answer == "logprobs":
-            self._shared["logprobs"] = self._shared.pop("top_logprobs")
+            self.shared["logprobs"] = self.shared.pop("top_logprobs")
 
-    def _prompt_fields(self, call: Call) -> Json:
-        return {"prompt": plain_prompt(call.messages, self.form.reply_start)}
+    def prompt_fields(self, call: Call) -> Json:
+        return {"prompt": plain_prompt(self.messages(call), self.form.reply_start)}
 
 
-def _finished(choice: _Choice) -> bool:
-    if choice.error or choice.finish_reason in ("error", "abort"):
+def function_definition(schema: Schema) -> Json:
+    """The function that the model is to call, as OpenAI's APIs describe one."""
+    return {"name": schema.name, "description": schema.description, "parameters": schema.parameters}
+
+
+def text_and_thinking(parts: list[ContentPart]) -> tuple[str, str]:
+    """The text and the thinking of a message whose content is a list."""
+    thoughts = [part.thinking for part in parts if part.thinking]
+    thinking = "".join(one if isinstance(one, str) else text_and_thinking(one)[0] for one in thoughts)
+    return "".join(part.text for part in parts if part.type == "text"), thinking
+
+
+def likeliest_first_tokens(tokens: list[TokenLogprob] | None) -> Logprobs | None:
+    """The tokens that were likeliest to start the reply, if the server gave them."""
+    if tokens and tokens[0].top_logprobs:
+        return likeliest((one.token, one.logprob) for one in tokens[0].top_logprobs)
+    return None
+
+
+def usage_from_details(
+    input_tokens: int | None,
+    output_tokens: int | None,
+    read: TokenDetails | None,
+    written: TokenDetails | None,
+    tier: Any,
+) -> Usage:
+    """Usage from the counts that OpenAI's APIs share, under different names."""
+    read, written = read or _NO_DETAILS, written or _NO_DETAILS
+    cache_written = read.cache_write_tokens or None
+    return Usage(
+        input_tokens, output_tokens, read.cached_tokens, written.reasoning_tokens, cache_written, tier_name(tier)
+    )
+
+
+def _was_finished(choice: _Choice) -> bool:
+    reason = choice.finish_reason
+    if choice.error or reason in _SERVER_FAILURES:
         return False
-    if choice.finish_reason:
-        return choice.message is not None or choice.text is not None or choice.finish_reason == "content_filter"
+    # Gateways pass on Gemini's own reason for a limited account.
+    if reason != "stop" and "PUP_LIMITED_DISABLED" in f"{reason} {choice.native_finish_reason}".upper():
+        return False
+    if reason:
+        return choice.message is not None or choice.text is not None or reason == "content_filter"
     message = choice.message or _Message(choice.text)
     return bool(message.content or message.tool_calls or message.refusal)
 
 
-def _first_tokens(logprobs: _Logprobs | None, text: str, finish: Finish) -> tuple[tuple[str, float], ...] | None:
+def _first_tokens(logprobs: _Logprobs | None) -> Logprobs | None:
     if logprobs and logprobs.top_logprobs and logprobs.top_logprobs[0]:
         return likeliest(logprobs.top_logprobs[0].items())
-    return first_tokens(logprobs.content if logprobs else None, text, finish)
+    return likeliest_first_tokens(logprobs.content if logprobs else None)
 
 
-def first_tokens(tokens: list[Token] | None, text: str, finish: Finish) -> tuple[tuple[str, float], ...] | None:
-    if tokens and tokens[0].top_logprobs:
-        return likeliest((each.token, each.logprob) for each in tokens[0].top_logprobs)
-    if text and finish in ("stop", "length"):
-        raise CallError(Fault.FATAL, 'the server answered without logprobs. Set answer = "json" or "text".')
-    return None
-
-
-def _usage(usage: _Usage | None) -> Usage | None:
-    if usage is None:
-        return None
-    read, written = usage.prompt_tokens_details, usage.completion_tokens_details
-    cached, reasoning = read.cached_tokens if read else None, written.reasoning_tokens if written else None
-    return known(Usage(usage.prompt_tokens, usage.completion_tokens, cached, reasoning))
+def _usage(counts: _Usage, tier: Any) -> Usage:
+    details = counts.prompt_tokens_details, counts.completion_tokens_details
+    return usage_from_details(counts.prompt_tokens, counts.completion_tokens, *details, tier or counts.service_tier)

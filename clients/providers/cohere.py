@@ -1,77 +1,86 @@
-"""Cohere's chat API, version 2."""
+"""The `cohere` provider, and the wire format of version 2 of its chat API."""
 
-from msgspec import Struct
+from typing import Any
+
+from msgspec import Struct, field
 
 from ...common.exchange import Call, Finish, QuestionSettings, Reply, Usage
+from ..provider import EndpointSupport, Provider
 from ..settings import Model
-from ..wire import Json, Wire, as_json, chat_messages, decode, known, renamed, visible
-from .chat import Chunk, ToolCall, function
+from ..usage import Count, read_usage
+from ..wire import Json, WireFormat, chat_messages, decode, make_reply, renamed
+from .chat import ContentPart, ToolCall, function_definition, text_and_thinking
 
 
 class _Message(Struct, gc=False):
-    content: list[Chunk] | None = None
+    content: list[ContentPart] | None = None
     tool_calls: list[ToolCall] | None = None
 
 
 class _Billed(Struct, gc=False):
-    input_tokens: float | None = None
-    output_tokens: float | None = None
+    input_tokens: Count = None
+    output_tokens: Count = None
 
 
 class _Usage(Struct, gc=False):
-    billed_units: _Billed | None = None
-    cached_tokens: float | None = None
+    billed_units: _Billed = field(default_factory=_Billed)
+    cached_tokens: Count = None
 
 
 class _Response(Struct, gc=False):
     finish_reason: str
     message: _Message
-    usage: _Usage | None = None
+    usage: Any = None
 
 
 _FINISHES: dict[str, Finish] = {
-    "COMPLETE": "stop",
-    "TOOL_CALL": "stop",
-    "STOP_SEQUENCE": "stop",
+    **dict.fromkeys(("COMPLETE", "TOOL_CALL", "STOP_SEQUENCE"), "stop"),
     "MAX_TOKENS": "length",
 }
 
 
-class CohereChat(Wire):
+class CohereChat(WireFormat):
+    """Cohere's chat API, which gives one reply a request."""
+
     path = "/v2/chat"
 
     def __init__(self, form: QuestionSettings, model: Model) -> None:
         super().__init__(form, model)
-        self._shared: Json = {"model": form.model, **renamed(form.params, stop="stop_sequences", top_p="p", top_k="k")}
+        self._shared: Json = {"model": form.model, **renamed(self.params, stop="stop_sequences", top_p="p", top_k="k")}
         if form.schema and form.answer == "tool":
-            tools = [{"type": "function", "function": function(form.schema)}]
+            tools = [{"type": "function", "function": function_definition(form.schema)}]
             self._shared |= {"tools": tools, "strict_tools": True, "tool_choice": "REQUIRED"}
-        elif form.schema:
+        elif form.schema and not self.json_without_schema:
             self._shared["response_format"] = {"type": "json_object", "json_schema": form.schema.parameters}
 
     def body(self, call: Call) -> Json:
-        return self._shared | {"messages": chat_messages(call)} | ({} if call.seed is None else {"seed": call.seed})
+        seed = {} if call.seed is None else {"seed": call.seed}
+        return self._shared | {"messages": chat_messages(self.messages(call))} | seed
 
-    def replies(self, body: bytes) -> list[Reply]:
+    def replies(self, body: bytes) -> list[Reply | None]:
         response = decode(body, _Response)
         if response.finish_reason in ("ERROR", "TIMEOUT"):
-            return []
-        message = response.message
-        reply = Reply(
-            text=visible("".join(chunk.text for chunk in message.content or () if chunk.type == "text")),
-            arguments=as_json(message.tool_calls[0].function.arguments) if message.tool_calls else None,
-            finish=_FINISHES.get(response.finish_reason, "other"),
-            usage=_usage(response.usage or _Usage()),
-        )
-        return [reply]
+            return [None]
+        text, thinking = text_and_thinking(response.message.content or [])
+        calls = [call.function.arguments for call in response.message.tool_calls or ()]
+        finish = _FINISHES.get(response.finish_reason, "other")
+        return [make_reply(text, calls, thinking, finish, usage=read_usage(response.usage, _Usage, _usage))]
 
 
-def _usage(usage: _Usage) -> Usage | None:
-    billed = usage.billed_units or _Billed()
-    read, written, cached = map(_count, (billed.input_tokens, billed.output_tokens, usage.cached_tokens))
+def _usage(counts: _Usage) -> Usage:
+    billed_input, cached = counts.billed_units.input_tokens, counts.cached_tokens
     # Cached tokens include the provider's own preamble, which is not billed.
-    return known(Usage(read, written, min(cached, read) if cached and read is not None else cached))
+    if cached and billed_input is not None:
+        cached = min(cached, billed_input)
+    return Usage(billed_input, counts.billed_units.output_tokens, cached)
 
 
-def _count(tokens: float | None) -> int | None:
-    return int(tokens) if tokens is not None and 0 <= tokens <= 2**40 else None
+class Cohere(Provider):
+    """Cohere's API."""
+
+    # Its logprobs cover only the token that was drawn, which is too little for an expected rating.
+    endpoints = {"chat": EndpointSupport(CohereChat, ("tool", "json", "text"))}
+    url = "https://api.cohere.com"
+    usual_key_variables = ("CO_API_KEY", "COHERE_API_KEY")
+    has_json_without_schema = True
+    price_list = "cohere"

@@ -1,15 +1,19 @@
-"""Gemini's generateContent API."""
+"""The `gemini` provider, and the wire format of its generateContent API."""
 
 import re
+from collections.abc import Iterator
+from typing import Any, ClassVar, Literal
 from urllib.parse import quote
 
 from msgspec import Struct, field
 
-from ...common.exchange import Call, Finish, QuestionSettings, Reply, Usage
-from ..forms import TOP_LOGPROBS
+from ...common.errors import Problem
+from ...common.exchange import Call, Endpoint, Finish, QuestionSettings, Reply, Usage
+from ..params import TOP_LOGPROBS, params_line
+from ..provider import EndpointSupport, Provider
 from ..settings import Model
-from ..wire import Count, Json, Wire, as_json, decode, known, renamed, system_text, table, visible
-from .chat import Token, first_tokens
+from ..usage import Count, read_usage, tier_name
+from ..wire import Json, WireFormat, decode, likeliest, make_reply, renamed, require_logprobs, system_text, table
 
 
 class _Shape(Struct, rename="camel", gc=False):
@@ -60,36 +64,48 @@ class _Usage(_Shape):
     candidates_token_count: Count = None
     cached_content_token_count: Count = None
     thoughts_token_count: Count = None
+    service_tier: Any = None
 
 
 class _Response(_Shape):
     candidates: list[_Candidate] = field(default_factory=list)
     prompt_feedback: _Feedback | None = None
-    usage_metadata: _Usage | None = None
+    usage_metadata: Any = None
     model_version: str | None = None
 
 
 _FINISHES: dict[str | None, Finish] = {
     "STOP": "stop",
-    "MAX_TOKENS": "length",
+    **dict.fromkeys(("MAX_TOKENS", "CONTINUATION"), "length"),
     "RECITATION": "recitation",
     **dict.fromkeys(("SAFETY", "PROHIBITED_CONTENT", "BLOCKLIST", "SPII", "LANGUAGE"), "refused"),
+    **dict.fromkeys(("ESCALATION", "MODEL_ARMOR"), "refused"),
 }
+# These say that the request or the account failed, and nothing about the model's answer.
+_NOT_FINISHED = (None, "FINISH_REASON_UNSPECIFIED", "PUP_LIMITED_DISABLED", "MISSING_THOUGHT_SIGNATURE")
+_ALWAYS_THINKS = re.compile(r"gemini-(2\.5-pro|[3-9])")
 _BESIDE_THE_CONFIG = ("safetySettings", "cachedContent", "serviceTier")
 
 
-class GenerateContent(Wire):
+class GenerateContent(WireFormat):
+    """The generateContent API."""
+
+    call_marker = b'"functionCall"'
+    no_streaming: ClassVar[Json] = {}
+
     def __init__(self, form: QuestionSettings, model: Model) -> None:
         super().__init__(form, model)
-        name = form.model if form.model.startswith(("models/", "tunedModels/")) else f"models/{form.model}"
         # Previews and the "latest" aliases are in v1beta alone.
         version = "v1" if model.urls[0].rstrip("/").endswith("/v1") else "v1beta"
-        self.path = f"/{version}/{quote(name)}:generateContent"
-        params = renamed(form.params, max_tokens="maxOutputTokens", stop="stopSequences", top_logprobs="logprobs")
+        self.path = f"/{version}/{model_path(form.model)}:generateContent"
+        params = renamed(self.params, max_tokens="maxOutputTokens", stop="stopSequences", top_logprobs="logprobs")
         self._config = config = {_camel(name): value for name, value in params.items()}
         self._shared = {name: config.pop(name) for name in _BESIDE_THE_CONFIG if name in config}
         if "reasoningEffort" in config:
-            table(config, "thinkingConfig")["thinkingLevel"] = str(config.pop("reasoningEffort")).upper()
+            level = str(config.pop("reasoningEffort")).upper()
+            table(config, "thinkingConfig").update(
+                {"thinkingBudget": 0} if level == "NONE" else {"thinkingLevel": level}
+            )
         if form.answer == "logprobs":
             config |= {"responseLogprobs": True, "logprobs": config.get("logprobs", TOP_LOGPROBS)}
         elif (schema := form.schema) and form.answer == "tool":
@@ -100,10 +116,6 @@ class GenerateContent(Wire):
             }
         elif schema:
             config |= {"responseMimeType": "application/json", "responseJsonSchema": schema.parameters}
-
-    @staticmethod
-    def headers(key: str, model: Model) -> dict[str, str]:
-        return {"x-goog-api-key": key}
 
     def body(self, call: Call) -> Json:
         config = dict(self._config)
@@ -117,45 +129,85 @@ class GenerateContent(Wire):
             if role != "system"
         ]
         body = self._shared | {"contents": contents, "generationConfig": config}
-        if system := system_text(call):
+        if system := system_text(call.messages):
             body["systemInstruction"] = {"parts": [{"text": system}]}
         return body
 
-    def replies(self, body: bytes) -> list[Reply]:
+    def replies(self, body: bytes) -> list[Reply | None]:
         response = decode(body, _Response)
-        usage, served = _usage(response.usage_metadata or _Usage()), response.model_version
+        usage, served = read_usage(response.usage_metadata, _Usage, _usage), response.model_version
         if blocked := response.prompt_feedback and response.prompt_feedback.block_reason:
-            return [Reply(finish="rejected", refusal=blocked, usage=usage, served_model=served)]
+            rejection = Reply(finish="rejected", refusal=blocked, usage=usage, served_model=served)
+            return [None if blocked in _NOT_FINISHED else rejection]
         by_index = {candidate.index: candidate for candidate in response.candidates}
-        replies: list[Reply] = []
-        while (candidate := by_index.get(len(replies))) and candidate.finish_reason:
+        replies: list[Reply | None] = []
+        while candidate := by_index.get(len(replies)):
             replies.append(self._reply(candidate, None if replies else usage, served))
         return replies
 
-    def _reply(self, candidate: _Candidate, usage: Usage | None, served: str | None) -> Reply:
+    def _reply(self, candidate: _Candidate, usage: Usage | None, served: str | None) -> Reply | None:
+        if candidate.finish_reason in _NOT_FINISHED:
+            return None
         parts = candidate.content.parts if candidate.content else []
         text = "".join(part.text for part in parts if not part.thought)
         finish = _FINISHES.get(candidate.finish_reason, "other")
-        steps = candidate.logprobs_result.top_candidates[:1] if candidate.logprobs_result else []
-        tokens = [Token("", 0, [Token(each.token, each.log_probability) for each in step.candidates]) for step in steps]
-        return Reply(
-            text=visible(text),
-            arguments=next((as_json(part.function_call.args) for part in parts if part.function_call), None),
-            finish=finish,
-            refusal=(candidate.finish_message or candidate.finish_reason)
-            if finish in ("refused", "recitation")
-            else None,
-            logprobs=first_tokens(tokens, text, finish) if self.form.answer == "logprobs" else None,
+        logprobs = None
+        if self.form.answer == "logprobs":
+            steps = candidate.logprobs_result.top_candidates if candidate.logprobs_result else []
+            first_tokens = [(one.token, one.log_probability) for step in steps[:1] for one in step.candidates]
+            logprobs = require_logprobs(likeliest(first_tokens) or None, text, finish)
+        return make_reply(
+            text,
+            [part.function_call.args for part in parts if part.function_call],
+            "".join(part.text for part in parts if part.thought),
+            finish,
+            refusal=candidate.finish_message or candidate.finish_reason,
+            logprobs=logprobs,
             usage=usage,
             served_model=served,
         )
+
+
+def model_path(name: str) -> str:
+    """How a model is named in an address."""
+    return quote(name if name.startswith(("models/", "tunedModels/")) else f"models/{name}")
 
 
 def _camel(name: str) -> str:
     return re.sub("_([a-z])", lambda match: match[1].upper(), name)
 
 
-def _usage(usage: _Usage) -> Usage | None:
-    read, thoughts = usage.prompt_token_count, usage.thoughts_token_count
-    written = None if read is None else (usage.candidates_token_count or 0) + (thoughts or 0)
-    return known(Usage(read, written, usage.cached_content_token_count, thoughts))
+def _usage(counts: _Usage) -> Usage:
+    """Unlike other providers, Google leaves thinking out of the output count."""
+    prompt, thoughts = counts.prompt_token_count, counts.thoughts_token_count
+    output = None if prompt is None else (counts.candidates_token_count or 0) + (thoughts or 0)
+    return Usage(prompt, output, counts.cached_content_token_count, thoughts, tier=tier_name(counts.service_tier))
+
+
+class Gemini(Provider):
+    """Google's Gemini API."""
+
+    endpoints = {"chat": EndpointSupport(GenerateContent, ("tool", "json", "text", "logprobs"))}
+    url = "https://generativelanguage.googleapis.com"
+    usual_key_variables = ("GEMINI_API_KEY", "GOOGLE_API_KEY")
+    most_draws = 8
+    batch_api = ".providers.batch_gemini:GeminiBatches"
+    price_list = "google"
+    service_tiers = {"standard": 1, "flex": 0.5, "priority": 2}
+
+    def headers(self, model: Model, key: str) -> dict[str, str]:
+        # A command gives an OAuth token, which goes in the usual header.
+        return {"x-goog-api-key": key} if key and not model.api_key_command else super().headers(model, key)
+
+    def url_for(self, base_url: str, api: Endpoint | Literal["batches"]) -> str:
+        # The paths of batches name their own version.
+        return re.sub("/v1(beta)?/?$", "", base_url) if api == "batches" else base_url
+
+    def obstacles(self, model: Model) -> Iterator[Problem]:
+        if str(model.params.get("reasoning_effort", "")).lower() == "none" and _ALWAYS_THINKS.search(model.model):
+            # Thinking levels came with Gemini 3. Before that there is only a budget, which is 128 tokens at least.
+            least = (
+                {"thinking_config": {"thinkingBudget": 128}} if "2.5" in model.model else {"reasoning_effort": "low"}
+            )
+            line = params_line(model.params, without=("reasoning_effort",), **least)
+            yield Problem(f"{model.model} cannot turn its thinking off.", f"To have it think little, set {line}")

@@ -1,14 +1,42 @@
-"""Mistral's chat API: OpenAI's, but for a few names. It refuses any field that it does not know."""
+"""The `mistral` provider. Its API is OpenAI's but for a few names, and it refuses any field that it does not know."""
 
 from ...common.exchange import Call
+from ..provider import EndpointSupport, Provider
 from ..wire import Json, chat_messages
 from .chat import Chat
+from .embeddings import ServedEmbeddings
 
 
 class MistralChat(Chat):
-    path = "/v1/chat/completions"
-    seed_name = "random_seed"
+    """Chat Completions as Mistral speaks it."""
 
-    def _prompt_fields(self, call: Call) -> Json:
+    path = "/v1/chat/completions"
+    param_names = {"seed": "random_seed"}
+
+    def prompt_fields(self, call: Call) -> Json:
         start = [{"role": "assistant", "content": self.form.reply_start, "prefix": True}]
-        return {"messages": chat_messages(call) + (start if self.form.reply_start else [])}
+        return {"messages": chat_messages(self.messages(call)) + (start if self.form.reply_start else [])}
+
+
+class MistralEmbeddings(ServedEmbeddings):
+    """The Embeddings API as Mistral speaks it."""
+
+    path = "/v1/embeddings"
+    param_names = {"dimensions": "output_dimension"}
+
+
+class Mistral(Provider):
+    """Mistral's API."""
+
+    endpoints = {
+        "chat": EndpointSupport(MistralChat, ("tool", "json", "text", "logprobs")),
+        "embeddings": EndpointSupport(MistralEmbeddings, ("embedding",)),
+    }
+    url = "https://api.mistral.ai"
+    usual_key_variables = ("MISTRAL_API_KEY",)
+    most_draws = 128
+    continues_replies = True
+    has_json_without_schema = True
+    batch_api = ".providers.batch_openai:MistralBatches"
+    price_list = "mistral"
+    service_tiers = {"auto": 1, "standard_only": 1, "priority": 2, "fast": 2}

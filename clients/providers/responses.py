@@ -1,21 +1,24 @@
-"""OpenAI's Responses API."""
+"""The wire format of OpenAI's Responses API."""
+
+from collections.abc import Iterator
+from typing import Any
 
 from msgspec import Struct
 
+from ...common.errors import Problem
 from ...common.exchange import Call, Finish, QuestionSettings, Reply, Usage
-from ..forms import TOP_LOGPROBS
+from ..params import TOP_LOGPROBS, params_line
 from ..settings import Model
-from ..wire import Count, Json, Wire, chat_messages, decode, known, renamed, table, visible
-from .chat import Details, Token, first_tokens, function, openai_headers
-
-_LOWEST_LIMIT = 16
+from ..usage import Count, read_usage
+from ..wire import Json, WireFormat, chat_messages, decode, make_reply, renamed, require_logprobs, table
+from .chat import TokenDetails, TokenLogprob, function_definition, likeliest_first_tokens, usage_from_details
 
 
 class _Part(Struct, gc=False):
     type: str
     text: str = ""
     refusal: str = ""
-    logprobs: list[Token] | None = None
+    logprobs: list[TokenLogprob] | None = None
 
 
 class _Item(Struct, gc=False):
@@ -31,8 +34,8 @@ class _Incomplete(Struct, gc=False):
 class _Usage(Struct, gc=False):
     input_tokens: Count = None
     output_tokens: Count = None
-    input_tokens_details: Details | None = None
-    output_tokens_details: Details | None = None
+    input_tokens_details: TokenDetails | None = None
+    output_tokens_details: TokenDetails | None = None
 
 
 class _Response(Struct, gc=False):
@@ -40,66 +43,81 @@ class _Response(Struct, gc=False):
     status: str | None = None
     incomplete_details: _Incomplete | None = None
     error: Json | None = None
-    model: str | None = None
-    usage: _Usage | None = None
+    model: Any = None
+    usage: Any = None
+    service_tier: Any = None
 
 
-_UNFINISHED: dict[str | None, Finish] = {"max_output_tokens": "length", "content_filter": "refused"}
+_FINISHES_WHEN_INCOMPLETE: dict[str | None, Finish] = {
+    **dict.fromkeys(("max_output_tokens", "max_messages", "reasoning_deadline_exceeded"), "length"),
+    "content_filter": "refused",
+}
 
 
-class Responses(Wire):
+class Responses(WireFormat):
+    """The Responses API, which gives one reply a request."""
+
     path = "/responses"
+    lowest_token_limit = 16
 
     def __init__(self, form: QuestionSettings, model: Model) -> None:
         super().__init__(form, model)
-        body: Json = {"model": form.model, "store": False}
-        self._shared = body
-        body |= renamed(form.params, max_tokens="max_output_tokens")
-        body["max_output_tokens"] = max(form.params["max_tokens"], _LOWEST_LIMIT)
+        body: Json = {"model": form.model, "store": False, **renamed(self.params, max_tokens="max_output_tokens")}
+        body["max_output_tokens"] = max(form.params["max_tokens"], self.lowest_token_limit)
         if "reasoning_effort" in body:
             table(body, "reasoning")["effort"] = body.pop("reasoning_effort")
         if form.answer == "logprobs":
             body.setdefault("top_logprobs", TOP_LOGPROBS)
             body["include"] = ["message.output_text.logprobs"]
         elif form.schema and form.answer == "tool":
-            body["tools"] = [{"type": "function", **function(form.schema), "strict": True}]
+            body["tools"] = [{"type": "function", **function_definition(form.schema), "strict": True}]
             body["tool_choice"] = {"type": "function", "name": form.schema.name}
+        elif self.json_without_schema:
+            table(body, "text")["format"] = body.pop("response_format")
         elif form.schema:
             named = {"name": form.schema.name, "schema": form.schema.parameters, "strict": True}
             table(body, "text")["format"] = {"type": "json_schema", **named}
+        self._shared = body
 
-    @staticmethod
-    def headers(key: str, model: Model) -> dict[str, str]:
-        return openai_headers(key, model)
+    @classmethod
+    def obstacles(cls, model: Model) -> Iterator[Problem]:
+        if "stop" in model.params:
+            line = params_line(model.params, without=("stop",))
+            yield Problem("the responses endpoint has no `stop` parameter.", f"Set {line}")
 
     def body(self, call: Call) -> Json:
-        return self._shared | {"input": chat_messages(call)}
+        return self._shared | {"input": chat_messages(self.messages(call))}
 
-    def replies(self, body: bytes) -> list[Reply]:
+    def replies(self, body: bytes) -> list[Reply | None]:
         response = decode(body, _Response)
         if response.error or response.status not in ("completed", "incomplete"):
-            return []
-        parts = [part for item in response.output if item.type == "message" for part in item.content or ()]
+            return [None]
+        parts = _parts_of(response, "message")
         texts = [part for part in parts if part.type == "output_text"]
         text, refusal = "".join(part.text for part in texts), "".join(part.refusal for part in parts)
         reason = response.incomplete_details.reason if response.incomplete_details else None
-        finish = (
-            "refused" if refusal else "stop" if response.status == "completed" else _UNFINISHED.get(reason, "other")
-        )
-        reply = Reply(
-            text=visible(text),
-            arguments=next((item.arguments for item in response.output if item.type == "function_call"), None),
-            finish=finish,
-            refusal=(refusal or reason) if finish == "refused" else None,
-            logprobs=first_tokens(texts[0].logprobs, text, finish)
-            if texts and self.form.answer == "logprobs"
-            else None,
-            usage=_usage(response.usage or _Usage()),
+        finish = "stop" if response.status == "completed" else _FINISHES_WHEN_INCOMPLETE.get(reason, "other")
+        finish = "refused" if refusal else finish
+        logprobs = None
+        if texts and self.form.answer == "logprobs":
+            logprobs = require_logprobs(likeliest_first_tokens(texts[0].logprobs), text, finish)
+        reply = make_reply(
+            text,
+            [item.arguments for item in response.output if item.type == "function_call"],
+            "".join(part.text for part in _parts_of(response, "reasoning")),
+            finish,
+            refusal=refusal or reason,
+            logprobs=logprobs,
+            usage=read_usage(response.usage, _Usage, lambda counts: _usage(counts, response.service_tier)),
             served_model=response.model,
         )
         return [reply]
 
 
-def _usage(usage: _Usage) -> Usage | None:
-    read, written = usage.input_tokens_details or Details(), usage.output_tokens_details or Details()
-    return known(Usage(usage.input_tokens, usage.output_tokens, read.cached_tokens, written.reasoning_tokens))
+def _parts_of(response: _Response, item_type: str) -> list[_Part]:
+    return [part for item in response.output if item.type == item_type for part in item.content or ()]
+
+
+def _usage(counts: _Usage, tier: Any) -> Usage:
+    details = counts.input_tokens_details, counts.output_tokens_details
+    return usage_from_details(counts.input_tokens, counts.output_tokens, *details, tier)

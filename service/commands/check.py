@@ -1,10 +1,10 @@
-"""`lexiprobe check`."""
+"""The `lexiprobe check` command, which tries each model's settings before a long run."""
 
 from typing import Annotated
 
 import typer
 
-from ...common.errors import InputError, LexiprobeError
+from ...common.errors import InputError, Interface, LexiprobeError, Problem
 from ..wording import printable
 from .options import SweepFile
 
@@ -21,20 +21,20 @@ def check(
     """
     import uvloop
 
-    from ...clients import Model, answer_mode, check_ready
-    from ...clients.trial import try_models
+    from ...clients import Model, answer_mode, check_ready, model_warnings
     from ..sweep import Sweep
+    from ..trial import try_models
     from .output import print_table
 
     models = {label: model for label, model in Sweep.load(sweep_file).models.items() if isinstance(model, Model)}
-    mistakes = []
+    mistakes: list[Problem] = []
     for label, model in models.items():
         try:
             check_ready(model)
         except InputError as error:
-            mistakes.append(f"models.{label}: {error}")
+            mistakes += [problem.within(f"models.{label}") for problem in error.problems]
     if mistakes:
-        raise InputError("\n".join(mistakes))
+        raise InputError.of(*mistakes)
     if not models:
         typer.echo("Every model in this sweep is recorded, so there is nothing to ask.")
         return
@@ -51,8 +51,15 @@ def check(
             for trial in trials
         ),
     )
-    failed = [trial for trial in trials if trial.problem]
-    for trial in failed:
-        typer.echo(printable(f"{trial.label} ({trial.mode}): {trial.problem}"), err=True)
-    if unusable := dict.fromkeys(trial.label for trial in failed if trial.mode == answer_mode(models[trial.label])):
-        raise LexiprobeError(f"not working as set in {sweep_file}: {', '.join(unusable)}.")
+    for label, model in models.items():
+        for warning in model_warnings(model):
+            _print(warning.within(label))
+    for trial in trials:
+        if remark := trial.problem or trial.caveat:
+            _print(remark.within(f"{trial.label} ({trial.mode})"))
+    if unusable := [one.label for one in trials if one.problem and one.mode == answer_mode(models[one.label])]:
+        raise LexiprobeError(f"these models do not work as they are set in {sweep_file}: {', '.join(unusable)}.")
+
+
+def _print(problem: Problem) -> None:
+    typer.echo(printable(problem.describe(Interface.COMMAND_LINE)), err=True)

@@ -1,4 +1,4 @@
-"""`lexiprobe init`."""
+"""The `lexiprobe init` command, which writes a first sweep to start from."""
 
 import json
 from importlib.resources import files
@@ -9,7 +9,7 @@ import typer
 
 from ...common.errors import InputError
 
-# Made up, to show the layout: two words, a score from 0 to 10, and a rating from 0 to 6.
+# These pairs are made up, to show the layout. Each has two words, a score from 0 to 10, and a rating from 0 to 6.
 _EXAMPLE = (
     ("sofa", "couch", 9.6, 6),
     ("begin", "start", 9.4, 6),
@@ -40,12 +40,14 @@ def init(folder: Annotated[Path, typer.Argument(help="Where to write it.")] = Pa
     }
     for name in texts:
         if (folder / name).exists():
-            raise InputError(f"{folder / name} already exists. Name a new folder: lexiprobe init my-study")
+            raise InputError(f"{folder / name} already exists.", "Name a new folder: lexiprobe init my-study")
     texts["sweep.schema.json"] = json.dumps(Sweep.model_json_schema(), indent=2) + "\n"
     try:
         folder.mkdir(parents=True, exist_ok=True)
         for name, text in texts.items():
             (folder / name).write_text(text, encoding="utf-8")
     except OSError as error:
-        raise InputError(f"{folder}: cannot be written: {error.strerror}. Name another folder.") from None
+        raise InputError(
+            f"it cannot be written: {error.strerror}.", "Name another folder.", place=str(folder)
+        ) from None
     typer.echo(f"Wrote {folder / 'sweep.toml'}. Add your models to it, then: lexiprobe run {folder / 'sweep.toml'}")

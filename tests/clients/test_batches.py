@@ -82,7 +82,7 @@ def test_an_expired_and_partly_failed_batch_keeps_what_finished(vendors, provide
     ("provider", "code", "fault"),
     [
         ("openai", "model_not_found", Fault.FATAL),
-        ("openai", "token_limit_exceeded", Fault.THROTTLED),
+        ("openai", "token_limit_exceeded", Fault.QUEUE_FULL),
         ("mistral", "", Fault.FATAL),
     ],
 )
@@ -92,7 +92,7 @@ def test_a_batch_refused_whole_says_why(vendors, provider, code, fault):
     vendors.fail(vendors.batches[0], "No such thing", code)
     error = account.results(batch_id)
     assert error.fault is fault
-    assert fault is Fault.THROTTLED or "No such thing" in str(error)
+    assert "No such thing" in str(error)
 
 
 @each_vendor

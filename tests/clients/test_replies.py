@@ -7,7 +7,7 @@ import pytest
 from aiohttp import web
 
 from lexiprobe.clients import Fault, Model, form_for
-from lexiprobe.clients.providers.chat import Chat
+from lexiprobe.clients.providers.openai_compatible import CompatibleChat
 from lexiprobe.common.exchange import AnswerFormat, Call, Message, Reply, Usage
 from support.asking import QUESTION, TASK, deliveries, error, model_at, reply
 
@@ -118,7 +118,10 @@ def test_openrouter_is_told_not_to_drop_parameters():
     params = {"provider": {"order": ["a"]}}
     model = Model(provider="openai-compatible", model="toy", base_url="https://openrouter.ai/api/v1", params=params)
     form = form_for(model, TASK)
-    assert Chat(form, model).body(Call(form, QUESTION))["provider"] == {"order": ["a"], "require_parameters": True}
+    assert CompatibleChat(form, model).body(Call(form, QUESTION))["provider"] == {
+        "order": ["a"],
+        "require_parameters": True,
+    }
     assert form.params["provider"] == {"order": ["a"]}
 
 

@@ -137,7 +137,7 @@ def test_anthropic(vendors, mode):
         **{"max_tokens": 2096, "stop_sequences": ["."], "output_config": {"effort": "low"}} | fields[mode],
     )
     model = model_at(vendors, "anthropic", answer=mode, params={"stop": ".", "output_config": {"effort": "low"}})
-    assert_four(reply(model, MESSAGES), mode)
+    assert_four(reply(model, MESSAGES), mode, Usage(100, 10, cached=60, reasoning=4, cache_written=10))
     assert_same_request(vendors, "authorization", "anthropic-version")
 
 

@@ -1,0 +1,108 @@
+"""The base class of providers. Everything in which one provider differs from another is an attribute or method here."""
+
+import re
+from collections.abc import Iterable, Mapping
+from datetime import date
+from typing import ClassVar, Literal, NamedTuple
+
+from ..common.errors import Problem
+from ..common.exchange import AnswerMode, Endpoint
+from .settings import Model
+from .wire import WireFormat
+
+
+class EndpointSupport(NamedTuple):
+    """How one of a provider's endpoints is spoken to, and how its models can answer."""
+
+    handler: type[WireFormat] | str
+    """The wire format. For a model that runs in this process, the location of its engine, as in `registry.py`."""
+    modes: tuple[AnswerMode, ...]
+    """The answer modes, with the default first. The default is part of cache keys, so it may never change."""
+
+
+class Provider:
+    """A kind of server or library that runs models. A subclass sets `endpoints`, and whatever else differs."""
+
+    endpoints: ClassVar[Mapping[Endpoint, EndpointSupport]]
+    url: ClassVar[str | None] = None
+    """The address of a hosted API. Its models get extra room for thinking in their token limit."""
+    also_reaches: ClassVar[tuple[str, ...]] = ()
+    """Servers and services that a user might take for providers, and that are reached through this one."""
+    usual_key_variables: ClassVar[tuple[str, ...]] = ()
+    """The environment variables in which the provider's own SDK looks for a key."""
+    needs_key: ClassVar[bool] = True
+    """If false, a key is sent only where one is set."""
+    most_draws: ClassVar[int] = 1
+    """The most replies that one request can ask for (the API's `n`)."""
+    default_draws: ClassVar[int] = 1
+    takes_seed: ClassVar[bool] = True
+    continues_replies: ClassVar[bool] = False
+    """Whether a model on the chat endpoint can continue a reply that the prompt starts."""
+    has_json_without_schema: ClassVar[bool] = False
+    can_be_started: ClassVar[bool] = False
+    """Whether lexiprobe can start the server itself, with `serve`."""
+    batch_api: ClassVar[str | None] = None
+    """The location of its batch API's class, as in `registry.py`."""
+    counts_token_limit: ClassVar[bool] = False
+    """Whether a request uses up its whole token limit from the tokens allowed a minute, however short the reply."""
+    price_list: ClassVar[str | None] = None
+    """Its id in the genai-prices package. Without one, prices are looked up by the model's `base_url`."""
+    service_tiers: ClassVar[Mapping[str, float]] = {}
+    """Each service tier's price as a multiple of the standard one, used where the price list lacks the tier."""
+    shutdowns: ClassVar[Mapping[str, date]] = {}
+    """The day on which the provider withdraws each of these models, with its dated versions."""
+    packages: ClassVar[tuple[str, ...]] = ()
+    """The packages needed by a provider that runs its models in this process. Other providers have none."""
+
+    @property
+    def runs_in_process(self) -> bool:
+        return bool(self.packages)
+
+    def key_variables(self, model: Model) -> tuple[str, ...]:
+        """Where the model's key is looked for, if its settings do not say."""
+        return self.usual_key_variables
+
+    def headers(self, model: Model, key: str) -> dict[str, str]:
+        """The headers that every request carries. The key is empty if there is none."""
+        return {"Authorization": f"Bearer {key}"} if key else {}
+
+    def url_for(self, base_url: str, api: Endpoint | Literal["batches"]) -> str:
+        """The address under which this part of the provider's API is found."""
+        return base_url
+
+    def allowed_params(self, model: Model) -> tuple[str, ...] | None:
+        """All the parameters that the model takes, or None where a server is there to refuse the others."""
+        return None
+
+    def most_draws_of(self, model: Model) -> int:
+        """As `most_draws`, for providers whose models differ."""
+        return self.most_draws
+
+    def possible_tiers(self, model: Model) -> Iterable[str]:
+        """The service tiers, besides the standard one, at which a request to this model might be charged."""
+        return [model.service_tier] if model.service_tier else []
+
+    def cache_write_factor(self, model: Model) -> float:
+        """The price of a token that the provider writes to its prompt cache, as a multiple of the input price."""
+        return 1.25
+
+    def own_tokenizer(self, model: Model) -> str | None:
+        """The Hugging Face name of the model's tokenizer, if it is known."""
+        return None
+
+    def is_one_token(self, text: str) -> bool:
+        """Whether this point of a scale is known to be one token for all of the provider's models."""
+        return False
+
+    def obstacles(self, model: Model) -> Iterable[Problem]:
+        """Settings with which the model cannot be asked. Replies that are already cached can still be used."""
+        return ()
+
+    def warnings(self, model: Model) -> Iterable[Problem]:
+        """What the user should know before asking this model."""
+        if day := self.shutdowns.get(re.sub(r"-\d{4}-?\d\d-?\d\d$", "", model.model)):
+            yield Problem(
+                f"the provider's date for shutting down {model.model} is {day}. From then on it cannot be asked, by "
+                "you or by anyone who repeats your study.",
+                "For new work, choose a current model. Replies that are already cached stay usable.",
+            )

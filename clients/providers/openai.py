@@ -1,0 +1,124 @@
+"""The `openai` provider: OpenAI's own API, and the same models on Azure and Bedrock."""
+
+import re
+from collections.abc import Iterable, Iterator
+from datetime import date
+from typing import Literal
+from urllib.parse import urlsplit
+
+from ...common.errors import Problem
+from ...common.exchange import Endpoint
+from ...common.phrases import with_and
+from ..forms import answer_mode
+from ..params import params_line
+from ..provider import EndpointSupport, Provider
+from ..settings import Model
+from .chat import Chat, Completions
+from .embeddings import ServedEmbeddings
+from .responses import Responses
+
+AZURE_DEPLOYMENT = re.compile(r"(?<=/openai)/deployments/([^/?]+)/?")
+
+# The names may have a prefix, as on Bedrock, and a date.
+_THINKS_UNLESS_TOLD_NOT_TO = re.compile(r"\bgpt-(5\.6|6)\b")
+_ALWAYS_THINKS = re.compile(r"\bgpt-(6(\.\d)?-astra|6\.1-sol)")
+_HAS_NO_STOP = re.compile(r"\bgpt-(6-luna|6\.3-astra)")
+
+
+class OpenAIChat(Chat):
+    """Chat Completions as OpenAI itself speaks it."""
+
+    param_names = {"max_tokens": "max_completion_tokens"}
+
+
+class OpenAI(Provider):
+    """OpenAI's API."""
+
+    endpoints = {
+        "chat": EndpointSupport(OpenAIChat, ("tool", "json", "text", "logprobs")),
+        "completions": EndpointSupport(Completions, ("text", "logprobs")),
+        "responses": EndpointSupport(Responses, ("tool", "json", "text", "logprobs")),
+        "embeddings": EndpointSupport(ServedEmbeddings, ("embedding",)),
+    }
+    url = "https://api.openai.com/v1"
+    also_reaches = ("azure", "bedrock")
+    usual_key_variables = ("OPENAI_API_KEY",)
+    most_draws = 128
+    has_json_without_schema = True
+    batch_api = ".providers.batch_openai:OpenAIBatches"
+    counts_token_limit = True
+    price_list = "openai"
+    service_tiers = {"auto": 1, "default": 1, "scale": 1, "flex": 0.5, "priority": 2, "fast": 2}
+    shutdowns = {
+        **dict.fromkeys(("gpt-5", "gpt-5-mini", "gpt-5-nano", "o3"), date(2026, 12, 11)),
+        **dict.fromkeys(("gpt-4.1", "gpt-4.1-mini", "gpt-4o", "gpt-4o-mini"), date(2027, 1, 14)),
+        **dict.fromkeys(("gpt-5.1", "gpt-5.4-nano"), date(2027, 4, 1)),
+    }
+
+    def key_variables(self, model: Model) -> tuple[str, ...]:
+        return ("AZURE_OPENAI_API_KEY",) if model.is_at("azure.com") else self.usual_key_variables
+
+    def headers(self, model: Model, key: str) -> dict[str, str]:
+        bearer = super().headers(model, key)
+        # Azure takes a token from Entra as a bearer token alone.
+        if model.api_key_command or not key or not may_be_azure(model):
+            return bearer
+        is_surely_azure = model.is_at("azure.com") or any(map(AZURE_DEPLOYMENT.search, model.urls))
+        return {"api-key": key} if is_surely_azure else bearer | {"api-key": key}
+
+    def url_for(self, base_url: str, api: Endpoint | Literal["batches"]) -> str:
+        # On Azure, these belong to the whole resource and not to one deployment.
+        return AZURE_DEPLOYMENT.sub("", base_url) if api in ("batches", "responses") else base_url
+
+    def most_draws_of(self, model: Model) -> int:
+        return 1 if _THINKS_UNLESS_TOLD_NOT_TO.search(model.model) else self.most_draws
+
+    def possible_tiers(self, model: Model) -> Iterable[str]:
+        # Without a tier, the project's own setting decides, and we cannot see it.
+        return ["priority"] if model.service_tier in (None, "auto") else super().possible_tiers(model)
+
+    def is_one_token(self, text: str) -> bool:
+        """OpenAI's tokenizers have a token for each whole number below 1000."""
+        return text.isascii() and text.isdigit() and len(text) <= 3
+
+    def obstacles(self, model: Model) -> Iterator[Problem]:
+        if model.endpoint == "completions" and model.is_at("api.openai.com"):
+            yield Problem("OpenAI no longer has a model for its completions endpoint.", 'Set endpoint = "chat".')
+        if "stop" in model.params and model.endpoint == "chat" and _HAS_NO_STOP.search(model.model):
+            line = params_line(model.params, without=("stop",))
+            yield Problem(f"{model.model} has no `stop` parameter.", f"Set {line}")
+        if _THINKS_UNLESS_TOLD_NOT_TO.search(model.model):
+            yield from _obstacles_while_thinking(model)
+
+
+def may_be_azure(model: Model) -> bool:
+    """Whether the address is Azure's, or has Azure's paths, as a gateway in front of Azure does."""
+    if any(map(model.is_at, ("groq.com", "api.aws", "amazonaws.com"))):
+        return False
+    paths = [urlsplit(url).path for url in model.urls]
+    return model.is_at("azure.com") or any(re.search("/openai/(v1|deployments/)", path) for path in paths)
+
+
+def _obstacles_while_thinking(model: Model) -> Iterator[Problem]:
+    """OpenAI's newest models refuse some settings unless their thinking is turned off, and some cannot turn it off."""
+    reasoning = model.params.get("reasoning")
+    effort = model.params.get("reasoning_effort") or (reasoning.get("effort") if isinstance(reasoning, dict) else None)
+    mode = answer_mode(model)
+    mode_is_refused = mode == "logprobs" or (mode, model.endpoint) == ("tool", "chat")
+    sampling = tuple(name for name in ("temperature", "top_p") if model.params.get(name, 1) != 1)
+    refused = with_and([*[f'answer = "{mode}"'] * mode_is_refused, *(f"params.{name}" for name in sampling)])
+    if _ALWAYS_THINKS.search(model.model):
+        unwanted = (*sampling, "top_logprobs", *["reasoning_effort", "reasoning"] * (effort == "none"))
+        lines = ['answer = "json"'] * mode_is_refused
+        lines += [params_line(model.params, without=unwanted)] * any(name in model.params for name in unwanted)
+        if lines:
+            refused = refused or 'the reasoning effort "none"'
+            yield Problem(f"{model.model} always thinks, so it does not take {refused}.", f"Set {' and '.join(lines)}")
+    elif refused and effort != "none":
+        keep_thinking = (
+            'To let it think, set answer = "json". Otherwise set' if mode == "tool" and not sampling else "Set"
+        )
+        yield Problem(
+            f"{model.model} takes {refused} only when its thinking is turned off.",
+            f"{keep_thinking} {params_line(model.params, without=('reasoning',), reasoning_effort='none')}",
+        )
