@@ -24,6 +24,20 @@ KEY_COUNT = 2415
 KEYS_SHA256 = "868606d4ee307ca395a11ddb49a72b78fa1ed51ce47b08f1de126d3d0ff870b3"
 NUMBERS = ("value", "ci_low", "ci_high", "p_value", "n")
 
+# The only numbers that may differ from the first release's, because that release had them wrong or left them out.
+CORRELATIONS = ("pearson", "spearman", "kendall")
+CORRECTED = {
+    # Its control for exact values accused honest raters.
+    "exact_values": {"p_value"},
+    "exact_values_chance": {"value", "ci_low", "ci_high"},
+    # Its chance level for the round trip was about 1.4 times too high.
+    **{f"delta_{name}_chance": {"value", "ci_low", "ci_high"} for name in CORRELATIONS},
+    # It did not test the round trip's correlations.
+    **{f"delta_{name}": {"p_value"} for name in CORRELATIONS},
+    **{name: {"p_value"} for name in ("spearman_source", "spearman_target")},
+    **{name: {"p_value"} for name in ("translated_pearson", "back_translated_pearson")},
+}
+
 
 def read_rows(path):
     with path.open(encoding="utf-8-sig", newline="") as file:
@@ -81,7 +95,12 @@ def keys_in(cache):
 
 
 def numbers_in(metrics_file):
-    return {tuple(row[name] for name in IDENTITY): [row[name] for name in NUMBERS] for row in read_rows(metrics_file)}
+    return {
+        tuple(row[name] for name in IDENTITY): {
+            name: row[name] for name in NUMBERS if name not in CORRECTED.get(row["metric"], ())
+        }
+        for row in read_rows(metrics_file)
+    }
 
 
 def test_the_sweep_asks_exactly_the_pinned_questions(finished):
