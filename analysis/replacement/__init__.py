@@ -1,1 +1,0 @@
-"""Tests whether a model may stand in for human raters."""
