@@ -1,0 +1,1 @@
+"""Tests whether a model may stand in for human raters."""
