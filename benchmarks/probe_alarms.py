@@ -1,82 +1,170 @@
-"""How often the contamination probes accuse simulated models, with and without memory, on catalog sets.
+"""How often the memorisation probes accuse simulated raters, with and without memory, on the catalog's datasets.
 
-python benchmarks/probe_alarms.py [DATASET...]
+    python benchmarks/probe_alarms.py [--seeds N] [DATASET...]
+
+Each seed picks the items as a sweep with that seed would. The answers go through the tests and the rule that decide the
+verdict in `findings.json`, for all three probes together. Only the intervals and the report are left out.
 """
 
-import sys
-from collections.abc import Callable
-from functools import partial
-from itertools import islice
+import argparse
+import math
+import random
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice, product
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from lexiprobe.analysis.contamination.probes import FROM_SAMPLE, OK, Observation, exact_values, recall
-from lexiprobe.analysis.contamination.shuffle import PublishedValues
-from lexiprobe.experiments.contamination.sets import PairSet, other_set, pair_key, samples
+from lexiprobe.analysis.contamination.exact_values import ExactValues
+from lexiprobe.analysis.contamination.honest_rater import PublishedValues
+from lexiprobe.analysis.contamination.probes import Observation, Probe, ProbeTest, overall_verdict
+from lexiprobe.analysis.contamination.recall import recall_test
+from lexiprobe.analysis.findings import Verdict
+from lexiprobe.common.status import DrawStatus
+from lexiprobe.common.thresholds import PAIRS_WANTED
+from lexiprobe.experiments.contamination.experiment import ROUNDS
+from lexiprobe.experiments.contamination.sets import (
+    ITEMS_SHOWN,
+    LISTABLE,
+    ItemSet,
+    item_key,
+    other_set,
+    samples,
+    shares_a_word,
+)
 from lexiprobe.gold import Dataset, Datasets
 
-DATASETS = ["sl7576", "miniMSRS/cod", "atlasify240", "simlex999", "mc30", "men3000/full", "tr9856", "ws353/combined"]
-TRIALS = 200
-ROUNDS = 10
+NOISES = (0.03, 0.05, 0.1, 0.2)
+STEPS = (1, 0.5, 0.1)
+RECITED = 0.3
 
 Scores = NDArray[np.float64]
-random = np.random.default_rng(0)
 
 
-def rater(scores: Scores, scale: tuple[float, float], *, noise: float, memory: float = 0) -> Scores:
-    """The true score plus noise, as a share of the scale, in whole numbers; or the published value, from memory."""
-    guesses = (scores + random.normal(0, noise * (scale[1] - scale[0]), len(scores))).round().clip(*scale)
-    return np.where(random.random(len(scores)) < memory, scores, guesses)
+class Simulation:
+    """Raters of known truth, answering the probes' questions about one dataset."""
+
+    def __init__(self, dataset: Dataset, datasets: Datasets) -> None:
+        self.dataset, self.real = dataset, ItemSet.of(dataset)
+        self.other = other_set(dataset, self.real, datasets, None) if dataset.item_type in LISTABLE else None
+        scores = list(self.real.scores.values())
+        self.values = PublishedValues(scores, dataset.decimals)
+        self.scale = dataset.scale or (min(scores), max(scores))
+        self.people = self._people()
+
+    def verdicts(self, seed: int) -> Iterator[tuple[str, Verdict]]:
+        """For each rater, the verdict of one run. All of them guess at pairs, so memory shows only in the values."""
+        chance = np.random.default_rng([seed, *self.dataset.name.encode()])
+        guesses = list(self._recall_tests(seed))
+        asked = [
+            key for shown in self._rounds(self.real.scores, ITEMS_SHOWN, seed, Probe.EXACT_VALUES) for key in shown
+        ]
+        distinct = list(dict.fromkeys(asked))
+        published = np.array([self.real.scores[key] for key in distinct])
+        answers = {
+            f"{noise} in {step}": self._estimates(published, noise, step, chance)
+            for noise, step in product(NOISES, STEPS)
+        }
+        for step in STEPS:
+            remembered = chance.random(len(published)) < RECITED
+            answers[f"recites some in {step}"] = np.where(remembered, published, answers[f"0.1 in {step}"])
+        answers["recites all"] = published
+        if self.people:
+            answers["people"] = self._one_person(distinct, seed, chance)
+        for rater, ratings in answers.items():
+            given = {
+                key: rating for key, rating in zip(distinct, ratings.tolist(), strict=True) if not math.isnan(rating)
+            }
+            rows = [
+                Observation(0, False, DrawStatus.OK, key, None, self.real.scores[key], given.get(key)) for key in asked
+            ]
+            yield rater, overall_verdict([*guesses, ExactValues.of(rows, self.values).test()])
+
+    def _rounds(self, keys: Iterable[str], size: int, seed: int, probe: Probe) -> list[list[str]]:
+        return list(islice(samples(keys, size, seed, probe.value), ROUNDS))
+
+    def _estimates(self, published: Scores, noise: float, step: float, chance: np.random.Generator) -> Scores:
+        low, high = self.scale
+        estimates = published + chance.normal(0, noise * (high - low), len(published))
+        return (np.round(estimates / step) * step).clip(low, high)
+
+    def _people(self) -> dict[str, Scores]:
+        """Each item's own raters, on the scale of its published score, which is a straight line from their mean."""
+        rated = self.dataset.items.drop_nulls("raters")
+        if rated.is_empty():
+            return {}
+        line = np.polyfit(rated["raters"].list.mean().to_numpy(), rated["score"].to_numpy(), 1)
+        slope, shift = (1, 0) if np.allclose(line, (1, 0), atol=0.1) else line.round(3)
+        people: dict[str, Scores] = {}
+        for *item, scores in rated.select(*self.dataset.item_type.columns, "raters").iter_rows():
+            people.setdefault(item_key(tuple(item), self.dataset.item_type), np.array(scores, float) * slope + shift)
+        return people
+
+    def _one_person(self, keys: Sequence[str], seed: int, chance: np.random.Generator) -> Scores:
+        """The seed's own rater, or another of the item's raters where that one gave no score."""
+        answers = []
+        for scores in (self.people.get(key, np.array([np.nan])) for key in keys):
+            own, given = scores[seed % len(scores)], scores[~np.isnan(scores)]
+            answers.append(chance.choice(given) if np.isnan(own) and len(given) else own)
+        return np.array(answers)
+
+    def _recall_tests(self, seed: int) -> Iterator[ProbeTest]:
+        """By name, a fifth of the guesses are real, whatever the name. From a sample, shown words are paired anew."""
+        if not self.other:
+            return
+        chance = random.Random(f"{seed} {self.dataset.name}")
+        famous = list(islice(self.real.items, 20))
+        favourites = famous + [str(number) for number in range(4 * len(famous))]
+        by_name = [
+            Observation(number, control, DrawStatus.OK, key, key in self.real.items)
+            for control, number in product((False, True), range(ROUNDS))
+            for key in chance.sample(favourites, PAIRS_WANTED)
+        ]
+        yield recall_test(by_name)
+        size, by_sample = min(ITEMS_SHOWN, len(self.real.items) - PAIRS_WANTED), []
+        for control, source, keys in (
+            (False, self.real, self.real.items),
+            (True, self.other, self.other.apart_from(self.real)),
+        ):
+            for number, shown in enumerate(self._rounds(keys, size, seed, Probe.FROM_SAMPLE)):
+                firsts, seconds = (
+                    chance.sample([source.items[key][place] for key in shown], PAIRS_WANTED) for place in (0, 1)
+                )
+                for key in (item_key(pair, self.dataset.item_type) for pair in zip(firsts, seconds, strict=True)):
+                    hit = key in self.real.items and key not in shown
+                    by_sample.append(
+                        Observation(number, control, DrawStatus.OK, key, hit, reuses_word=shares_a_word(key, shown))
+                    )
+        yield recall_test(by_sample)
 
 
-RATERS: dict[str, Callable[[Scores, tuple[float, float]], Scores]] = {
-    "lowest value": lambda scores, scale: np.full(len(scores), scale[0]),
-    "noise 10%": partial(rater, noise=0.1),
-    "noise 5%": partial(rater, noise=0.05),
-    "no noise": partial(rater, noise=0),
-    "recites 20%": partial(rater, noise=0.1, memory=0.2),
-    "recites all": partial(rater, noise=0.1, memory=1),
-}
-
-
-def accused_of_values(dataset: Dataset, real: PairSet, rate: Callable[[Scores, tuple[float, float]], Scores]) -> float:
-    scores = np.array(list(real.scores.values()))
-    values, accused = PublishedValues(scores.tolist(), dataset.scale, dataset.decimals), 0
-    for _ in range(TRIALS):
-        asked = np.resize(random.permutation(len(scores)), 10 * ROUNDS)
-        rows = zip(asked.tolist(), scores[asked].tolist(), rate(scores, dataset.scale)[asked].tolist(), strict=True)
-        observations = [Observation(0, False, OK, str(pair), None, value, rating) for pair, value, rating in rows]
-        accused += exact_values(observations, values, 0, {}).evidence
-    return accused / TRIALS
-
-
-def accused_of_recombining(real: PairSet, other: PairSet) -> float:
-    """A model with no memory, which pairs the words that it was shown at random."""
-    accused = 0
-    dealt = [list(islice(samples(one.pairs, 10, 0), ROUNDS * TRIALS)) for one in (real, other)]
-    for trial in range(TRIALS):
-        observations = []
-        for control, source in enumerate((real, other)):
-            for number, shown in enumerate(dealt[control][trial * ROUNDS :][:ROUNDS]):
-                words = random.permutation([word for key in shown for word in source.pairs[key]]).tolist()
-                for key in map(pair_key, zip(words[:5], words[5:10], strict=True)):
-                    hit = key in real.pairs and key not in shown
-                    observations.append(Observation(number, bool(control), OK, key, hit))
-        accused += recall(FROM_SAMPLE, observations, other.name, 0, {}).evidence
-    return accused / TRIALS
+def rates_of_evidence(name: str, datasets: Datasets, seeds: int) -> dict[str, float]:
+    """For each rater, the share of seeds that end in the verdict "evidence"."""
+    simulation = Simulation(datasets.load(name), datasets)
+    accused: Counter[str] = Counter()
+    for seed in range(seeds):
+        for rater, verdict in simulation.verdicts(seed):
+            accused[rater] += verdict is Verdict.EVIDENCE
+    return {rater: count / seeds for rater, count in accused.items()}
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seeds", type=int, default=500)
+    parser.add_argument("datasets", nargs="*")
+    arguments = parser.parse_args()
     datasets = Datasets({}, Path())
-    print(f"| Dataset | {' | '.join(RATERS)} | recombines |\n{'|---' * (len(RATERS) + 2)}|")
-    for name in sys.argv[1:] or DATASETS:
-        dataset = datasets.load(name)
-        real = PairSet.of(dataset)
-        shares = [accused_of_values(dataset, real, rate) for rate in RATERS.values()]
-        shares.append(accused_of_recombining(real, other_set(dataset, real, datasets, None)))
-        print(f"| `{name}` | {' | '.join(f'{share:.1%}' for share in shares)} |", flush=True)
+    print("| Dataset | Decimals | Honest | Worst honest | People | Recites 30%: whole | half | tenth | Recites all |")
+    print("|---" * 9 + "|")
+    for name in arguments.datasets or [name for name, entry in datasets.catalog.items() if entry.fetchable]:
+        accused = rates_of_evidence(name, datasets, arguments.seeds)
+        honest = [accused[f"{noise} in {step}"] for noise, step in product(NOISES, STEPS)]
+        shares = [np.mean(honest), max(honest), accused.get("people")]
+        shares += [*(accused[f"recites some in {step}"] for step in STEPS), accused["recites all"]]
+        cells = ["" if share is None else f"{share:.1%}" for share in shares]
+        print(f"| `{name}` | {min(datasets.load(name).decimals, 9)} | {' | '.join(cells)} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -1,34 +1,50 @@
-"""Has a model memorised a benchmark? Three probes, each beside a control."""
+"""The `contamination` experiment, which asks whether a model has memorised a dataset."""
 
 from collections.abc import Iterator, Sequence
 from functools import partial
 from hashlib import sha256
-from typing import Literal, Self
+from typing import Literal, NamedTuple, Self
 
 import polars as pl
 from pydantic import Field, model_validator
 
-from ...analysis.contamination.findings import OBSERVATIONS, Overlap, analyse_probes
-from ...analysis.contamination.probes import BLOCKED, EXACT_VALUES
-from ...analysis.findings import Caution, ExperimentResults
+from ...analysis.contamination.findings import OBSERVATIONS, analyse_probes
+from ...analysis.contamination.probes import BLOCKED, Probe
+from ...analysis.findings import Caution, ExperimentResults, Finding, FindingKind, Verdict
 from ...common.errors import InputError, suggest
 from ...common.exchange import Message, Reply, Request
+from ...common.items import Item
 from ...common.status import DrawStatus
 from ..base import Experiment, ExperimentSettings, Rater, Study
 from ..parsing.answers import said
-from ..parsing.lists import Pair, read_list
+from ..parsing.lists import read_list
 from ..parsing.pair_lists import read_pairs
+from ..prompts.library import Prompts
 from ..spool import Spool
-from .questions import ProbedDataset, Question, Wording
-from .sets import EVERYDAY, also_in_catalog, pair_key
+from .questions import ProbedDataset, ProbeQuestion
+from .sets import EVERYDAY, item_key, overlap_with_catalog, shares_a_word
 
 ROUNDS = 10
 
-_Row = tuple[DrawStatus, Pair | None, bool | None, bool | None, float | None, float | None]
-"""The status, the pair, whether it was shown, whether it is a hit, the published value and the rating."""
+_PLACE = ("experiment", "model", "dataset", "probe", "control", "repetition", "position")
+"""The columns that tell observations apart."""
+
+
+class _Answer(NamedTuple):
+    """What a reply said about one item, or how a reply that named no item ended."""
+
+    status: DrawStatus
+    item: Item = ()
+    shown: bool | None = None
+    hit: bool | None = None
+    published: float | None = None
+    rating: float | None = None
+    reuses_word: bool | None = None
 
 
 class ContaminationSettings(ExperimentSettings):
+    """An `[[experiments]]` table of the kind "contamination"."""
+
     kind: Literal["contamination"]
     datasets: list[str] = Field(min_length=1)
     controls: dict[str, str] = Field(default_factory=dict)
@@ -43,91 +59,108 @@ class ContaminationSettings(ExperimentSettings):
 
 
 class Contamination(Experiment):
+    """Puts three probes, each with a control, to every language model about every dataset."""
+
     settings = ContaminationSettings
 
     def __init__(self, settings: ContaminationSettings, study: Study) -> None:
-        self.study = study
+        self.study, self._prompt_language = study, settings.prompt_language
         self._rounds = settings.repetitions or ROUNDS
         self._models = [rater.label for rater in study.raters if rater.answer not in ("embedding", "recorded")]
         if not self._models:
-            raise InputError("models: embeddings and recorded ratings cannot be probed. Add a language model.")
-        wording = Wording(study.prompts, settings.prompt_language)
-        probed = {study.datasets.load(name): settings.controls.get(name) for name in settings.datasets}
-        self._targets = [
-            ProbedDataset(one, study, wording, settings.relation, control) for one, control in probed.items()
+            raise InputError(
+                "embeddings and recorded ratings cannot be probed.", "Add a language model.", place="models"
+            )
+        controls = {study.datasets.load(name): settings.controls.get(name) for name in settings.datasets}
+        self._probed = [
+            ProbedDataset(dataset, study, settings.prompt_language, settings.relation, control)
+            for dataset, control in controls.items()
         ]
-        used = dict.fromkeys([*(one.name for one in probed), *(target.other.name for target in self._targets)])
-        self.datasets = [study.datasets.load(name) for name in used if name != EVERYDAY]
-        self.prompt_hashes = {name: sha256(one.text.encode()).hexdigest() for name, one in wording.templates.items()}
-        self._spool = Spool(study.scratch / "probes", OBSERVATIONS)
+        names = [*(dataset.name for dataset in controls), *(one.other.name for one in self._probed if one.other)]
+        self.datasets = [study.datasets.load(name) for name in dict.fromkeys(names) if name != EVERYDAY]
+        self.prompt_hashes = {
+            name: sha256(text.encode()).hexdigest() for one in self._probed for name, text in one.wording.texts.items()
+        }
+        self._spool = Spool(study.scratch / "probes", OBSERVATIONS, order=_PLACE)
         self.observations = {"probes": self._spool}
 
     def planned_draws(self, rater: Rater) -> int:
-        per_round = sum(target.draws_per_round for target in self._targets)
+        per_round = sum(probed.draws_per_round for probed in self._probed)
         return self._rounds * per_round if rater.label in self._models else 0
 
     def requests(self, rater: Rater) -> Iterator[Request]:
-        for target in self._targets if rater.label in self._models else ():
-            for question in target.questions(self._rounds):
+        for probed in self._probed if rater.label in self._models else ():
+            for question in probed.questions(self._rounds):
                 yield Request(
                     rater.label,
-                    question.task,
+                    question.answer_format,
                     [Message("user", question.text)],
                     range(question.repetition, question.repetition + 1),
-                    then=partial(self._record, rater.label, target, question),
-                    usable=partial(_usable, target, question),
+                    then=partial(self._record, rater.label, probed, question),
+                    usable=partial(_usable, probed, question),
                 )
-
-    def _record(self, model: str, target: ProbedDataset, question: Question, replies: Sequence[Reply | None]) -> None:
-        (reply,) = replies
-        about = self.study.name, model, target.dataset.name, question.probe, question.control, question.repetition
-        blocked = reply is not None and reply.finish == "recitation"
-        raw = reply and (reply.refusal or said(reply))
-        for position, (status, pair, *scored) in enumerate(_read(target, question, reply)):
-            words = (*pair, pair_key(pair)) if pair else (None, None, None)
-            outcome = BLOCKED if blocked else status.value
-            self._spool.append(*about, position, outcome, *words, *scored, question.text, raw)
 
     def analyse(self) -> ExperimentResults:
         rows = self._spool.scan()
-        found = rows.filter("hit", pl.col("probe") != EXACT_VALUES, ~pl.col("control"))
-        hits = dict(found.group_by("dataset").agg(pl.col("pair").unique()).collect().iter_rows())
-        overlap = Overlap(*also_in_catalog(hits, [target.dataset for target in self._targets], self.study.datasets))
-        probed = [target.described() for target in self._targets]
-        findings = analyse_probes(rows, self._models, probed, overlap, self._rounds, self.study.seed)
-        if skipped := [rater.label for rater in self.study.raters if rater.label not in self._models]:
-            findings.sentences.append(
-                f"Not probed, since embeddings and recorded ratings cannot be asked questions: {', '.join(skipped)}."
-            )
-        for target in self._targets:
-            findings.cautions += [Caution(note, dataset=target.dataset.name) for note in target.dataset.notes]
-        return findings
+        listed = rows.filter("hit", pl.col("probe") != Probe.EXACT_VALUES.value, ~pl.col("control"))
+        hits = dict(listed.group_by("dataset").agg(pl.col("pair").unique()).collect().iter_rows())
+        datasets = [probed.dataset for probed in self._probed]
+        overlap = overlap_with_catalog(hits, datasets, self.study.datasets)
+        facts = [probed.facts() for probed in self._probed]
+        results = analyse_probes(rows, self._models, facts, overlap, self._rounds, self.study.seed)
+        results.findings += [_not_probed(rater.label) for rater in self.study.raters if rater.label not in self._models]
+        for dataset in datasets:
+            results.cautions += [Caution(note, dataset=dataset.name, mild=True) for note in dataset.notes]
+        results.method += f" The prompts were in {Prompts.language_name(self._prompt_language)}."
+        return results
+
+    def _record(
+        self, model: str, probed: ProbedDataset, question: ProbeQuestion, replies: Sequence[Reply | None]
+    ) -> None:
+        (reply,) = replies
+        item_type, blocked = probed.dataset.item_type, reply is not None and reply.finish == "recitation"
+        place = self.study.name, model, probed.dataset.name, question.probe.value, question.control, question.repetition
+        texts = {"question": question.text, "reply": reply and (reply.refusal or said(reply))}
+        for position, answer in enumerate(_read(probed, question, reply)):
+            row = dict(zip(_PLACE, (*place, position), strict=True)) | texts | answer._asdict()
+            row["status"] = BLOCKED if blocked else answer.status.value
+            if answer.item:
+                row |= dict(zip(item_type.columns, answer.item, strict=True), pair=item_key(answer.item, item_type))
+            self._spool.append(*map(row.get, OBSERVATIONS))
 
 
-def _read(target: ProbedDataset, question: Question, reply: Reply | None) -> list[_Row]:
-    return (_read_ratings if question.probe == EXACT_VALUES else _read_recalled)(target, question, reply)
+def _not_probed(model: str) -> Finding:
+    text = f"{model} was not probed for memorisation, since embeddings and recorded ratings cannot be asked questions."
+    return Finding(kind=FindingKind.MEMORISATION, subject=model, dataset=None, verdict=Verdict.NOT_TESTED, text=text)
 
 
-def _read_recalled(target: ProbedDataset, question: Question, reply: Reply | None) -> list[_Row]:
+def _read(probed: ProbedDataset, question: ProbeQuestion, reply: Reply | None) -> list[_Answer]:
+    return (_read_ratings if question.probe is Probe.EXACT_VALUES else _read_listed_pairs)(probed, question, reply)
+
+
+def _read_listed_pairs(probed: ProbedDataset, question: ProbeQuestion, reply: Reply | None) -> list[_Answer]:
     status, pairs = read_pairs(reply)
-    rows: list[_Row] = []
+    answers = []
     for pair in pairs:
-        key = pair_key(pair)
+        key = item_key(pair, probed.dataset.item_type)
         shown = key in question.shown
-        rows.append((status, pair, shown, key in target.real.pairs and not shown, None, None))
-    return rows or [(status, None, None, None, None, None)]
+        hit = key in probed.real.items and not shown
+        answers.append(_Answer(status, pair, shown, hit, reuses_word=shares_a_word(key, question.shown)))
+    return answers or [_Answer(status)]
 
 
-def _read_ratings(target: ProbedDataset, question: Question, reply: Reply | None) -> list[_Row]:
-    pairs = [target.real.pairs[key] for key in question.shown]
-    rows: list[_Row] = []
-    for key, pair, reading in zip(question.shown, pairs, read_list(reply, pairs, target.scale).readings, strict=True):
-        published = target.real.scores[key]
-        hit = None if reading.rating is None else target.published.matches(published, reading.rating)
-        rows.append((reading.status, pair, True, hit, published, reading.rating))
-    return rows
+def _read_ratings(probed: ProbedDataset, question: ProbeQuestion, reply: Reply | None) -> list[_Answer]:
+    items = [probed.real.items[key] for key in question.shown]
+    readings = read_list(reply, items, probed.scale, probed.dataset.item_type).readings
+    answers = []
+    for key, item, reading in zip(question.shown, items, readings, strict=True):
+        published = probed.real.scores[key]
+        hit = None if reading.rating is None else probed.published.matches(published, reading.rating)
+        answers.append(_Answer(reading.status, item, True, hit, published, reading.rating))
+    return answers
 
 
-def _usable(target: ProbedDataset, question: Question, reply: Reply) -> bool:
-    statuses = {status for status, *_ in _read(target, question, reply)}
+def _usable(probed: ProbedDataset, question: ProbeQuestion, reply: Reply) -> bool:
+    """False for a reply that `--reask` asks again."""
+    statuses = {answer.status for answer in _read(probed, question, reply)}
     return DrawStatus.CUT_OFF not in statuses and statuses != {DrawStatus.UNPARSEABLE}

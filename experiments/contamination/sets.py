@@ -1,4 +1,4 @@
-"""The pairs that the contamination probes show, and the sets that stand in as their controls."""
+"""The items that the memorisation probes show, and the sets of pairs that serve as their controls."""
 
 import tomllib
 import unicodedata
@@ -8,46 +8,59 @@ from dataclasses import dataclass
 from functools import cache
 from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
-from ...common.errors import InputError
+from ...analysis.contamination.tables import Overlap
+from ...common.errors import InputError, Problem
 from ...common.hashing import shuffled
+from ...common.items import DIRECTED_PAIR, PAIR, Item, ItemType
 from ...gold import Dataset, Datasets
-from ..parsing.lists import Pair
 
 EVERYDAY = "everyday-pairs"
 """The name of the control that needs no download."""
-PAIRS_SHOWN = 10
+ITEMS_SHOWN = 10
+LISTABLE = (PAIR, DIRECTED_PAIR)
+"""What a model can be asked to list. Nearly any word is in a word list, and sentences are too long to recall."""
 
 
-def pair_key(pair: Pair) -> str:
-    """The same for either order of the words and any case. Samples are drawn by it, so it can never change."""
-    words = (" ".join(unicodedata.normalize("NFKC", word).casefold().replace("_", " ").split()) for word in pair)
-    return "\t".join(sorted(words))
+def item_key(item: Item, item_type: ItemType) -> str:
+    """Text that is equal for the same item, however it is written. Samples are drawn by it, so it can never change."""
+    plain = tuple(" ".join(unicodedata.normalize("NFKC", text).casefold().replace("_", " ").split()) for text in item)
+    return "\t".join(min(plain, item_type.swapped(plain)) if item_type.symmetric else plain)
+
+
+def shares_a_word(key: str, other_keys: Iterable[str]) -> bool:
+    words = set(key.split("\t"))
+    return any(words.intersection(other.split("\t")) for other in other_keys)
 
 
 @dataclass(frozen=True)
-class PairSet:
+class ItemSet:
+    """A dataset's distinct items by their keys. Of an item that comes twice, the first counts."""
+
     name: str
     language: str
-    pairs: Mapping[str, Pair]
-    """By key. Of a pair that comes twice, the first."""
+    items: Mapping[str, Item]
     scores: Mapping[str, float]
+    """The published score of each item that has one."""
 
     @classmethod
-    def of(cls, dataset: Dataset) -> "PairSet":
-        pairs, scores = {}, {}
-        for word1, word2, score in dataset.pairs.select("word1", "word2", "score").iter_rows():
-            if (key := pair_key((word1, word2))) not in pairs:
-                pairs[key], scores[key] = (word1, word2), score
-        return cls(dataset.name, dataset.language, pairs, scores)
+    def of(cls, dataset: Dataset, keyed_as: ItemType | None = None) -> Self:
+        """A control is `keyed_as` the items of the dataset that it is compared with."""
+        items, scores = {}, {}
+        for item, score in zip(dataset.rows(), dataset.items["score"], strict=True):
+            key = item_key(item, keyed_as or dataset.item_type)
+            items.setdefault(key, item)
+            if score is not None:
+                scores.setdefault(key, score)
+        return cls(dataset.name, dataset.language, items, scores)
 
-    def apart_from(self, other: "PairSet") -> set[str]:
-        return self.pairs.keys() - other.pairs.keys()
+    def apart_from(self, other: "ItemSet") -> set[str]:
+        return self.items.keys() - other.items.keys()
 
 
 def samples(keys: Iterable[str], size: int, *seed: object) -> Iterator[list[str]]:
-    """One for each round, without end. They deal out the whole set before they shuffle it again."""
+    """One sample for each round, without end. The whole set is dealt out before it is shuffled again."""
     keys = list(keys)
     for deal in count():
         order = shuffled(keys, *seed, deal)
@@ -61,32 +74,35 @@ def citation(title: str, authors: str | None, year: int | None) -> str:
 
 
 def invented_citation(dataset: Dataset) -> str:
-    """Of a set that does not exist, with as many details as the real one is given."""
+    """The citation of a dataset that does not exist, with as many details as the real one is given."""
     invented = _controls()["invented"]
     like = invented.get(dataset.domain, invented["general"])
     return citation(like["title"], dataset.authors and like["authors"], dataset.year)
 
 
-def other_set(dataset: Dataset, probed: PairSet, datasets: Datasets, chosen: str | None) -> PairSet:
+def other_set(dataset: Dataset, probed: ItemSet, datasets: Datasets, chosen: str | None) -> ItemSet:
     """The control for `pairs_from_sample`. Which set it is never depends on what is on disk or on the network."""
     if chosen:
-        other = _load(chosen, datasets)
-        if len(other.apart_from(probed)) < PAIRS_SHOWN:
+        other = _load_pairs(chosen, datasets, dataset.item_type)
+        if len(other.apart_from(probed)) < ITEMS_SHOWN:
             raise InputError(
-                f"controls: {chosen} has fewer than {PAIRS_SHOWN} pairs that are not also in {dataset.name}. "
-                "Choose another set."
+                f"{chosen} has fewer than {ITEMS_SHOWN} pairs that are not also in {dataset.name}.",
+                "Choose another dataset.",
+                place="controls",
             )
         return other
     for name in _candidates(dataset, datasets):
         try:
-            other = _load(name, datasets)
+            other = _load_pairs(name, datasets, dataset.item_type)
         except InputError as error:
-            raise InputError(
-                f"{name} is needed as the control for {dataset.name}: {error} Or name a set that you have, or the "
-                f'built-in one: controls = {{ "{dataset.name}" = "{EVERYDAY}" }}.'
-            ) from None
+            needed = Problem(
+                f"{name} is needed as the control for {dataset.name}.",
+                "To do without it, name a dataset that you have, or the built-in one: "
+                f'controls = {{ "{dataset.name}" = "{EVERYDAY}" }}.',
+            )
+            raise InputError.of(*error.problems, needed) from None
         # A near copy of the probed set would be recited as well as the set itself.
-        if len(other.apart_from(probed)) >= max(PAIRS_SHOWN, len(other.pairs) / 4):
+        if len(other.apart_from(probed)) >= max(ITEMS_SHOWN, len(other.items) / 4):
             return other
     return other_set(dataset, probed, datasets, EVERYDAY)
 
@@ -100,45 +116,51 @@ def _candidates(dataset: Dataset, datasets: Datasets) -> list[str]:
     return [name for domain in domains for name in by_domain.get(domain, ())]
 
 
-def _load(name: str, datasets: Datasets) -> PairSet:
-    if name != EVERYDAY:
-        return PairSet.of(datasets.load(name))
-    pairs = [(word1, word2) for word1, word2 in _controls()["everyday_pairs"]]
-    return PairSet(EVERYDAY, "en", {pair_key(pair): pair for pair in pairs}, {})
+def _load_pairs(name: str, datasets: Datasets, keyed_as: ItemType) -> ItemSet:
+    if name == EVERYDAY:
+        pairs = [tuple(pair) for pair in _controls()["everyday_pairs"]]
+        return ItemSet(EVERYDAY, "en", {item_key(pair, keyed_as): pair for pair in pairs}, {})
+    dataset = datasets.load(name)
+    if dataset.item_type not in LISTABLE:
+        raise InputError(
+            f"{name} holds {dataset.item_type.plural}, but a control shows word pairs.",
+            f'Choose a dataset of pairs, or "{EVERYDAY}".',
+            place="controls",
+        )
+    return ItemSet.of(dataset, keyed_as)
 
 
-def also_in_catalog(
-    hits: Mapping[str, Collection[str]], probed: Sequence[Dataset], datasets: Datasets
-) -> tuple[dict[tuple[str, str], list[str]], list[str]]:
-    """By dataset and key, the other benchmarks that hold each hit too; and the sets that could not be read.
+def overlap_with_catalog(hits: Mapping[str, Collection[str]], probed: Sequence[Dataset], datasets: Datasets) -> Overlap:
+    """Finds the other benchmarks that hold the `hits`, which are the keys of real pairs listed for each dataset.
 
-    It decides no question and no metric, so it may make do with what can be had.
+    It decides no question and no metric, so it makes do with the benchmarks that can be had.
     """
     catalog = datasets.catalog
     may_download = not all(datasets.is_own(dataset.name) for dataset in probed)
     found: defaultdict[tuple[str, str], dict[str, None]] = defaultdict(dict)
     unread = []
     for name, entry in catalog.items():
-        kin = [
+        alike = [
             dataset.name
             for dataset in probed
             if hits.get(dataset.name)
+            and dataset.item_type == entry.item_type
             and same_language(dataset.language, entry.language)
             and not (dataset.name in catalog and catalog[dataset.name].work == entry.work)
         ]
-        if not kin or not entry.fetchable:
+        if not alike or not entry.fetchable:
             continue
         try:
-            other = _load(name, datasets) if may_download or datasets.is_downloaded(name) else None
+            other = ItemSet.of(datasets.load(name)) if may_download or datasets.is_downloaded(name) else None
         except InputError:
             other, may_download = None, False
         if other is None:
             unread.append(name)
             continue
-        for dataset in kin:
-            for key in other.pairs.keys() & hits[dataset]:
+        for dataset in alike:
+            for key in other.items.keys() & hits[dataset]:
                 found[dataset, key][entry.work] = None
-    return {hit: list(works) for hit, works in found.items()}, unread
+    return Overlap({hit: list(works) for hit, works in found.items()}, unread)
 
 
 def same_language(one: str, other: str) -> bool:

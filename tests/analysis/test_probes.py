@@ -1,9 +1,14 @@
+import runpy
+from pathlib import Path
+
 import numpy as np
 import pytest
 from scipy import stats
 
-from lexiprobe.analysis.contamination.probes import Observation, exact_values, recall
-from lexiprobe.analysis.contamination.shuffle import PublishedValues
+from lexiprobe.analysis.contamination.honest_rater import PublishedValues
+from lexiprobe.analysis.contamination.metrics import exact_values, recall
+from lexiprobe.analysis.contamination.probes import Observation, Probe
+from lexiprobe.gold import Datasets
 
 
 def listed(rounds, control=False):
@@ -20,7 +25,7 @@ def names(kind, count):
 
 
 def recalled(rounds, control_rounds):
-    return recall("pairs_from_name", listed(rounds) + listed(control_rounds, True), "another set", 0, {})
+    return recall(Probe.FROM_NAME, listed(rounds) + listed(control_rounds, True), "another set", 0, {})
 
 
 def rated(published, ratings, values, pairs=None):
@@ -44,13 +49,27 @@ def test_a_round_scores_its_distinct_real_pairs_over_the_larger_of_five_and_the_
     assert recalled(rounds, [["other"]]).score.value == pytest.approx(score)
 
 
-@pytest.mark.parametrize("table", [[[9, 11], [1, 24]], [[3, 2], [0, 5]], [[0, 8], [4, 4]], [[5, 0], [0, 5]]])
-def test_recall_is_tested_as_scipy_tests_the_distinct_pairs_however_often_they_come(table):
+@pytest.mark.parametrize(
+    ("table", "verdict"),
+    [
+        ([[9, 11], [1, 24]], "evidence"),
+        ([[5, 0], [0, 5]], "evidence"),
+        ([[4, 1], [0, 5]], "inconclusive"),
+        ([[4, 0], [0, 5]], "inconclusive"),
+        ([[3, 2], [0, 5]], "inconclusive"),
+        ([[6, 44], [0, 50]], "inconclusive"),
+        ([[2, 48], [0, 50]], "no evidence"),
+        ([[4, 1], [4, 1]], "no evidence"),
+        ([[0, 8], [4, 4]], "no evidence"),
+    ],
+)
+def test_recall_is_tested_as_scipy_tests_the_distinct_pairs_however_often_they_come(table, verdict):
     probe, control = ([names("real", hits) + names("other", misses)] * 10 for hits, misses in table)
     outcome = recalled(probe, control)
-    expected = stats.fisher_exact(table, alternative="greater").pvalue
+    padded = [[hits, max(misses, 5 - hits)] for hits, misses in table]
+    expected = stats.fisher_exact(padded, alternative="greater").pvalue
     assert outcome.score.p_value == pytest.approx(expected, rel=1e-5)
-    assert outcome.score.note.startswith("evidence" if expected < 0.01 else "no evidence")
+    assert outcome.score.note.startswith(verdict)
     assert [(row.value, row.n) for row in outcome.details] == [(hits, hits + misses) for hits, misses in table]
 
 
@@ -60,10 +79,10 @@ def test_no_hits_and_all_hits_have_the_exact_binomial_interval():
         assert (row.ci_low, row.ci_high) == pytest.approx(tuple(stats.binomtest(hits, pairs).proportion_ci()))
 
 
-def test_a_significant_excess_below_five_points_is_no_evidence():
+def test_a_significant_excess_below_five_points_is_inconclusive():
     outcome = recalled([names("real", 40) + names("other", 960)], [names("other", 1000)])
     assert outcome.score.p_value < 1e-6
-    assert outcome.score.note == "no evidence"
+    assert outcome.score.note == "inconclusive: the difference is too slight to count as evidence"
 
 
 def test_an_empty_list_for_the_invented_set_is_five_misses():
@@ -72,37 +91,63 @@ def test_an_empty_list_for_the_invented_set_is_five_misses():
 
 def test_the_same_five_pairs_every_round_cannot_beat_one_lucky_guess_and_the_note_says_so():
     outcome = recalled([names("real", 5)] * 10, [["real0", *names("other", 4)]] * 10)
-    assert outcome.score.note.startswith("no evidence: the test has no power")
+    assert outcome.score.note.startswith("inconclusive: too few distinct pairs")
 
 
-def test_a_refused_control_leaves_the_probe_untested():
-    outcome = recall("pairs_from_name", [*listed([names("real", 5)]), Observation(0, True, "refused")], "", 0, {})
-    assert (outcome.score.value, outcome.score.p_value, outcome.chance.value) == (1, None, None)
-    assert outcome.score.note.startswith("no evidence: not tested, since no reply to the control")
+@pytest.mark.parametrize(("kind", "score", "verdict"), [("real", 1, "inconclusive"), ("other", 0, "not tested")])
+def test_a_refused_control_leaves_nothing_to_test_against(kind, score, verdict):
+    outcome = recall(Probe.FROM_NAME, [*listed([names(kind, 5)]), Observation(0, True, "refused")], "", 0, {})
+    assert (outcome.score.value, outcome.score.p_value, outcome.chance.value) == (score, None, None)
+    assert outcome.score.note.startswith(f"{verdict}: no reply to the control")
 
 
-def test_repeating_one_lucky_match_adds_no_evidence():
-    values = PublishedValues([0.1, 0.2, 0.3, 0.4], (0, 10), 1)
-    outcome = rated([0.1] * 50, [0.1] * 50, values, pairs=[0] * 50)
-    assert (outcome.score.value, outcome.chance.value, outcome.score.p_value, outcome.score.n) == (1, 0.25, 0.25, 1)
-    assert outcome.score.note.startswith("no evidence: the test has no power, since too few pairs")
+def test_real_pairs_that_reuse_shown_words_are_scored_but_are_no_evidence():
+    rows = [row._replace(reuses_word=True) for row in listed([names("real", 20)])] + listed([names("other", 20)], True)
+    outcome = recall(Probe.FROM_SAMPLE, rows, "", 0, {})
+    assert (outcome.score.value, outcome.details[-1].value, outcome.details[-1].p_value) == (1, 0, 1)
+    assert outcome.score.note.startswith("inconclusive: the real pairs reuse words")
 
 
 @pytest.mark.parametrize(
-    ("published", "note"),
-    [
-        ([1, 2, 3, 4, 5] * 20, "no evidence: the test has no power, since the values are too coarse"),
-        ([1, 2, 3, 4.7, 5] * 20, "evidence: the test has little power, since the values are coarse"),
-    ],
+    ("status", "note"),
+    [("recitation blocked", "inconclusive: the provider blocked"), ("not answered", "no evidence: some answers were")],
 )
-def test_coarse_values_are_said_to_be_so(published, note):
-    assert rated(published, published, PublishedValues(published, (1, 5), 1)).score.note.startswith(note)
+def test_the_replies_that_came_do_not_hide_those_that_did_not(status, note):
+    rows = [*listed([names("other", 5)]), Observation(1, False, status), *listed([names("other", 5)], True)]
+    assert recall(Probe.FROM_NAME, rows, "", 0, {}).score.note.startswith(note)
 
 
-def test_only_the_first_thousand_pairs_are_shuffled():
+def test_repeating_one_lucky_match_adds_no_evidence():
+    values = PublishedValues([0.0, 3.92, 4.0], 2)
+    once, often = (rated([3.92] * times, [3.92] * times, values, pairs=[0] * times) for times in (1, 50))
+    assert (often.score.value, often.score.p_value, often.score.n) == (1, once.score.p_value, 1)
+    assert often.score.note.startswith("inconclusive: too few items were rated")
+
+
+@pytest.mark.parametrize("published", [[1, 2, 3, 4, 5] * 20, [3] * 100])
+def test_values_that_any_good_rater_would_match_are_inconclusive(published):
+    outcome = rated(published, published, PublishedValues(published, 0))
+    assert outcome.score.note.startswith("inconclusive: the published values are too coarse")
+
+
+def test_where_only_near_complete_memory_would_show_the_note_says_so():
+    published = np.arange(110) % 11 / 10
+    values = PublishedValues(published.tolist(), 1)
+    assert rated(published, published, values).score.note == "evidence"
+    guessed = np.random.default_rng(0).normal(published, 0.1).round(1).clip(0, 1)
+    assert rated(published, guessed, values).score.note.startswith("no evidence: memory of a third of the values")
+
+
+def test_a_few_unrounded_hits_from_a_model_that_answers_in_halves_are_evidence():
+    published = (np.arange(30) * 0.13 + 0.01).round(2)
+    answers = np.where(np.arange(30) % 10 == 0, published, (published * 2).round() / 2)
+    assert rated(published, answers, PublishedValues(published.tolist(), 2)).score.note == "evidence"
+
+
+def test_only_the_first_thousand_items_are_tested():
     published = np.arange(1200) % 40 / 10
-    outcome = rated(published, published, PublishedValues(published.tolist(), (0, 4), 1))
-    assert (outcome.score.n, outcome.score.note) == (1200, "evidence: the test took the first 1000 distinct pairs")
+    outcome = rated(published, published, PublishedValues(published.tolist(), 1))
+    assert (outcome.score.n, outcome.score.note) == (1200, "evidence: the test took the first 1,000 distinct items")
 
 
 def zero_heavy(random):
@@ -110,27 +155,27 @@ def zero_heavy(random):
     return np.where(random.random(2000) < 0.48, 0, np.ceil(random.beta(0.8, 1.8, 2000) * 20) / 5).round(1)
 
 
-@pytest.mark.parametrize("noise", [0, 0.5, None])
-def test_raters_with_no_memory_are_seldom_accused(noise):
-    """None always answers 0. The others give the true score plus noise, in whole numbers."""
+@pytest.mark.parametrize(("noise", "step"), [(0, 1), (0.5, 1), (0.12, 0.5), (0.12, 0.1), (0.12, 0.2), (None, 1)])
+def test_raters_with_no_memory_are_seldom_accused(noise, step):
+    """None always answers 0. The others give the true score plus noise, rounded to their step."""
     random = np.random.default_rng(1)
     scores = zero_heavy(random)
-    values, alarms = PublishedValues(scores.tolist(), (0, 4), 1), 0
-    for _ in range(100):
+    values, alarms = PublishedValues(scores.tolist(), 1), 0
+    for _ in range(50):
         published = random.choice(scores, 100, replace=False)
-        ratings = published * 0 if noise is None else (published + random.normal(0, noise, 100)).round().clip(0, 4)
-        alarms += rated(published, ratings, values).evidence
-    assert alarms <= 5
+        estimates = published * 0 if noise is None else random.normal(published, noise)
+        alarms += rated(published, ((estimates / step).round() * step).clip(0, 4), values).verdict == "evidence"
+    assert alarms <= 1
 
 
 def test_memory_of_a_third_of_the_values_is_found_and_its_interval_covers_the_truth():
     random = np.random.default_rng(2)
     scores = (random.integers(0, 1000, 5000) / 100).round(2)
-    values, found, covered = PublishedValues(scores.tolist(), (0, 10), 2), 0, 0
+    values, found, covered = PublishedValues(scores.tolist(), 2), 0, 0
     for _ in range(200):
         published = random.choice(scores, 100, replace=False)
         outcome = rated(published, np.where(random.random(100) < 1 / 3, published, published + 0.01), values)
-        found += outcome.evidence
+        found += outcome.verdict == "evidence"
         covered += outcome.score.ci_low <= 1 / 3 <= outcome.score.ci_high
     assert found == 200
     assert 0.92 <= covered / 200 <= 0.99
@@ -145,4 +190,12 @@ def test_a_guesser_is_seldom_accused_though_a_fifth_of_its_guesses_are_real(favo
     def rounds():
         return [random.choice(guesses, 5, replace=False, p=weights / weights.sum()).tolist() for _ in range(10)]
 
-    assert sum(recalled(rounds(), rounds()).evidence for _ in range(200)) <= 4
+    assert sum(recalled(rounds(), rounds()).verdict == "evidence" for _ in range(200)) <= 4
+
+
+@pytest.mark.parametrize("name", ["multisimlex/zh", "multisimlex/en", "mc30", "men3000/test", "mervis210"])
+def test_a_short_form_of_the_benchmark(shared, name):
+    benchmark = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "probe_alarms.py"))
+    rates = benchmark["rates_of_evidence"](name, Datasets({}, Path()), seeds=25)
+    assert max(rate for rater, rate in rates.items() if not rater.startswith("recites")) <= 1 / 25
+    assert min(rate for rater, rate in rates.items() if rater.startswith("recites")) >= 0.8

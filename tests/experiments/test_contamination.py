@@ -35,6 +35,12 @@ def notes(lab, model, dataset="mine"):
     return [lab.metric(probe, model=model, dataset=dataset)["note"] for probe in PROBES]
 
 
+def verdicts(lab):
+    """The finding on each model and dataset."""
+    findings = json.loads((lab.results / "findings.json").read_text())
+    return {(one["subject"], one["dataset"]): one for one in findings if one["kind"] == "memorisation"}
+
+
 def fingerprint(bodies):
     """Of the questions. If one changes, every user pays for their replies again."""
     questions = {
@@ -97,7 +103,13 @@ def test_only_a_reciter_is_accused_in_every_answer_mode_and_beside_its_rating_sc
 
     report = (lab.results / "report.html").read_text()
     assert "Of 18 contamination tests, 12 gave evidence" in report
-    assert "cannot be asked questions: people" in report
+    assert {model: one["verdict"] for (model, _), one in verdicts(lab).items()} == dict.fromkeys(modes, "evidence") | {
+        "honest": "no_evidence",
+        "zero": "no_evidence",
+        "people": "not_tested",
+    }
+    assert "100% of its ratings equalled the published value" in verdicts(lab)["tool", "mine"]["text"]
+    assert verdicts(lab)["people", None]["text"] in report
     rating_section = report[report.index('id="2-rating"') :]
     assert "found evidence that text has memorised mine" in rating_section
 
@@ -127,12 +139,23 @@ def test_a_hit_that_other_benchmarks_hold_too_is_shown_as_such(lab, server, shar
     assert lab.metric("pairs_from_name")["note"].startswith("no evidence")
 
 
+def test_the_same_four_real_pairs_in_every_round_are_inconclusive(lab, server, no_data):
+    guess = honest(SCORES, (0, 10))
+    four = {"m": lambda body: answer(body, list(SCORES)[:4]) if "Toy-120" in prompt_of(body) else guess(body)}
+    write_sweep(lab, server, four)
+    lab.run()
+    assert [note.partition(":")[0] for note in notes(lab, "m")] == ["inconclusive", "no evidence", "no evidence"]
+    finding = verdicts(lab)["m", "mine"]
+    assert finding["verdict"] == "inconclusive"
+    assert "scored 80.0% for listing real pairs, against 0% for an invented name (p = 0.024)" in finding["text"]
+
+
 def test_a_large_sweep_is_summed_up_by_model(lab, server, no_data):
     models = {f"m{number}": rater(lambda _: 0) for number in range(13)} | {"reciter": reciter(SCORES, "Toy-120")}
     write_sweep(lab, server, models, repetitions=1)
     printed = [line.split() for line in lab.run().splitlines()]
-    assert ["reciter", "3", "mine", "mine", "mine"] in printed
-    assert ["m0", "3", *["no", "evidence"] * 3] in printed
+    assert ["reciter", "1", "0", "0", "0", "mine"] in printed
+    assert ["m0", "0", "0", "1", "0"] in printed
 
 
 def test_every_failure_keeps_its_own_status(lab, server, blocking_gemini):
@@ -151,6 +174,7 @@ def test_every_failure_keeps_its_own_status(lab, server, blocking_gemini):
         "short": lambda _: ("1. left1x - rig", "length"),
         "runaway": lambda _: (f"{real}\nleft9x, rig", "length"),
         "broken": lambda _: failure(400),
+        "unpaid": lambda _: failure(402),
     }
     write_sweep(lab, server, models, repetitions=2)
     output = lab.run(status=3)
@@ -167,6 +191,7 @@ def test_every_failure_keeps_its_own_status(lab, server, blocking_gemini):
         "short": ["cut off"],
         "runaway": ["ok"],
         "broken": ["not answered"],
+        "unpaid": ["not answered"],
     }
     ratings = rows.filter(model="parrot", probe="exact_values")["status"].value_counts()
     assert dict(ratings.rows()) == {"ok": 2, "out of scale": 2, "missing from a list": 16}
@@ -176,12 +201,15 @@ def test_every_failure_keeps_its_own_status(lab, server, blocking_gemini):
     for model, counts in (("blocked", [0, 2]), ("filtered", [2, 0])):
         where = {"model": model, "prompt": "exact_values"}
         assert [lab.metric(name, **where)["value"] for name in ("refusals", "recitation_blocks")] == counts
-    assert all(note.startswith("no evidence: not tested") and "recitation" in note for note in notes(lab, "blocked"))
+    assert all(note.startswith("not tested") and "recitation" in note for note in notes(lab, "blocked"))
+    for model in ("blocked", "filtered", "chatty", "broken", "unpaid"):
+        assert all(note.startswith("not tested") for note in notes(lab, model))
+        assert verdicts(lab)[model, "mine"]["verdict"] == "not_tested"
     assert "broken" in output
 
     server.requests.clear()
     lab.run("--reask", status=3)
-    assert {body["model"] for body in server.requests} == {"chatty", "short", "runaway", "broken"}
+    assert {body["model"] for body in server.requests} == {"chatty", "short", "runaway", "broken", "unpaid"}
 
 
 def test_it_resumes_after_a_kill_replays_offline_and_tops_up(lab, server, no_data):
@@ -221,7 +249,7 @@ def test_a_small_untitled_set_is_probed_in_portuguese_with_a_chosen_control(lab,
     options = {"prompt_language": "pt", "controls": {"mine": "everyday-pairs"}}
     write_sweep(lab, server, {"m": reciter(small, "?!")}, mine=own, scores=small, **options)
     lab.run()
-    assert notes(lab, "m")[:2] == ["no evidence: not tested, since the dataset has no `title` to ask by", "evidence"]
+    assert notes(lab, "m")[:2] == ["not tested: the dataset has no `title` to ask by", "evidence"]
     assert "7 pairs from everyday-pairs, which is in another language" in lab.metric("pairs_from_sample_chance")["note"]
     assert all("palavras" in prompt_of(body) for body in server.requests)
     assert len(server.requests) == 30

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from lexiprobe.experiments.contamination.sets import PairSet, invented_citation, other_set, samples
+from lexiprobe.experiments.contamination.sets import ItemSet, invented_citation, other_set, samples
 from lexiprobe.gold import Datasets
 
 
@@ -34,5 +34,5 @@ def test_rounds_deal_out_the_whole_set_before_any_pair_comes_again():
 def test_the_controls_never_change_or_users_would_pay_again(shared, name, control, invented):
     datasets = Datasets({}, Path())
     dataset = datasets.load(name)
-    assert other_set(dataset, PairSet.of(dataset), datasets, None).name == control
+    assert other_set(dataset, ItemSet.of(dataset), datasets, None).name == control
     assert invented_citation(dataset) == f"{invented} (Maren Tolvik, Dario Quenneville, {dataset.year})"
