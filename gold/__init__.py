@@ -1,14 +1,19 @@
-"""Human-rated word pairs: the catalog, the file reader, and alignment across languages."""
+"""The items to be rated and their human scores: the catalog, the user's own files, and alignment across languages."""
 
 from .catalog.download import downloads_folder
 from .catalog.entries import CatalogEntry, find_entry
 from .dataset import Dataset, Parallel, item_schema
 from .datasets import Datasets
+from .dimensions import dimension_name
 from .languages import language_name, language_tag
+from .overlap import Overlap, find_overlap
 from .settings import DatasetFile, Encoding, Language, RecordedFile
-from .tables.reader import read_pairs
+from .source import SourceTable
+from .tables.errors import TableError
+from .tables.opening import guess_item
+from .tables.reader import ParsedFile, read_dataset_file
 from .tables.recorded import RecordedRatings, read_recorded
-from .tables.table import RawTable, Row, read_table
+from .tables.table import read_table
 from .tables.text import read_text
 
 __all__ = [
@@ -18,17 +23,22 @@ __all__ = [
     "Datasets",
     "Encoding",
     "Language",
+    "Overlap",
     "Parallel",
-    "RawTable",
+    "ParsedFile",
     "RecordedFile",
     "RecordedRatings",
-    "Row",
+    "SourceTable",
+    "TableError",
+    "dimension_name",
     "downloads_folder",
     "find_entry",
+    "find_overlap",
+    "guess_item",
     "item_schema",
     "language_name",
     "language_tag",
-    "read_pairs",
+    "read_dataset_file",
     "read_recorded",
     "read_table",
     "read_text",

@@ -1,4 +1,4 @@
-"""Datasets by name: the user's own first, then the catalog's."""
+"""Finds and loads datasets by name: the user's own first, then the catalog's."""
 
 from collections.abc import Mapping
 from difflib import get_close_matches
@@ -8,24 +8,23 @@ import polars as pl
 
 from ..common.errors import InputError
 from ..common.hashing import digest
-from .alignment import align
+from .alignment import align, origin
 from .catalog.download import fetch
-from .catalog.entries import CatalogEntry, catalog, find_entry
+from .catalog.entries import CatalogEntry, catalog, find_entry, norms_for, sharing_scores
 from .catalog.formats import read_entry
 from .dataset import Dataset, Parallel
 from .settings import DatasetFile
 from .tables.numbers import decimals
-from .tables.reader import read_pairs
+from .tables.reader import read_dataset_file
 
-_DESCRIPTION = {"language", "scale", "relation", "title", "authors", "year", "domain"}
-
-
-def _with_sd(pairs: pl.DataFrame) -> pl.DataFrame:
-    return pairs.select("id", "word1", "word2", "score", pl.lit(None, pl.Float64).alias("sd"), "pos", "raters")
+_DESCRIPTION = {"language", "scale", "relation", "dimension", "title", "authors", "year", "domain"}
 
 
 class Datasets:
-    """`own` are the sweep's tables, whose paths start at `folder`. `offline` forbids downloads over a network."""
+    """The datasets that a sweep can name. Each is loaded once.
+
+    `own` are the sweep's tables, whose paths start at `folder`. `offline` forbids downloads over a network.
+    """
 
     def __init__(self, own: Mapping[str, DatasetFile], folder: Path, *, offline: bool = False) -> None:
         self._own, self._folder, self._offline = own, folder, offline
@@ -44,20 +43,30 @@ class Datasets:
         return self.is_own(name) or bool(entry and entry.fetchable and all(file.is_local() for file in entry.files))
 
     def entry(self, name: str) -> CatalogEntry:
+        """The catalog's entry of that name or alias. Raises InputError, with the names that may have been meant."""
         if entry := find_entry(name):
             return entry
         if parts := [entry.name for entry in catalog().values() if entry.work == name]:
-            raise InputError(f"the dataset {name!r} comes in parts. Name one: {', '.join(parts)}.")
+            raise InputError(f"the dataset {name!r} comes in parts.", f"Name one: {', '.join(parts)}.")
         names = {known.lower(): known for known in [*catalog(), *self._own]}
         if nearest := get_close_matches(name.lower(), names, n=1):
-            hint = f"Did you mean {names[nearest[0]]!r}?"
+            cure = f"Did you mean {names[nearest[0]]!r}?"
         else:
-            hint = "`lexiprobe datasets list` shows the catalog, and a [datasets.NAME] table adds a file of your own."
-        raise InputError(f"no dataset is named {name!r}. {hint}")
+            cure = "`lexiprobe datasets list` shows the catalog, and a [datasets.NAME] table adds a file of your own."
+        raise InputError(f"no dataset is named {name!r}.", cure)
 
     def canonical_name(self, name: str) -> str:
         """The one name that all of a dataset's names share: "mc30" for "mc30/table1"."""
         return name if self.is_own(name) else self.entry(name).name
+
+    def sharing_scores(self, name: str) -> set[str]:
+        """The other catalog sets that hold some of the same published scores: its subsets, its whole, its copies."""
+        entry = self._describing_entry(name) if self.is_own(name) else find_entry(name)
+        return {other for other in sharing_scores(entry) if not self.is_own(other)} if entry else set()
+
+    def norms_for(self, dimension: str, language: str) -> list[CatalogEntry]:
+        """The catalog's single words that people rated on this dimension in this language, the largest set first."""
+        return norms_for(dimension, language)
 
     def load(self, name: str) -> Dataset:
         name = self.canonical_name(name)
@@ -66,59 +75,85 @@ class Datasets:
         return self._loaded[name]
 
     def align(self, source: Dataset, target: Dataset) -> pl.DataFrame:
-        """id, word1, word2, score, pos, target_word1, target_word2 and target_score, for the pairs that both have."""
+        """For the items that both have: id, the item's columns, score and pos, then the target's as `target_…`."""
         return align(source, target, self._original)
+
+    def origin(self, dataset: Dataset) -> tuple[str, pl.Series]:
+        """The name of the dataset that this one translates, or its own, and each item's id there or null."""
+        if self.is_own(dataset.name):
+            return origin(dataset, self._original)
+        return dataset.parallel.to if dataset.parallel else dataset.name, dataset.items["id"]
 
     def _original(self, translation: Dataset, name: str) -> Dataset:
         if self.is_own(name) and not self.is_own(translation.name):
-            raise InputError(f"[datasets.{name}] hides the catalog set that {translation.name} translates. Rename it.")
+            cause = f"[datasets.{name}] hides the catalog set that {translation.name} translates."
+            raise InputError(cause, "Rename it.")
         return self.load(name)
 
-    def _from_file(self, name: str) -> Dataset:
+    def _describing_entry(self, name: str) -> CatalogEntry | None:
+        """The catalog set after which a file of the user's is named.
+
+        A table that is complete by itself may be older than that set's entry. If it took the entry's title, its
+        contamination prompts would change and be paid for again. So only the catalog's first sets describe such a one.
+        """
         file, entry = self._own[name], catalog().get(name)
+        is_complete = file.language is not None and file.scale is not None
+        return entry if entry and (entry.in_first_release or not is_complete) else None
+
+    def _from_file(self, name: str) -> Dataset:
+        file, entry = self._own[name], self._describing_entry(name)
         if entry:
-            file = file.model_copy(update=entry.model_dump(include=_DESCRIPTION - file.model_fields_set))
-        if file.language is None or file.scale is None:
-            lacking = 'language = "en"' if file.language is None else "scale = [0, 10]"
-            raise InputError(f"[datasets.{name}] lacks its {lacking.split()[0]}. Add a line such as {lacking}.")
-        if file.parallel_by and not file.parallel_to:
-            raise InputError(f"[datasets.{name}] has parallel_by but no parallel_to. Name the dataset it translates.")
-        reading = read_pairs(file, file.resolve(self._folder))
+            known = entry.model_dump(include=_DESCRIPTION | {"item"})
+            known["scale"] = entry.scale[::-1] if entry.scale and entry.reversed else entry.scale
+            file = file.model_copy(update={key: known[key] for key in known.keys() - file.model_fields_set})
+        if file.language is None:
+            raise InputError(f"[datasets.{name}] lacks its language.", 'Add a line such as language = "en".')
+        parsed = read_dataset_file(file, self._folder)
+        item = parsed.item_type.name
+        if item == "pair" and file.scores != "none" and file.scale is None:
+            raise InputError(f"[datasets.{name}] lacks its scale.", "Add a line such as scale = [0, 10].")
+        if item == "pair" and file.dimension:
+            raise InputError(
+                f"[datasets.{name}] has a dimension, but holds pairs.",
+                'For single words, set item = "word". For pairs, `relation` says what is rated.',
+            )
         return Dataset(
             name=name,
             language=file.language,
-            scale=file.scale,
+            item_type=parsed.item_type,
             relation=file.relation or "similarity",
-            items=_with_sd(reading.pairs),
-            sha256=reading.sha256,
-            decimals=decimals(reading.pairs["score"]),
-            fixed_raters=reading.fixed_raters,
-            has_ids=reading.has_ids,
+            dimension=file.dimension or ("entailment" if item == "directed-pair" else None),
+            scale=file.ends,
+            reversed=file.reversed,
+            items=parsed.items,
+            sha256=parsed.sha256,
+            decimals=decimals(parsed.items["score"]),
+            fixed_raters=parsed.fixed_raters,
+            has_ids=parsed.has_ids,
             title=file.title,
             authors=file.authors,
             year=file.year,
             domain=file.domain or "general",
             bibtex=entry.bibtex if entry and file.title == entry.title else None,
             parallel=Parallel(file.parallel_to, file.parallel_by) if file.parallel_to else None,
-            notes=reading.notes,
+            notes=parsed.notes,
+            source=parsed.source,
         )
 
     def _from_catalog(self, entry: CatalogEntry) -> Dataset:
         if not entry.fetchable:
-            raise InputError(
-                " ".join(filter(None, [f"{entry.name} cannot be downloaded.", entry.note, entry.how_to_get]))
-            )
-        pairs = read_entry(entry, [fetch(file, entry.name, offline=self._offline) for file in entry.files])
+            raise InputError(f"{entry.name} cannot be downloaded. {entry.note or ''}".strip(), entry.how_to_get)
+        items = read_entry(entry, [fetch(file, entry.name, offline=self._offline) for file in entry.files])
         hashes = [file.sha256 for file in entry.files]
         return Dataset(
             name=entry.name,
-            **entry.model_dump(include=_DESCRIPTION),
-            items=_with_sd(pairs),
+            **entry.model_dump(include=_DESCRIPTION | {"reversed", "fixed_raters", "bibtex"}, exclude_none=True),
+            item_type=entry.item_type,
+            items=items,
             sha256=hashes[0] if len(hashes) == 1 else digest(*hashes).hex(),
-            decimals=decimals(pairs["score"]),
-            fixed_raters=entry.fixed_raters,
+            decimals=decimals(items["score"]),
             has_ids=True,
-            bibtex=entry.bibtex,
             parallel=Parallel(entry.parallel_to, "id") if entry.parallel_to else None,
-            notes=(entry.note,) if entry.note else (),
+            notes=entry.notes,
+            warnings=(entry.warning,) if entry.warning else (),
         )

@@ -1,13 +1,17 @@
-"""The tables of a sweep file that point at files of word pairs."""
+"""The tables of a sweep file that describe a file of the user's own."""
 
 import codecs
 import os
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, StrictInt
+from pydantic import AfterValidator, Field, FiniteFloat, PlainSerializer, PlainValidator, StrictInt, model_validator
 
-from ..common.settings import Relation, Scale, Settings
+from ..common.items import ItemName
+from ..common.settings import Relation, Settings
+from .dataset import Scores
+from .dimensions import dimension_name
+from .frames import GivenFrame, given_frame, is_frame
 from .languages import language_tag
 
 
@@ -19,18 +23,80 @@ def _known_encoding(name: str) -> str:
     return codecs.lookup(name).name
 
 
+def _two_ends(ends: tuple[float, float]) -> tuple[float, float]:
+    if ends[0] == ends[1]:
+        raise ValueError("a scale has two different ends, such as [0, 10]")
+    return ends
+
+
+def _wanted_values(value: Any) -> Any:
+    values = value if isinstance(value, list) else [value]
+    if not values or not all(isinstance(one, str | int | float) for one in values):
+        raise ValueError('give the value that the column must have, such as "gpt", or a list of values')
+    return value
+
+
 ColumnName = Annotated[StrictInt, Field(ge=1)] | str
 """A column's header, or its position counted from 1."""
 Encoding = Annotated[str, AfterValidator(_known_encoding)]
 Language = Annotated[str, AfterValidator(language_tag)]
+Frame = Annotated[GivenFrame, PlainValidator(given_frame), PlainSerializer(repr, when_used="json")]
+
+
+class ItemColumns(Settings):
+    """The columns that hold an item's words and contexts."""
+
+    word: ColumnName | None = None
+    word1: ColumnName | None = None
+    word2: ColumnName | None = None
+    context: ColumnName | None = None
+    context1: ColumnName | None = None
+    context2: ColumnName | None = None
+
+    def of_items(self) -> dict[str, ColumnName]:
+        """Those that were given."""
+        return {role: name for role in ItemColumns.model_fields if (name := getattr(self, role)) is not None}
+
+
+class Columns(ItemColumns):
+    """The `columns` of a dataset."""
+
+    score: ColumnName | None = None
+    sd: ColumnName | None = None
+    """The standard deviation of the raters' scores."""
+    id: ColumnName | None = None
+    pos: ColumnName | None = None
+    raters: list[ColumnName] | None = None
+    """Each rater's column. Without `score`, an item's score is their mean."""
+    rater: ColumnName | None = None
+    """Where each rater's score has a row of its own, the column that says whose it is."""
+
+
+class RecordedColumns(ItemColumns):
+    """The `columns` of a table of recorded ratings."""
+
+    score: ColumnName | Annotated[list[ColumnName], Field(min_length=1)] | None = None
+    """One column, or one for each repetition."""
+    repetition: ColumnName | None = None
+    """Where each repetition has a row of its own, the column that says which it is."""
 
 
 class TableFile(Settings):
-    """A table on disk. All but `path` are for what the file leaves ambiguous."""
+    """The keys that a dataset and recorded ratings share. Most are needed only where the file is ambiguous."""
 
     path: str = Field(min_length=1)
+    frame: Frame | None = None
+    """In Python, a Polars or pandas frame in place of `path`."""
+    item: ItemName | None = None
+    """What a row holds. Default: a pair or, in lexiprobe's own results, whatever they hold."""
+    scale: Annotated[tuple[FiniteFloat, FiniteFloat], AfterValidator(_two_ends)] | None = None
+    """The scores that mean the least and the most: [5, 1] is a scale that runs backwards."""
+    where: dict[str, Annotated[Any, AfterValidator(_wanted_values)]] | None = None
+    """Keeps only the rows that have these values in these columns."""
     sheet: str | None = None
     """Which sheet of a workbook."""
+    header: bool | None = None
+    """Whether the first row holds the names of the columns."""
     encoding: Encoding | None = None
     """For text that is not Unicode, such as "cp1252"."""
     separator: Literal[",", ";", "\t", " ", "|", ":"] | None = None
@@ -40,29 +106,41 @@ class TableFile(Settings):
     pos_suffix: Literal["strip", "keep"] | None = None
     """What to do with endings such as the -n of sun-n."""
 
+    @model_validator(mode="before")
+    @classmethod
+    def _take_a_frame_for_the_path(cls, table: Any) -> Any:
+        table = {"frame": table} if is_frame(table) else table
+        if not isinstance(table, dict) or table.get("frame") is None:
+            return table
+        if table.get("path", "frame") != "frame":
+            raise ValueError("give either `path` or `frame`, not both.")
+        return table | {"path": "frame"}
+
+    @property
+    def ends(self) -> tuple[float, float] | None:
+        """The lowest and the highest score."""
+        return (min(self.scale), max(self.scale)) if self.scale else None
+
+    @property
+    def reversed(self) -> bool:
+        return self.scale != self.ends
+
     def resolve(self, folder: Path) -> Path:
+        if self.frame:
+            return Path(self.path)
         return folder / os.path.expanduser(self.path)  # noqa: PTH111 (Path's own raises on Excel's "~$" files)
-
-
-class Columns(Settings):
-    word1: ColumnName | None = None
-    word2: ColumnName | None = None
-    score: ColumnName | None = None
-    id: ColumnName | None = None
-    pos: ColumnName | None = None
-    raters: list[ColumnName] | None = None
-    """Each rater's column. Without `score`, a pair's score is their mean."""
-    rater: ColumnName | None = None
-    """Where each rater's score has a row of its own, the column that says whose it is."""
 
 
 class DatasetFile(TableFile):
     """A `[datasets.NAME]` table. One named after a catalog set takes what it leaves out from the catalog."""
 
     language: Language | None = None
-    scale: Scale | None = None
     relation: Relation | None = None
-    """Default: similarity."""
+    """What is rated in a pair. Default: similarity."""
+    dimension: Annotated[str, AfterValidator(dimension_name)] | None = None
+    """What is rated in an item that is not a pair. It chooses the default prompt."""
+    scores: Scores = "all"
+    """Which items people have rated."""
     columns: Columns = Columns()
     title: str | None = None
     authors: str | None = None
@@ -72,16 +150,15 @@ class DatasetFile(TableFile):
     parallel_to: str | None = None
     """The dataset that this one translates."""
     parallel_by: Literal["row", "id"] | None = None
-    """How its pairs are matched with that dataset's. Default: by id where both have ids, else by row."""
+    """How its items are matched with that dataset's. Default: by id where both have ids, else by row."""
 
-
-class RecordedColumns(Settings):
-    word1: ColumnName | None = None
-    word2: ColumnName | None = None
-    score: ColumnName | Annotated[list[ColumnName], Field(min_length=1)] | None = None
-    """One column, or one for each repetition."""
-    repetition: ColumnName | None = None
-    """Where each repetition has a row of its own, the column that says which it is."""
+    @model_validator(mode="after")
+    def _refuse_keys_that_disagree(self) -> Self:
+        if self.parallel_by and not self.parallel_to:
+            raise ValueError("it has parallel_by but no parallel_to. Name the dataset that it translates.")
+        if self.scores == "none" and (self.columns.score or self.columns.raters):
+            raise ValueError('scores = "none" says that nothing is rated, but `columns` names scores. Remove one.')
+        return self
 
 
 class RecordedFile(TableFile):
@@ -89,4 +166,3 @@ class RecordedFile(TableFile):
 
     provider: Literal["recorded"]
     columns: RecordedColumns = RecordedColumns()
-    scale: Scale | None = None

@@ -1,24 +1,29 @@
-"""Pinned files, downloaded once into the user's cache folder."""
+"""Downloads the catalog's files, checks them, and keeps them in the user's cache folder."""
 
+import logging
 import os
 from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
 from urllib.parse import quote, unquote, urlsplit
-from uuid import uuid4
 
 import httpx
 from platformdirs import user_cache_path
 
 from ...common.errors import InputError
+from ...common.files import write_whole
 
 HOST = "https://raw.githubusercontent.com"
 MIRROR = "LEXIPROBE_DATA_MIRROR"
 TIMEOUT_SECONDS = 30
 
+_log = logging.getLogger(__name__)
+
 
 @dataclass(frozen=True)
 class PinnedFile:
+    """A file at a fixed commit on GitHub, with the size and checksum that it must have."""
+
     path: str
     """OWNER/REPO/COMMIT/PATH"""
     size: int
@@ -30,10 +35,11 @@ class PinnedFile:
 
     @property
     def copy(self) -> Path:
+        """Where it is kept on this machine."""
         return downloads_folder() / f"{self.sha256[:16]}-{self.path.rpartition('/')[2]}"
 
     def has_copy(self) -> bool:
-        """Checked at every use, so a copy that has been edited or damaged is downloaded again."""
+        """Whether a sound copy is kept. One that has been edited or damaged does not count."""
         try:
             return sha256(self.copy.read_bytes()).hexdigest() == self.sha256
         except OSError:
@@ -50,12 +56,13 @@ def downloads_folder() -> Path:
 
 
 def fetch(source: PinnedFile, name: str, *, offline: bool) -> Path:
-    """The checked copy. Nothing is written until the whole file has arrived and matches."""
+    """Gives the path of a checked copy. Nothing is written until the whole file has arrived and matches."""
     if source.has_copy():
         return source.copy
     mirror = _mirror()
     if offline and not isinstance(mirror, Path):
-        raise InputError(f"{name} has not been downloaded. With a network, run: lexiprobe datasets fetch {name}")
+        raise InputError(f"{name} has not been downloaded.", f"With a network, run: lexiprobe datasets fetch {name}")
+    _log.info("Downloading %s (%d bytes) for %s", source.path, source.size, name)
     try:
         data = _read(mirror, source)
     except (OSError, httpx.HTTPError, httpx.InvalidURL) as error:
@@ -64,7 +71,11 @@ def fetch(source: PinnedFile, name: str, *, offline: bool) -> Path:
         raise _failure(name, mirror, f"the file is cut short, at {len(data):,} of {source.size:,} bytes")
     if sha256(data).hexdigest() != source.sha256:
         raise _failure(name, mirror, "the file is corrupt: its sha256 checksum is not the catalog's")
-    _keep(data, source.copy)
+    try:
+        write_whole(source.copy, data)
+    except OSError as error:
+        cause = f"a download cannot be saved in {source.copy.parent}: {error.strerror}."
+        raise InputError(cause, "Set XDG_CACHE_HOME to another folder.") from None
     return source.copy
 
 
@@ -76,7 +87,7 @@ def _mirror() -> Path | str:
 
 
 def _read(mirror: Path | str, source: PinnedFile) -> bytes:
-    """Stops once it has more than the pinned size."""
+    """The file's bytes. Reading stops as soon as there are more than there should be."""
     if isinstance(mirror, Path):
         with (mirror / source.path).open("rb") as file:
             return file.read(source.size + 1)
@@ -103,22 +114,8 @@ def _cause(error: Exception) -> str:
 def _failure(name: str, mirror: Path | str, cause: str) -> InputError:
     where = mirror if isinstance(mirror, Path) else mirror.rpartition("@")[2]  # A URL may start with a password.
     cure = (
-        f"Try again, or set {MIRROR} to a mirror's folder or URL" if mirror == HOST else f"Check {MIRROR}, or try again"
+        f"Try again, or set {MIRROR} to a mirror's folder or URL."
+        if mirror == HOST
+        else f"Check {MIRROR}, or try again."
     )
-    return InputError(f"{name} could not be downloaded from {where}: {cause}. Nothing of it was kept. {cure}.")
-
-
-def _keep(data: bytes, path: Path) -> None:
-    """Many jobs may share the folder, so the file takes its name only once it is whole."""
-    draft = path.with_name(f".{uuid4().hex}.part")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            draft.write_bytes(data)
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
-    except OSError as error:
-        raise InputError(
-            f"a download cannot be saved in {path.parent}: {error.strerror}. Set XDG_CACHE_HOME to another folder."
-        ) from None
+    return InputError(f"{name} could not be downloaded from {where}: {cause}. Nothing of it was kept.", cure)

@@ -1,4 +1,4 @@
-"""The benchmarks that are known by name."""
+"""What the catalog says about each public dataset, read from the TOML files beside this one."""
 
 import re
 import tomllib
@@ -8,14 +8,20 @@ from pathlib import Path
 from typing import Any, Literal
 from unicodedata import normalize
 
-from ...common.items import PAIR, ItemType
+from ...common.items import ITEM_TYPES, PAIR_IN_ONE_CONTEXT, ItemName, ItemType
 from ...common.phrases import with_and
 from ...common.settings import Relation, Scale, Settings
+from ..dimensions import dimension_name
 from ..settings import Columns
 from .download import PinnedFile
 
+_FIRST_RELEASE = "pairs.toml"
+_FILES = (_FIRST_RELEASE, "more-pairs.toml", "norms.toml", "contexts.toml")
+
 
 class CatalogEntry(Settings):
+    """One public dataset: what it holds, whose it is, and how its files are read."""
+
     name: str
     work: str
     """The same for all the parts and translations of one benchmark."""
@@ -24,31 +30,55 @@ class CatalogEntry(Settings):
     authors: str
     year: int
     language: str
-    domain: str
-    relation: Relation
-    scale: Scale
-    pairs: int | None = None
-    """None where the catalog has no file to count them in."""
+    domain: str = "general"
+    item: ItemName = "pair"
+    relation: Relation | None = None
+    """What is rated in a pair, with or without its context."""
+    dimension: str | None = None
+    """What is rated in any other item."""
+    scale: Scale | None = None
+    """None for a scale without ends."""
+    reversed: bool = False
+    """Whether a low score means more."""
+    items: int | None = None
+    """How many it has. None where the catalog has no file to count them in."""
     licence: str | None = None
     """None where the source states none."""
     homepage: str = ""
     doi: str | None = None
     bibtex: str
     note: str | None = None
+    warning: str | None = None
+    """A flaw that changes what results on this set mean."""
     parallel_to: str | None = None
-    """The set that it translates, pair for pair by id."""
+    """The set that it translates, item for item by id."""
+    subset_of: str | None = None
+    """The catalog set that holds all of its items, with the same scores."""
+    copy_of: str | None = None
+    """The catalog set whose scores it repeats in another form, such as on another scale or without the contexts."""
+    partial: bool = False
+    """Whether it is only a part of a published set that the catalog does not have."""
+    third_party: bool = False
+    """Whether its files come from a copy that someone other than its authors keeps."""
     fixed_raters: bool = False
+    """Whether each position in an item's list of raters is the same person throughout."""
+    in_first_release: bool = False
 
     files: tuple[PinnedFile, ...] = ()
-    format: Literal["punuy", "multisimlex", "table"] = "punuy"
+    format: Literal["punuy", "multisimlex", "table", "hyperlex", "scws", "cosimlex", "rawc", "wic"] = "punuy"
     columns: Columns = Columns()
     """For a table."""
+    separator: str | None = None
+    """For a table in a text file."""
+    header: bool = True
+    """Whether a table's first row is its header."""
+    underscores_for_spaces: bool = False
     code: str = ""
     """What Multi-SimLex calls the language."""
     skip_raters: int = 0
-    """How many values at the start of each list of raters are no ratings, such as a row number."""
+    """How many values at the start of each list of raters are not ratings, such as a row number."""
     panels: bool = False
-    """Lists of raters of different lengths come from different people."""
+    """Whether lists of raters that differ in length come from different people."""
     rotated_rows: tuple[tuple[int, ...], ...] = ()
     """Rows out of order: each holds the pair that belongs in the next, and the last holds the first's."""
     pos_blocks: dict[str, int] | None = None
@@ -56,7 +86,24 @@ class CatalogEntry(Settings):
 
     @property
     def item_type(self) -> ItemType:
-        return PAIR
+        if self.format == "cosimlex":
+            return PAIR_IN_ONE_CONTEXT
+        return next(item_type for item_type in ITEM_TYPES if item_type.name == self.item)
+
+    @property
+    def pairs(self) -> int | None:
+        """How many items it has, if each is two words."""
+        return self.items if len(self.item_type.word_columns) == 2 else None
+
+    @property
+    def is_third_party_copy(self) -> bool:
+        """The punuy collection, too, gathers other people's sets."""
+        return self.fetchable and (self.third_party or self.format == "punuy")
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        part = "It is only a part of the published set, so results on it cannot be compared with published ones."
+        return tuple(filter(None, [part if self.partial else None, self.note]))
 
     @property
     def fetchable(self) -> bool:
@@ -75,26 +122,45 @@ class CatalogEntry(Settings):
 def catalog() -> Mapping[str, CatalogEntry]:
     sources = {key: PinnedFile(**source) for key, source in _read("sources.toml").items()}
     entries = {}
-    for work, shared in _read("catalog.toml").items():
-        for name, own in shared.pop("sets").items():
-            fields = shared | own
-            citation, authors = fields.pop("citation"), fields["authors"]
-            entries[name] = CatalogEntry.model_validate(
-                fields
-                | {
-                    "name": name,
-                    "work": work,
-                    "authors": with_and(authors),
-                    "doi": citation.get("doi"),
-                    "bibtex": _bibtex({"author": " and ".join(authors), "year": fields["year"]} | citation, authors[0]),
-                    "files": [sources[key] for key in fields.get("files", ())],
-                }
-            )
-    return entries
+    for file in _FILES:
+        for work, shared in _read(file).items():
+            for name, own in shared.pop("sets").items():
+                known = {"name": name, "work": work, "in_first_release": file == _FIRST_RELEASE}
+                entries[name] = _entry(known | shared | own, sources)
+    return dict(sorted(entries.items(), key=lambda named: named[1].work.lower()))
+
+
+def _entry(fields: dict[str, Any], sources: Mapping[str, PinnedFile]) -> CatalogEntry:
+    citation, authors = fields.pop("citation"), fields["authors"]
+    return CatalogEntry.model_validate(
+        fields
+        | {
+            "authors": with_and(authors),
+            "doi": citation.get("doi"),
+            "bibtex": _bibtex({"author": " and ".join(authors), "year": fields["year"]} | citation, authors[0]),
+            "files": [sources[key] for key in fields.get("files", ())],
+        }
+    )
 
 
 def find_entry(name: str) -> CatalogEntry | None:
     return catalog().get(name) or next((entry for entry in catalog().values() if name in entry.aliases), None)
+
+
+def norms_for(dimension: str, language: str) -> list[CatalogEntry]:
+    wanted = ("word", dimension_name(dimension), language.partition("-")[0])
+    found = [entry for entry in catalog().values() if (entry.item, entry.dimension, entry.language) == wanted]
+    return sorted(found, key=lambda entry: -(entry.items or 0))
+
+
+def sharing_scores(entry: CatalogEntry) -> set[str]:
+    """The sets that go back to the same published scores as this one."""
+    return {other.name for other in catalog().values() if other is not entry and _whole(other) is _whole(entry)}
+
+
+def _whole(entry: CatalogEntry) -> CatalogEntry:
+    source = entry.subset_of or entry.copy_of
+    return _whole(catalog()[source]) if source else entry
 
 
 def _read(name: str) -> dict[str, Any]:

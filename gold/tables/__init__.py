@@ -1,1 +1,5 @@
-"""Reads a user's own file, in whatever layout it was saved."""
+"""Reads a user's own table, in the layout that it happens to have.
+
+`table` turns the file into cells of text, `header` and `grid` tell the data from what stands around it, `words` and
+`scores` decide what each column holds, and `reader` and `recorded` put those steps together.
+"""

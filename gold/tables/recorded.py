@@ -1,4 +1,4 @@
-"""Ratings that were made elsewhere."""
+"""Reads ratings that were made elsewhere, and finds each item of a dataset among them."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
@@ -9,98 +9,146 @@ from pathlib import Path
 import polars as pl
 
 from ...common.errors import InputError
-from ...common.items import PAIR
+from ...common.items import Item, ItemType
 from ..dataset import Dataset
 from ..settings import RecordedFile
 from . import vocabulary
-from .grid import Column, Grid, listed
-from .reader import check_distinct, check_widths, mostly_repeated, open_grid
-from .scores import find_averages, numbered_series, numeric_columns, read_numbers
+from .grid import Column, Grid, listed, values_in
+from .item_columns import check_distinct, check_widths
+from .opening import open_items
+from .reader import mostly_repeated
+from .results import results_column
+from .score_columns import find_averages, numbered_series, numeric_columns
+from .scores import read_numbers
 from .table import MAX_CELLS
-from .words import find_words, read_words
+from .words import read_items
 
-Pair = tuple[str, str]
 Ratings = tuple[float | None, ...]
-"""One for each repetition. None is a blank cell."""
+"""An item's rating in each repetition. None is a blank cell."""
+_Rows = dict[Item, list[Ratings]]
+"""Each item's ratings, once for each time that the table holds the item."""
 
 
 @dataclass(frozen=True, eq=False)
-class RecordedRatings:
-    sha256: str
-    scale: tuple[float, float] | None
-    """As declared. Ratings outside it are kept, for the experiment to count."""
-    repetitions: int
-    notes: tuple[str, ...]
-    _copies: dict[Pair, list[Ratings]]
+class _Index:
+    """Finds an item by its exact text, then in any case, and then, where that is allowed, with its words swapped."""
 
-    def lookup(self, word1: str, word2: str, occurrence: int = 0) -> Ratings | None:
-        """A pair's ratings, or None if the table lacks it. The exact words come first, then any case, then any order.
+    item_type: ItemType
+    exact: _Rows
 
-        Where a dataset holds a pair twice, `occurrence` 1 is its second row in the table, if it has one.
-        """
-        for pair in ((word1, word2), (word2, word1)):
-            if copies := self._copies.get(pair) or self._caseless.get(_fold(pair)):
-                return copies[min(occurrence, len(copies) - 1)]
+    def find(self, item: Item, occurrence: int, *, may_swap: bool) -> Ratings | None:
+        for order in (item, self.item_type.swapped(item)) if may_swap and self.item_type.symmetric else (item,):
+            if rows := self.exact.get(order) or self._loose.get(self._loosely(order)):
+                return rows[min(occurrence, len(rows) - 1)]
         return None
 
-    def lookup_all(self, pairs: Iterable[Pair]) -> list[Ratings | None]:
-        """`lookup` for each of a dataset's pairs, in the dataset's order."""
-        seen: Counter[Pair] = Counter()
-        found = []
-        for pair in pairs:
-            found.append(self.lookup(*pair, seen[pair]))
-            seen[pair] += 1
-        return found
+    @cached_property
+    def _loose(self) -> _Rows:
+        loose: _Rows = {}
+        for item, rows in self.exact.items():
+            loose.setdefault(self._loosely(item), []).extend(rows)
+        return loose
+
+    def _loosely(self, item: Item) -> Item:
+        """In lower case, and without the marks around the word in its context, which each source writes its own way."""
+        contexts = [vocabulary.without_marks(context) for context in self.item_type.contexts(item)]
+        return tuple(text.casefold() for text in (*self.item_type.words(item), *contexts))
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class RecordedRatings:
+    """A table of ratings that stands in for a model."""
+
+    item_type: ItemType
+    sha256: str
+    scale: tuple[float, float] | None
+    """The lowest and highest rating, as declared. Ratings outside it are kept, for the experiment to count."""
+    repetitions: int
+    notes: tuple[str, ...]
+    _by_dataset: dict[str | None, _Index]
+    """lexiprobe's own results say which dataset each rating belongs to. Any other table is all under None."""
 
     def check_fits(self, dataset: Dataset) -> None:
-        if dataset.item_type != PAIR:
-            raise InputError(f"its table holds pairs, but {dataset.name} holds {dataset.item_type.plural}.")
+        """Raises InputError if the table holds another type of item than the dataset does."""
+        if dataset.item_type.columns != self.item_type.columns:
+            raise InputError(
+                f"the recorded table holds {self.item_type.plural} ({', '.join(self.item_type.columns)}), but "
+                f"{dataset.name} holds {dataset.item_type.plural} ({', '.join(dataset.item_type.columns)}).",
+                "Correct the model's `item` and `columns`, or leave it out of this experiment's `models`.",
+            )
 
     def ratings_for(self, dataset: Dataset) -> list[Ratings | None]:
+        """The ratings of each of the dataset's items, or None for an item that the table lacks."""
         self.check_fits(dataset)
-        return self.lookup_all((item[0], item[1]) for item in dataset.rows())
+        return self.lookup_all(dataset.rows(), dataset.name, may_swap=dataset.item_type.symmetric)
 
-    @cached_property
-    def _caseless(self) -> dict[Pair, list[Ratings]]:
-        folded: defaultdict[Pair, list[Ratings]] = defaultdict(list)
-        for pair, copies in self._copies.items():
-            folded[_fold(pair)] += copies
-        return dict(folded)
+    def lookup_all(
+        self, items: Iterable[Item], dataset: str | None = None, *, may_swap: bool = True
+    ) -> list[Ratings | None]:
+        """An item that is asked for twice gets its second row in the table, if it has one."""
+        indexes = [self._by_dataset[dataset]] if dataset in self._by_dataset else self._by_dataset.values()
+        seen: Counter[Item] = Counter()
+        found = []
+        for item in items:
+            found.append(next(filter(None, (one.find(item, seen[item], may_swap=may_swap) for one in indexes)), None))
+            seen[item] += 1
+        return found
+
+    def lookup(self, *item: str) -> Ratings | None:
+        return self.lookup_all([item])[0]
 
 
-def _fold(pair: Pair) -> Pair:
-    return pair[0].casefold(), pair[1].casefold()
-
-
-def read_recorded(settings: RecordedFile, folder: Path) -> RecordedRatings:
-    names = settings.columns
+def read_recorded(file: RecordedFile, folder: Path) -> RecordedRatings:
+    names = file.columns
     named = names.score if isinstance(names.score, list) else [] if names.score is None else [names.score]
-    grid = open_grid(settings, settings.resolve(folder), [names.word1, names.word2, *named])
-    words = find_words(grid, names.word1, names.word2)
+    grid, layout = open_items(file, folder, named, always_scored=True)
+    item_type, own_results = layout.item_type, results_column(grid)
     if names.repetition is None:
         label = next((column for column in grid.columns if vocabulary.names_the_repetition(column.header)), None)
     else:
         label = grid.column(names.repetition)
-    scores = [grid.column(name) for name in named] or _find_scores(grid, [*words, *filter(None, [label])])
-    check_distinct(grid, [*words, *scores])
-    check_widths(grid, words, scores)
+    taken = [*layout.distinct(grid), *filter(None, [label])]
+    scores = [grid.column(name) for name in named or filter(None, [own_results])] or _find_ratings(grid, taken)
+    check_distinct(grid, [*layout.distinct(grid), *scores])
+    check_widths(grid, layout.words(grid), scores)
 
-    pairs = read_words(grid, words, settings).drop("pos")
-    ratings = pl.DataFrame(
-        {str(column.position): read_numbers(grid, column, settings.decimal, settings.scale) for column in scores}
+    items = read_items(grid, layout, file).drop("pos")
+    ratings = pl.DataFrame({str(c.position): read_numbers(grid, c, file.decimal, file.ends) for c in scores})
+    if file.scale and file.reversed:
+        ratings = ratings.select((sum(file.scale) - pl.all()).round(12).name.keep())
+        grid.notes.append(f"Its scale runs backwards, so each rating was subtracted from {sum(file.scale):g}.")
+    is_long = own_results == "rating" if own_results else mostly_repeated(items, item_type)
+    if is_long and not own_results:
+        _check_one_condition(grid, items, item_type)
+    places = _repetition_of_each_row(grid, items, ratings, label) if is_long else None
+    datasets = (
+        grid.column("dataset").cells if own_results else pl.repeat(None, items.height, dtype=pl.String, eager=True)
     )
-    if mostly_repeated(pairs):
-        _check_one_condition(grid, pairs)
-        copies = _from_long_rows(grid, pairs, ratings, label)
-    else:
-        copies = defaultdict[Pair, list[Ratings]](list)
-        for pair, row in zip(pairs.iter_rows(), ratings.iter_rows(), strict=True):
-            copies[pair].append(row)
-    repetitions = len(next(iter(copies.values()))[0])
-    return RecordedRatings(grid.table.sha256, settings.scale, repetitions, tuple(grid.notes), dict(copies))
+    repetitions = ratings.width if places is None else places.n_unique()
+    by_dataset = {}
+    for name in datasets.unique(maintain_order=True):
+        own = datasets.eq_missing(name)
+        if places is None:
+            rows = _from_wide_rows(items.filter(own), ratings.filter(own))
+        else:
+            rows = _from_long_rows(items.filter(own), ratings.to_series().filter(own), places.filter(own), repetitions)
+        if is_long and not own_results and sum(len(copies) > 1 for copies in rows.values()) * 2 > len(rows):
+            raise grid.error(
+                f"most {item_type.plural} have several rows for one value of {label}.",
+                'Keep the rows of one model and prompt, such as where = { model = "gpt" }.',
+            )
+        by_dataset[name] = _Index(item_type, rows)
+    return RecordedRatings(
+        item_type=item_type,
+        sha256=grid.table.sha256,
+        scale=file.ends,
+        repetitions=repetitions,
+        notes=tuple(grid.notes),
+        _by_dataset=by_dataset,
+    )
 
 
-def _find_scores(grid: Grid, taken: list[Column]) -> list[Column]:
+def _find_ratings(grid: Grid, taken: list[Column]) -> list[Column]:
     """Such tables often hold the human score too, under the plainest name. So no header is trusted to choose."""
     columns = numeric_columns(grid, taken + [c for c in grid.columns if vocabulary.names_a_condition(c.header)])
     repeats = [group for stem, group in numbered_series(columns).items() if vocabulary.stem_names_repetitions(stem)]
@@ -110,49 +158,54 @@ def _find_scores(grid: Grid, taken: list[Column]) -> list[Column]:
         averages = find_averages(columns)
         if all(column in repeats[0] or column in averages for column in columns):
             return repeats[0]
-    example = f"[{', '.join(c.option for c in repeats[0])}]" if repeats else columns[-1].option
+    example = f"[{', '.join(column.option for column in repeats[0])}]" if repeats else columns[-1].option
     raise grid.error(
-        f"{listed(columns)} could each hold the ratings. Name one, or one for each repetition, such as "
-        f"columns = {{ score = {example} }}."
+        f"{listed(columns)} could each hold the ratings.",
+        f"Name one, or one for each repetition, such as columns = {{ score = {example} }}.",
     )
 
 
-def _check_one_condition(grid: Grid, pairs: pl.DataFrame) -> None:
+def _check_one_condition(grid: Grid, items: pl.DataFrame, item_type: ItemType) -> None:
     for column in grid.columns:
-        if vocabulary.names_a_condition(column.header) and pairs.hstack([column.cells]).n_unique() > pairs.n_unique():
+        if vocabulary.names_a_condition(column.header) and items.hstack([column.cells]).n_unique() > items.n_unique():
             raise grid.error(
-                f"its pairs are rated under several values of {column}, which are not repetitions. "
-                "Save a file for each."
+                f"its {item_type.plural} are rated under several values of {column}, which are not repetitions: "
+                f"{values_in(column.cells)}.",
+                f'Keep one, such as where = {{ {column.option} = "{column.cells[0] or ""}" }}.',
             )
 
 
-def _from_long_rows(
-    grid: Grid, pairs: pl.DataFrame, ratings: pl.DataFrame, label: Column | None
-) -> dict[Pair, list[Ratings]]:
-    """A row for each repetition. Without a column that says which, they count in the file's order."""
+def _repetition_of_each_row(grid: Grid, items: pl.DataFrame, ratings: pl.DataFrame, label: Column | None) -> pl.Series:
+    """Counted from 0. Without a column that says which it is, an item's rows count in the file's order."""
     if ratings.width > 1:
-        raise grid.error("most pairs have several rows, and several columns of ratings too. Keep one row a pair.")
+        raise grid.error("most items have several rows, and several columns of ratings too.", "Keep one row for each.")
     if label is None:
-        places = pairs.select(pl.int_range(pl.len()).over("word1", "word2")).to_series()
-        grid.notes.append("The rows that repeat a pair were read as its repetitions.")
+        places = items.select(pl.int_range(pl.len()).over(items.columns)).to_series()
+        grid.notes.append("The rows that repeat an item were read as its repetitions.")
     elif label.cells.has_nulls():
-        raise grid.error(f"{label} is blank. Say which repetition it is.", label.cells.is_null().arg_true()[0])
+        raise grid.error(f"{label} is blank.", "Say which repetition it is.", row=label.cells.is_null().arg_true()[0])
     else:
         numbers = label.cells.cast(pl.Float64, strict=False)
         places = (label.cells if numbers.has_nulls() else numbers).rank("dense") - 1
-    repetitions = places.n_unique()
-    if repetitions * pairs.n_unique() > max(10 * pairs.height, MAX_CELLS // 2_000):
-        raise grid.error(f"few pairs have all {repetitions:,} repetitions. Number them from 1 within each pair.")
+    if (repetitions := places.n_unique()) * items.n_unique() > max(10 * items.height, MAX_CELLS // 2_000):
+        raise grid.error(f"few items have all {repetitions:,} repetitions.", "Number them from 1 within each item.")
+    return places
 
-    copies: defaultdict[Pair, list[list[float | None]]] = defaultdict(list)
-    seen: Counter[tuple[Pair, int]] = Counter()
-    for pair, place, rating in zip(pairs.iter_rows(), places, ratings.to_series(), strict=True):
-        if seen[pair, place] == len(copies[pair]):
-            copies[pair].append([None] * repetitions)
-        copies[pair][seen[pair, place]][place] = rating
-        seen[pair, place] += 1
-    if sum(len(rows) > 1 for rows in copies.values()) * 2 > len(copies):
-        raise grid.error(
-            f"most pairs have several rows for one value of {label}. Save a file for each model and prompt."
-        )
-    return {pair: list(map(tuple, rows)) for pair, rows in copies.items()}
+
+def _from_wide_rows(items: pl.DataFrame, ratings: pl.DataFrame) -> _Rows:
+    """For a table with a row for each item, and a column for each repetition."""
+    rows: _Rows = {}
+    for item, own in zip(items.iter_rows(), ratings.iter_rows(), strict=True):
+        rows.setdefault(item, []).append(own)
+    return rows
+
+
+def _from_long_rows(items: pl.DataFrame, ratings: pl.Series, places: pl.Series, repetitions: int) -> _Rows:
+    """For a table with a row for each item and repetition."""
+    rows: defaultdict[Item, list[list[float | None]]] = defaultdict(list)
+    occurrences = items.select(pl.int_range(pl.len()).over(*items.columns, places)).to_series()
+    for item, occurrence, place, rating in zip(items.iter_rows(), occurrences, places, ratings, strict=True):
+        if occurrence == len(rows[item]):
+            rows[item].append([None] * repetitions)
+        rows[item][occurrence][place] = rating
+    return {item: list(map(tuple, copies)) for item, copies in rows.items()}

@@ -1,50 +1,80 @@
-"""Tables as people save them: text, workbooks and Parquet, all read as cells of text."""
+"""Reads a text table, a workbook, a Parquet file or a frame as cells of text."""
 
 import io
-import zipfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from enum import Enum, auto
+from functools import partial
 from hashlib import sha256
-from itertools import islice, zip_longest
+from itertools import chain, islice, zip_longest
 from pathlib import Path
 from typing import NamedTuple
 
 import polars as pl
-from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-from ...common.errors import InputError, suggest
-from .text import MAX_BYTES, decode, find_separator, is_pair_like, read_bytes, split_lines, split_plain, split_rows
+from ..source import OwnRows
+from . import workbook
+from .errors import TableError
+from .lines import find_separator, split_lines, split_plain, split_rows
+from .shape import RATED_PAIRS, RowShape
+from .text import decode, read_bytes
 
 MAX_COLUMNS = 2_000
 MAX_CELLS = 200_000_000
 
 _ROWS_AT_ONCE = 2_000
-_WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_INVISIBLE = " \t\n\x00\x1a\u200b\u200e\u200f\u2009\u3000\ufeff"
+_INVISIBLE = " \t\n\x00\x1a\u061c\u200b\u200e\u200f\u2009\u3000\ufeff"
+
+
+class TableKind(Enum):
+    """The kind of file that a table came from."""
+
+    TEXT = auto()
+    WORKBOOK = auto()
+    FRAME = auto()
+    """Parquet, or a frame in memory. Its header is never in doubt."""
 
 
 class Row(NamedTuple):
+    """A row's cells, in which a blank one is "", and its line or row number in the file."""
+
     line: int
     cells: tuple[str, ...]
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class RawTable:
-    """Every row that is not blank, titles and header included."""
+    """Every row of a table that is not blank, titles and header included."""
 
     path: Path
-    sha256: str
+    kind: TableKind
+    content: bytes
     cells: pl.DataFrame
     """Trimmed text in composed Unicode, or null for a blank cell."""
     lines: pl.Series
+    """Each row's line or row number in the file."""
+    own_rows: OwnRows
     separator: str | None = None
-    """None for a workbook or a Parquet file."""
+    sheet: str | None = None
+
+    @property
+    def sha256(self) -> str:
+        """The checksum of the file or, for a frame in memory, of its cells."""
+        return sha256(self.content or self.cells.write_csv().encode()).hexdigest()
+
+    @property
+    def line_word(self) -> str:
+        return "line" if self.kind is TableKind.TEXT else "row"
 
     def place(self, line: int) -> str:
-        return f"{self.path}, {'line' if self.separator else 'row'} {line}"
+        return f"{self.path}, {self.line_word} {line}"
+
+    def gap_before(self, line: int) -> bool:
+        """Whether more blank rows than usual stand above the row on this line."""
+        steps = self.lines.diff()
+        return bool((steps.filter(self.lines == line) > steps.min()).any())
 
     def rows(self, limit: int | None = None) -> Iterator[Row]:
-        """A blank cell is ""."""
         return map(Row, self.lines, self.cells.slice(0, limit).fill_null("").iter_rows())
 
     def records(self, *required: str) -> list[tuple[int, dict[str, str]]]:
@@ -54,36 +84,106 @@ class RawTable:
             names = [cell.lower() for cell in row.cells]
             if set(required) <= set(names):
                 if twice := [name for name in required if names.count(name) > 1]:
-                    raise InputError(f"{self.place(row.line)}: two columns are headed {twice[0]!r}. Rename one.")
+                    raise TableError(f"two columns are headed {twice[0]!r}.", "Rename one.", place=self.place(row.line))
                 return [(line, dict(zip(names, cells, strict=True))) for line, cells in rows]
-        raise InputError(f"{self.path}: no row holds the headers {', '.join(required)}. Add a header row.")
+        raise TableError(f"no row holds the headers {', '.join(required)}.", "Add a header row.", place=self.path)
 
 
 def read_table(
-    path: Path, *, sheet: str | None = None, encoding: str | None = None, separator: str | None = None
+    path: Path,
+    *,
+    sheet: str | None = None,
+    encoding: str | None = None,
+    separator: str | None = None,
+    shape: RowShape = RATED_PAIRS,
 ) -> RawTable:
     """The format is told by the content, whatever the file is called."""
-    data = read_bytes(path)
-    if data.startswith(_WORKBOOK_SIGNATURES):
-        separator, cells = None, _frame(enumerate(_workbook_rows(data, path, sheet), 1), path)
-    elif sheet is not None:
-        raise InputError(f"{path} is not a workbook, so it has no sheet {sheet!r}. Leave `sheet` out.")
-    elif data.startswith(b"PAR1"):
-        separator, cells = None, _parquet_cells(data, path)
-    else:
-        if data.startswith(b"\x1f\x8b") or path.suffix.lower() in (".json", ".jsonl"):
-            raise InputError(f"{path} is compressed or JSON. Save it as a text table, a workbook or Parquet.")
-        lines = split_lines(decode(data, path, encoding, ', or name its encoding, such as encoding = "cp1252"'))
-        separator = separator or find_separator(lines)
-        plain = split_plain(lines, separator)
-        cells = _frame(split_rows(lines, separator, path), path) if plain is None else _spread(plain, path)
+    content = read_bytes(path)
+    if content.startswith(workbook.SIGNATURES):
+        return _workbook_table(content, path, sheet, shape)
+    if sheet is not None:
+        raise TableError(f"it is not a workbook, so it has no sheet {sheet!r}.", "Leave `sheet` out.", place=path)
+    if content.startswith(b"PAR1"):
+        return _parquet_table(content, path)
+    if content.startswith(b"\x1f\x8b") or path.suffix.lower() in (".json", ".jsonl"):
+        raise TableError("it is compressed or JSON.", "Save it as a text table, a workbook or Parquet.", place=path)
+    return text_table(content, path, encoding, separator, shape)
+
+
+def text_table(content: bytes, path: Path, encoding: str | None, separator: str | None, shape: RowShape) -> RawTable:
+    def read_lines() -> list[str]:
+        return split_lines(decode(content, path, encoding, can_name_encoding=True))
+
+    lines = read_lines()
+    separator = separator or find_separator(lines, shape)
+    plain = split_plain(lines, separator, shape)
+    cells = _from_rows(split_rows(lines, separator, shape, path), path) if plain is None else _from_lists(plain, path)
+    return _table(
+        cells, path, TableKind.TEXT, content, lambda: split_rows(read_lines(), separator, shape, path), separator
+    )
+
+
+def _workbook_table(content: bytes, path: Path, name: str | None, shape: RowShape) -> RawTable:
+    sheet = workbook.open_sheet(content, path, name, shape)
+    cells = _from_rows(((number, workbook.as_text(row)) for number, row in workbook.rows_of(sheet)), path)
+    open_again = partial(workbook.open_sheet, content, path, sheet.name, shape)
+    return _table(cells, path, TableKind.WORKBOOK, content, lambda: workbook.rows_of(open_again()), sheet=sheet.name)
+
+
+def _parquet_table(content: bytes, path: Path) -> RawTable:
+    try:
+        scan = pl.scan_parquet(io.BytesIO(content))
+        _check_size(scan.select(pl.len()).collect().item(), len(scan.collect_schema()), path)
+        return frame_table(scan, path, content)
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+        raise TableError(f"it cannot be read as Parquet ({error}).", "Export it again.", place=path) from None
+
+
+def frame_table(source: pl.LazyFrame, path: Path, content: bytes = b"") -> RawTable:
+    """The column names become a header in row 0. A list of numbers becomes a column for each position."""
+
+    def own_rows() -> Iterator[tuple[int, Sequence[object]]]:
+        return enumerate(chain([source.collect_schema().names()], source.collect().iter_rows()))
+
+    columns: list[pl.Series] = []
+    for column in source.collect():
+        if isinstance(column.dtype, pl.List | pl.Array) and column.dtype.inner.is_numeric():
+            lists = column.cast(pl.List(column.dtype.inner))
+            longest = int(lists.list.len().fill_null(0).to_numpy().max(initial=0))
+            _check_size(len(column), len(columns) + longest, path)
+            columns += [lists.list.get(n, null_on_oob=True).alias(f"{column.name} {n + 1}") for n in range(longest)]
+        elif not column.dtype.is_nested() and column.dtype not in (pl.Object, pl.Duration):
+            columns.append(column)
+    cells = [pl.Series(str(n), [column.name]).append(column.cast(pl.String)) for n, column in enumerate(columns, 1)]
+    return _table(pl.DataFrame(cells or {"1": [""]}).with_row_index("line"), path, TableKind.FRAME, content, own_rows)
+
+
+def _table(
+    cells: pl.DataFrame,
+    path: Path,
+    kind: TableKind,
+    content: bytes,
+    own_rows: OwnRows,
+    separator: str | None = None,
+    sheet: str | None = None,
+) -> RawTable:
+    """`cells` starts with the column `line`."""
     cells = _tidy(cells)
     if cells.is_empty():
-        raise InputError(f"{path} is empty. Save or export it again.")
-    return RawTable(path, sha256(data).hexdigest(), cells.drop("line"), cells["line"], separator)
+        raise TableError("the table is empty.", "Save or export it again.", place=path)
+    return RawTable(
+        path=path,
+        kind=kind,
+        content=content,
+        cells=cells.drop("line"),
+        lines=cells["line"].cast(pl.Int64),
+        own_rows=own_rows,
+        separator=separator,
+        sheet=sheet,
+    )
 
 
-def _frame(rows: Iterator[tuple[int, Sequence[str]]], path: Path) -> pl.DataFrame:
+def _from_rows(rows: Iterator[tuple[int, Sequence[str]]], path: Path) -> pl.DataFrame:
     chunks = [pl.DataFrame(schema={"line": pl.Int64, "1": pl.String})]
     height = width = 0
     while chunk := list(islice(rows, _ROWS_AT_ONCE)):
@@ -95,7 +195,7 @@ def _frame(rows: Iterator[tuple[int, Sequence[str]]], path: Path) -> pl.DataFram
     return pl.concat(chunks, how="diagonal", rechunk=True)
 
 
-def _spread(rows: pl.Series, path: Path) -> pl.DataFrame:
+def _from_lists(rows: pl.Series, path: Path) -> pl.DataFrame:
     width = int(rows.list.len().to_numpy().max(initial=1))
     _check_size(len(rows), width, path)
     cells = {str(n + 1): rows.list.get(n, null_on_oob=True) for n in range(width)}
@@ -104,10 +204,12 @@ def _spread(rows: pl.Series, path: Path) -> pl.DataFrame:
 
 def _check_size(height: int, width: int, path: Path) -> None:
     if width > MAX_COLUMNS or height * width > MAX_CELLS:
-        raise InputError(f"{path} has more than {MAX_COLUMNS:,} columns or {MAX_CELLS:,} cells. Delete some.")
+        cause = f"it has more than {MAX_COLUMNS:,} columns or {MAX_CELLS:,} cells."
+        raise TableError(cause, "Delete some.", place=path)
 
 
 def _tidy(frame: pl.DataFrame) -> pl.DataFrame:
+    """Trims the cells, composes their accents, and drops the rows that are blank."""
     cells = pl.exclude("line")
     beyond_ascii = pl.col([name for name in frame.columns[1:] if frame[name].str.contains(r"[^\x00-\x7f]").any()])
     return (
@@ -116,56 +218,3 @@ def _tidy(frame: pl.DataFrame) -> pl.DataFrame:
         .with_columns(pl.when(cells != "").then(cells).name.keep())
         .filter(pl.any_horizontal(cells.is_not_null()))
     )
-
-
-def _workbook_rows(data: bytes, path: Path, sheet: str | None) -> Iterable[list[str]]:
-    try:
-        if data.startswith(b"PK") and sum(p.file_size for p in zipfile.ZipFile(io.BytesIO(data)).filelist) > MAX_BYTES:
-            raise InputError(f"{path} unpacks to more than {MAX_BYTES >> 30} GiB. Save the table as CSV.")
-        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
-        if sheet is not None and sheet not in book.sheet_names:
-            raise InputError(f"{path} has no sheet {sheet!r}. {suggest(sheet, book.sheet_names)}")
-        shown = (SheetTypeEnum.WorkSheet, SheetVisibleEnum.Visible)
-        names = [sheet] if sheet else [s.name for s in book.sheets_metadata if (s.typ, s.visible) == shown]
-        sheets = {name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in names}
-    except (CalamineError, zipfile.BadZipFile) as error:
-        raise InputError(f"{path} cannot be opened as a workbook ({error}). Save it again as xlsx or CSV.") from None
-    filled = [name for name, rows in sheets.items() if rows]
-    paired = [name for name in filled if any(is_pair_like(_as_text(row)) for row in sheets[name][:100])]
-    if len(found := paired or filled) > 1:
-        raise InputError(
-            f"{path}: the sheets {', '.join(map(repr, found))} could each hold the table. "
-            f'Choose one, such as sheet = "{found[0]}".'
-        )
-    return map(_as_text, sheets[found[0]] if found else [])
-
-
-def _as_text(row: Sequence[object]) -> list[str]:
-    return [_cell_text(cell) for cell in row]
-
-
-def _cell_text(cell: object) -> str:
-    if isinstance(cell, bool):  # A spreadsheet turns the typed word "true" into a truth value.
-        return str(cell).lower()
-    return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
-
-
-def _parquet_cells(data: bytes, path: Path) -> pl.DataFrame:
-    """The column names become a header in row 0. A list of numbers becomes a column for each position."""
-    try:
-        scan = pl.scan_parquet(io.BytesIO(data))
-        _check_size(scan.select(pl.len()).collect().item(), len(scan.collect_schema()), path)
-        frame = scan.collect()
-        columns: list[pl.Series] = []
-        for column in frame:
-            if isinstance(column.dtype, pl.List | pl.Array) and column.dtype.inner.is_numeric():
-                lists = column.cast(pl.List(column.dtype.inner))
-                longest = int(lists.list.len().fill_null(0).to_numpy().max(initial=0))
-                _check_size(frame.height, len(columns) + longest, path)
-                columns += [lists.list.get(n, null_on_oob=True).alias(f"{column.name} {n + 1}") for n in range(longest)]
-            elif not column.dtype.is_nested():
-                columns.append(column)
-        cells = [pl.Series(str(n), [c.name]).append(c.cast(pl.String)) for n, c in enumerate(columns, 1)]
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
-        raise InputError(f"{path} cannot be read as Parquet ({error}). Export it again.") from None
-    return pl.DataFrame(cells or {"1": [""]}).with_row_index("line")

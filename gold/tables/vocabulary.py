@@ -1,6 +1,8 @@
-"""What headers and cells say about a column. This is all that the reader knows of how people name things."""
+"""The words that people use in headers, and what each says about its column."""
 
 import re
+
+from ..dimensions import dimension_meant_by
 
 PARTS_OF_SPEECH = {
     spelling: name
@@ -20,11 +22,21 @@ _SCORE = frozenset(
     | {"human", "gold", "goldstandard", "value", "judgement", "judgment", "simlex"}
 )
 _FILLER = frozenset({"of", "the", "semantic", "word", "pair", "standard", "final", "overall"})
-_STATISTIC = frozenset(
-    {"sd", "std", "stdev", "stddev", "dev", "deviation", "var", "variance", "se", "sem", "err", "error", "ci"}
+_SD = frozenset({"sd", "std", "stdev", "stddev", "dev", "deviation"})
+_STATISTIC = _SD | frozenset(
+    {"var", "variance", "se", "sem", "err", "error", "ci"}
     | {"n", "count", "num", "rank", "freq", "frequency", "min", "max", "length", "time", "year", "agreement"}
 )
 _WORD = frozenset({"word", "w", "term", "concept", "entity", "phrase", "item", "token", "lemma", "verb", "noun"})
+_WORD_HEADERS = (_WORD - {"w"}) | frozenset(
+    """
+    words terms items phrases stimulus stimuli target expression spelling wordform adjective
+    palabra palabras palavra palavras mot mots wort wörter woord woorden parola parole ord sana sanat sõna słowo słowa
+    slovo riječ cuvânt gair neno kelime sözcük szó kata so'z từ слово слова λέξη كلمة الكلمة کلمه واژه لفظ מילה
+    शब्द શબ્દ ਸ਼ਬਦ சொல் పదం คำ 词 词语 单词 词汇 詞 詞語 単語 語 단어
+    """.split()  # noqa: SIM905
+)
+_CONTEXT = frozenset({"context", "sentence", "sent", "passage", "contexto", "contexte", "kontext", "satz", "zin"})
 _ABOUT_A_WORD = frozenset(
     {"pos", "tag", "lemma", "context", "sentence", "sent", "synset", "sense", "gloss", "definition", "category"}
     | {"class", "type", "id", "cui", "uri", "url", "code", "lang", "language"}
@@ -62,6 +74,31 @@ def names_a_score(header: str) -> bool:
     return bool(words & _SCORE) and words <= _SCORE | _FILLER
 
 
+def names_the_word(header: str) -> bool:
+    """Whether it is a usual header for a column of single words, such as `Word`, `Palabra` or `target word`."""
+    return header.casefold() in _WORD_HEADERS or tokens(header) in (["target", "word"], ["cue", "word"])
+
+
+def names_a_context(header: str) -> bool:
+    words = _words(header)
+    return bool(words & _CONTEXT) and words <= _CONTEXT | {"first", "second", "a", "b", "example"}
+
+
+def dimensions_in(header: str) -> set[str]:
+    """The known dimensions that it names: `Conc.M` names concreteness."""
+    return set(filter(None, map(dimension_meant_by, [*tokens(header), *re.findall(r"[a-z]+", header.lower())])))
+
+
+def names_dimension(header: str, dimension: str) -> bool:
+    return dimension in dimensions_in(header) or set(dimension.split("-")) <= set(tokens(header))
+
+
+def sd_of(header: str) -> set[str] | None:
+    """For a header that names a standard deviation, its other words: "conc" for `Conc.SD`."""
+    words = set(tokens(header))
+    return words - _SD - {"standard", "of"} if words & _SD else None
+
+
 def names_a_statistic(header: str) -> bool:
     return bool(_words(header) & _STATISTIC)
 
@@ -75,7 +112,7 @@ def names_an_id(header: str) -> bool:
     return header == "#" or "id" in words or (bool(words) and words <= _ID | {"pair", "item", "pairid"})
 
 
-def names_a_pair_id(header: str) -> bool:
+def names_an_item_id(header: str) -> bool:
     return set(tokens(header)) - {"pair", "item"} in ({"id"}, {"pairid"})
 
 
@@ -116,6 +153,10 @@ def stem_names_words(stem: str) -> bool:
     return stem in _WORD
 
 
+def stem_names_words_in_any_language(stem: str) -> bool:
+    return stem in _WORD or stem in _WORD_HEADERS
+
+
 def stem_describes_words(stem: str) -> bool:
     return bool(set(stem.split()) & _ABOUT_A_WORD)
 
@@ -131,3 +172,8 @@ def paired_headers(headers: dict[int, str]) -> list[tuple[str, int, int]]:
         )
         found += [(stem, key, seconds[stem]) for stem, key in firsts.items() if seconds.get(stem, key) != key]
     return found
+
+
+def without_marks(context: str) -> str:
+    """A context without the asterisks or tags that mark its word."""
+    return " ".join(re.sub(r"\*|</?(b|strong)>", "", context).split())

@@ -1,62 +1,68 @@
-"""`lexiprobe datasets`: list the catalog, download from it, and look at a set or a file."""
+"""`lexiprobe datasets`: list the catalog, download from it, look at a set or a file, and compare the two."""
 
 import json
-import re
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
 from ...common.errors import InputError
-from ..wording import printable
 
 if TYPE_CHECKING:
-    import polars as pl
+    from ...gold import CatalogEntry, DatasetFile, ParsedFile
 
-    from ...gold import CatalogEntry
+app = typer.Typer(no_args_is_help=True, help="Find, download and look at words and pairs that people have rated.")
 
-app = typer.Typer(no_args_is_help=True, help="Find, download and look at human-rated word pairs.")
+# These repeat `Relation` and `ItemName`, whose modules would make --help slow to start.
+Relations = Literal["similarity", "relatedness"] | None
+Items = Literal["pair", "directed-pair", "word", "word-in-context", "pair-in-context"] | None
 
-Language = Annotated[str | None, typer.Option(metavar="TAG", help="Only this language, such as en or zh.")]
-Relation = Annotated[Literal["similarity", "relatedness"] | None, typer.Option(help="Only this relation.")]
+OnlyLanguage = Annotated[str | None, typer.Option(metavar="TAG", help="Only this language, such as en or zh.")]
+OnlyRelation = Annotated[Relations, typer.Option(help="Only pairs that were rated for this relation.")]
+OnlyItem = Annotated[Items, typer.Option(help="Only this type of item.")]
+OnlyDimension = Annotated[str | None, typer.Option(metavar="NAME", help="Only this dimension, such as valence.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
-Column = Annotated[str | None, typer.Option(metavar="COLUMN", help="A header, or a position from 1.")]
 
-_PAIRS_SHOWN = 10
-_BINS = 10
-_BAR_WIDTH = 40
+Language = Annotated[str | None, typer.Option(metavar="TAG", help="The file's language.")]
+Item = Annotated[Items, typer.Option(help="What each row of the file holds. Default: pair.")]
+Column = Annotated[str | None, typer.Option(metavar="COLUMN", help="A header, or a position from 1.")]
+Where = Annotated[list[str] | None, typer.Option(metavar="COLUMN=VALUE", help="Keep only the rows with this value.")]
+Sheet = Annotated[str | None, typer.Option(metavar="NAME", help="Which sheet of a workbook.")]
+Header = Annotated[bool | None, typer.Option("--header/--no-header", help="Whether the first row names the columns.")]
+Encoding = Annotated[str | None, typer.Option(metavar="NAME", help="For text that is not Unicode.")]
+Separator = Annotated[str | None, typer.Option(metavar="CHAR", help="One of , ; : | \\t or a space.")]
+PosSuffix = Annotated[Literal["strip", "keep"] | None, typer.Option(help="For words such as sun-n.")]
 
 
 @app.command("list")
-def list_sets(language: Language = None, relation: Relation = None, as_json: AsJson = False) -> None:
-    """List the benchmarks that are known by name. Downloads nothing.
+def list_sets(
+    language: OnlyLanguage = None,
+    relation: OnlyRelation = None,
+    item: OnlyItem = None,
+    dimension: OnlyDimension = None,
+    as_json: AsJson = False,
+) -> None:
+    """List the public sets that are known by name. Downloads nothing.
 
     Example: lexiprobe datasets list --language pt --relation similarity
     """
-    from .output import print_table
+    from .dataset_views import entry_facts, print_catalog
 
-    entries = _choose(language, relation)
+    entries = _choose(language, relation=relation, item=item, dimension=dimension)
     if as_json:
-        typer.echo(json.dumps([_describe(entry) for entry in entries]))
-    elif entries:
-        print_table(
-            ["name", "language", "relation", "pairs", "scale", "title"],
-            [
-                [e.name, e.language, e.relation, f"{e.pairs:,}" if e.pairs else "-", _span(e.scale), e.title]
-                for e in entries
-            ],
-        )
-        if not all(entry.fetchable for entry in entries):
-            typer.echo("A set with no count cannot be downloaded: `lexiprobe datasets show NAME` says where to get it.")
+        typer.echo(json.dumps([entry_facts(entry) for entry in entries]))
     else:
-        typer.echo("No set in the catalog matches.")
+        print_catalog(entries)
 
 
 @app.command()
 def fetch(
     names: Annotated[list[str] | None, typer.Argument(metavar="[NAME]...", help="Default: every set.")] = None,
-    language: Language = None,
-    relation: Relation = None,
+    language: OnlyLanguage = None,
+    relation: OnlyRelation = None,
+    item: OnlyItem = None,
+    dimension: OnlyDimension = None,
 ) -> None:
     """Download sets and check them, so that they work without a network.
 
@@ -64,160 +70,160 @@ def fetch(
     """
     from ...gold import Datasets, downloads_folder
 
-    if names and (language or relation):
-        raise InputError("give either names or --language and --relation, not both.")
+    if names and (language or relation or item or dimension):
+        raise InputError("names cannot be combined with --language, --relation, --item or --dimension.")
     datasets = Datasets({}, Path())
-    entries = [datasets.entry(name) for name in names or ()] or [e for e in _choose(language, relation) if e.fetchable]
+    chosen = [one for one in _choose(language, relation=relation, item=item, dimension=dimension) if one.fetchable]
+    entries = [datasets.entry(name) for name in names or ()] or chosen
     if not entries:
-        raise InputError("no set that can be downloaded matches. See `lexiprobe datasets list`.")
+        raise InputError("no set that can be downloaded matches.", "See `lexiprobe datasets list`.")
     for entry in entries:
-        typer.echo(f"{entry.name}: {datasets.load(entry.name).pairs.height:,} pairs")
+        typer.echo(f"{entry.name}: {datasets.load(entry.name).items.height:,} {entry.item_type.plural}")
     typer.echo(f"Checked and kept in {downloads_folder()}")
 
 
 @app.command()
 def show(
     name: Annotated[str, typer.Argument(metavar="NAME_OR_FILE", help="A set in the catalog, or a file of your own.")],
-    language: Annotated[str | None, typer.Option(metavar="TAG", help="The file's language.")] = None,
+    language: Language = None,
     scale: Annotated[
         tuple[float, float] | None, typer.Option(metavar="MIN MAX", help="The file's scale, to check its scores by.")
     ] = None,
-    relation: Annotated[Literal["similarity", "relatedness"] | None, typer.Option(help="What the file rates.")] = None,
+    item: Item = None,
+    relation: Annotated[Relations, typer.Option(help="What is rated in the file's pairs.")] = None,
+    dimension: Annotated[str | None, typer.Option(metavar="NAME", help="What is rated in its words.")] = None,
+    scores: Annotated[Literal["all", "some", "none"] | None, typer.Option(help="Which items people rated.")] = None,
+    word: Column = None,
     word1: Column = None,
     word2: Column = None,
+    context: Column = None,
+    context1: Column = None,
+    context2: Column = None,
     score: Column = None,
-    sheet: Annotated[str | None, typer.Option(metavar="NAME", help="Which sheet of a workbook.")] = None,
-    encoding: Annotated[str | None, typer.Option(metavar="NAME", help="For text that is not Unicode.")] = None,
-    separator: Annotated[str | None, typer.Option(metavar="CHAR", help="One of , ; : | \\t or a space.")] = None,
+    sd: Column = None,
+    where: Where = None,
+    sheet: Sheet = None,
+    header: Header = None,
+    encoding: Encoding = None,
+    separator: Separator = None,
     decimal: Annotated[Literal[".", ","] | None, typer.Option(help="The decimal mark.")] = None,
-    pos_suffix: Annotated[Literal["strip", "keep"] | None, typer.Option(help="For words such as sun-n.")] = None,
+    pos_suffix: PosSuffix = None,
     as_json: AsJson = False,
 ) -> None:
     """Show a set's citation and scores, or how a file of your own is read.
 
-    The options for a file are those of its [datasets.NAME] table.
+    The options for a file are the keys of its [datasets.NAME] table.
 
     Example: lexiprobe datasets show pairs.csv --scale 0 10
     """
-    from ...gold import find_entry
+    options = {key: value for key, value in locals().items() if key not in ("name", "as_json") and value is not None}
+    from ...gold import Datasets, find_entry
+    from .dataset_views import file_facts, loaded_entry_facts, print_dataset, print_dataset_json
 
-    columns = {"word1": word1, "word2": word2, "score": score}
-    options = {
-        "language": language,
-        "scale": scale,
-        "relation": relation,
-        "columns": {key: int(c) if c.isdecimal() else c for key, c in columns.items() if c is not None} or None,
-        "sheet": sheet,
-        "encoding": encoding,
-        "separator": "\t" if separator == "\\t" else separator,
-        "decimal": decimal,
-        "pos_suffix": pos_suffix,
-    }
-    options = {key: value for key, value in options.items() if value is not None}
-    is_file = not find_entry(name) and ("." in name or (Path(name).exists() and not Path(name).is_dir()))
-    facts, pairs = _read_file(name, options) if is_file else _read_entry(name, options)
-    if as_json:
-        facts.pop("read_as", None)
-        rows = pairs.select("word1", "word2", "score").write_json()
-        typer.echo(f'{json.dumps(facts, ensure_ascii=False)[:-1]}, "pairs": {rows}}}'.encode(errors="replace"))
+    if not find_entry(name) and ("." in name or (Path(name).exists() and not Path(name).is_dir())):
+        file, parsed = _read_file(name, options)
+        facts, loaded = file_facts(file, parsed), parsed
     else:
-        _print_facts(facts, pairs)
-        _print_scores(pairs, facts["scale"])
+        datasets = Datasets({}, Path())
+        entry = datasets.entry(name)
+        if other := [key for key, value in options.items() if value != getattr(entry, key, None)]:
+            raise InputError(f"{name} is in the catalog.", f"The option {_flag(other[0])} is for a file of your own.")
+        facts, loaded = loaded_entry_facts(entry, datasets), datasets.load(name)
+    (print_dataset_json if as_json else print_dataset)(facts, loaded.item_type, loaded.items)
 
 
-def _choose(language: str | None, relation: str | None) -> "list[CatalogEntry]":
-    from ...gold import Datasets, language_tag
+@app.command()
+def overlap(
+    path: Annotated[str, typer.Argument(metavar="FILE", help="Your own list. It needs no scores.")],
+    language: Annotated[str | None, typer.Option(metavar="TAG", help="Look only at sets in this language.")] = None,
+    item: Annotated[Items, typer.Option(help="What each row holds. Default: a pair or, failing that, a word.")] = None,
+    word: Column = None,
+    word1: Column = None,
+    word2: Column = None,
+    context: Column = None,
+    context1: Column = None,
+    context2: Column = None,
+    where: Where = None,
+    sheet: Sheet = None,
+    header: Header = None,
+    encoding: Encoding = None,
+    separator: Separator = None,
+    pos_suffix: PosSuffix = None,
+    as_json: AsJson = False,
+) -> None:
+    """Say which of your items already stand in a public set, where a model may have seen them.
+
+    It downloads the sets that it compares with.
+
+    Example: lexiprobe datasets overlap pairs.csv --language en
+    """
+    options = {key: value for key, value in locals().items() if key not in ("path", "as_json") and value is not None}
+    from ...gold import Datasets, find_overlap
+    from .dataset_views import print_overlap, print_overlap_json
+
+    file, parsed = _read_file(path, options | {"scores": "none"}, any_item=True)
+    found = find_overlap(parsed.items, parsed.item_type, file.language, Datasets({}, Path()))
+    if not found.checked:
+        reason = list(found.not_checked.values())[-1:] or [f"It has no {parsed.item_type.plural} in that language."]
+        raise InputError("nothing in the catalog could be compared with the file.", *reason)
+    (print_overlap_json if as_json else print_overlap)(parsed, found)
+
+
+def _choose(language: str | None, **wanted: str | None) -> "list[CatalogEntry]":
+    """The catalog's entries in this language that have the wanted values."""
+    from ...gold import Datasets, dimension_name, language_tag
 
     try:
-        tag = language_tag(language).partition("-")[0] if language is not None else None
+        wanted["language"] = language_tag(language).partition("-")[0] if language is not None else None
     except ValueError as error:
-        raise InputError(f"--language: {error}") from None
+        raise InputError(str(error), place="--language") from None
+    if (dimension := wanted["dimension"]) and dimension.strip():
+        wanted["dimension"] = dimension_name(dimension)
     entries = Datasets({}, Path()).catalog.values()
-    return [entry for entry in entries if tag in (None, entry.language) and relation in (None, entry.relation)]
+    return [entry for entry in entries if all(value in (None, getattr(entry, key)) for key, value in wanted.items())]
 
 
-def _describe(entry: "CatalogEntry") -> dict[str, Any]:
-    fields = "name language pairs relation scale domain title authors year licence homepage doi bibtex parallel_to"
-    return {field: getattr(entry, field) for field in fields.split()} | {
-        "fetchable": entry.fetchable,
-        "files": [{"url": file.url, "sha256": file.sha256} for file in entry.files],
-        "notes": [note for note in (entry.note, None if entry.fetchable else entry.how_to_get) if note],
-    }
+def _read_file(path: str, options: dict[str, Any], *, any_item: bool = False) -> "tuple[DatasetFile, ParsedFile]":
+    from ...gold import TableError, guess_item, read_dataset_file
+
+    file = _as_table(path, options)
+    try:
+        if any_item and file.item is None:
+            file = file.model_copy(update={"item": guess_item(file, Path())})
+        return file, read_dataset_file(file, Path())
+    except TableError as error:
+        if error.keys:
+            flags = ", ".join(map(_flag, error.keys))
+            error.problems = [
+                replace(one, cure=f"{one.cure} On this command line, use {flags}.") for one in error.problems
+            ]
+        raise
 
 
-def _read_entry(name: str, options: dict[str, Any]) -> "tuple[dict[str, Any], pl.DataFrame]":
-    from ...gold import Datasets
-
-    datasets = Datasets({}, Path())
-    entry = datasets.entry(name)
-    if other := [key for key, value in options.items() if value != getattr(entry, key, None)]:
-        raise InputError(
-            f"{name} is in the catalog, which gives its {other[0]}. That option is for a file of your own."
-        )
-    facts = _describe(entry)
-    del facts["pairs"]
-    original = entry.parallel_to or entry.name
-    family = [e.name for e in datasets.catalog.values() if original in (e.name, e.parallel_to) and e is not entry]
-    return facts | {"parallel": family}, datasets.load(name).pairs
-
-
-def _read_file(name: str, options: dict[str, Any]) -> "tuple[dict[str, Any], pl.DataFrame]":
+def _as_table(path: str, options: dict[str, Any]) -> "DatasetFile":
+    """The [datasets.NAME] table that says the same as the command's options."""
     from pydantic import ValidationError
 
-    from ...gold import DatasetFile, read_pairs
+    from ...gold import DatasetFile
 
+    roles = options.keys() - DatasetFile.model_fields.keys()
+    table = {key: value for key, value in options.items() if key not in roles} | {"path": path}
+    table["columns"] = {role: int(options[role]) if options[role].isdecimal() else options[role] for role in roles}
+    if table.get("separator") == "\\t":
+        table["separator"] = "\t"
+    table["where"] = {}
+    for condition in options.get("where", ()):
+        column, equals, value = condition.partition("=")
+        if not equals:
+            raise InputError(f"{condition!r} has no equals sign.", "Write it as in model=gpt.", place="--where")
+        table["where"].setdefault(column, []).append(value)
     try:
-        file = DatasetFile.model_validate({"path": name} | options)
+        return DatasetFile.model_validate(table)
     except ValidationError as error:
         first = error.errors()[0]
-        option = first["loc"][1 if first["loc"][0] == "columns" else 0]
-        raise InputError(f"--{option}: {first['msg'].removeprefix('Value error, ')}") from None
-    try:
-        reading = read_pairs(file, file.resolve(Path()))
-    except InputError as error:
-        keys = re.findall(r"\b(word1|word2|score|sheet|encoding|separator|decimal|pos_suffix) = ", str(error))
-        flags = ", ".join(f"--{key.replace('_', '-')}" for key in dict.fromkeys(keys))
-        raise InputError(f"{error} On this command line, that is {flags}." if flags else str(error)) from None
-    facts = {"language": file.language, "relation": file.relation, "scale": file.scale}
-    return facts | {"read_as": reading.layout, "notes": list(reading.notes)}, reading.pairs
+        option = next((_flag(str(step)) for step in first["loc"] if step in options), "")
+        raise InputError(str(first.get("ctx", {}).get("error", first["msg"])), place=option) from None
 
 
-def _print_facts(facts: dict[str, Any], pairs: "pl.DataFrame") -> None:
-    from ...gold import language_name
-
-    raters = pairs["raters"].list.drop_nulls().list.len().drop_nulls()
-    pos = pairs["pos"].drop_nulls().value_counts(sort=True).sort("count", "pos", descending=[True, False])
-    lines = {
-        "title": facts.get("title") and f"{facts['title']} ({facts['authors']}, {facts['year']})",
-        "read as": facts.get("read_as"),
-        "language": facts["language"] and f"{language_name(facts['language'])} ({facts['language']})",
-        "relation": facts["relation"],
-        "domain": facts.get("domain"),
-        "scale": _span(facts["scale"]) if facts["scale"] else "not given, so the scores were not checked",
-        "pairs": f"{pairs.height:,}" + "".join(f"; {count:,} {name}" for name, count in pos.iter_rows()),
-        "scores": f"{pairs['score'].min():g} to {pairs['score'].max():g}, mean {pairs['score'].mean():.4f}",
-        "raters": len(raters) and " to ".join(dict.fromkeys([f"{raters.min()}", f"{raters.max()}"])) + " a pair",
-        "parallel": ", ".join(facts.get("parallel", ())),
-        "licence": "licence" in facts and (facts["licence"] or "none stated"),
-        "homepage": facts.get("homepage"),
-    }
-    for label, text in [*lines.items(), *(("note", note) for note in facts["notes"])]:
-        if text:
-            typer.echo(printable(f"{label:10}{text}"))
-    typer.echo(f"\n{facts['bibtex']}\n" if "bibtex" in facts else "")
-
-
-def _print_scores(pairs: "pl.DataFrame", scale: tuple[float, float] | None) -> None:
-    import numpy as np
-
-    from .output import print_table
-
-    first = pairs.head(_PAIRS_SHOWN).select("id", "word1", "word2", "score").iter_rows()
-    print_table(["id", "word1", "word2", "score"], [[*cells, f"{score:g}"] for *cells, score in first])
-    counts, edges = np.histogram(pairs["score"].to_numpy(), _BINS, scale)
-    bars = ["#" * int(np.ceil(_BAR_WIDTH * count / counts.max())) for count in counts]
-    print_table(["score", "pairs", ""], [[_span(edges[n : n + 2]), f"{counts[n]:,}", bars[n]] for n in range(_BINS)])
-
-
-def _span(ends: Any) -> str:
-    return f"{ends[0]:.4g} to {ends[1]:.4g}"
+def _flag(key: str) -> str:
+    return f"--{key.replace('_', '-')}"

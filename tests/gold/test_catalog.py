@@ -12,7 +12,7 @@ import pytest
 from scipy.stats import spearmanr
 
 from lexiprobe.common.errors import InputError
-from lexiprobe.gold import DatasetFile, Datasets, language_name
+from lexiprobe.gold import DatasetFile, Datasets, find_entry, language_name
 from support.pairs import datasets, refusal, saved, shown
 
 
@@ -25,13 +25,13 @@ def listed(*flags):
     return json.loads(datasets("list", "--json", *flags))
 
 
-def test_it_lists_over_70_sets_in_18_languages_with_no_mirror(monkeypatch, tmp_path):
+def test_it_lists_over_180_sets_in_32_languages_with_no_mirror(monkeypatch, tmp_path):
     monkeypatch.setenv("LEXIPROBE_DATA_MIRROR", str(tmp_path))
     entries = [entry for entry in listed() if entry["fetchable"]]
-    assert len(entries) > 70
-    assert len({entry["language"] for entry in entries}) == 18
+    assert len(entries) > 180
+    assert len({entry["language"] for entry in entries}) == 32
     for file in (file for entry in entries for file in entry["files"]):
-        assert re.match(r"https://raw.githubusercontent.com/[\w-]+/[\w-]+/[0-9a-f]{40}/", file["url"])
+        assert re.match(r"https://raw.githubusercontent.com/[\w-]+/[\w.-]+/[0-9a-f]{40}/", file["url"])
 
 
 def test_the_list_is_filtered():
@@ -47,7 +47,8 @@ def test_the_list_is_filtered():
 
 def test_what_the_probes_are_told_never_changes():
     """A change here changes the contamination prompts, and users would pay for them again."""
-    told = sorted((e["name"], e["title"], e["authors"], e["year"], e["domain"], e["scale"]) for e in listed())
+    first = [e for e in listed() if find_entry(e["name"]).in_first_release]
+    told = sorted((e["name"], e["title"], e["authors"], e["year"], e["domain"], e["scale"]) for e in first)
     assert sha256(json.dumps(told).encode()).hexdigest()[:16] == "5a56bed568e0e0c9"
 
 
@@ -80,14 +81,16 @@ def test_languages_are_named_precisely():
 def test_every_set_is_what_its_entry_says(sets):
     for name, entry in sets.catalog.items():
         if entry.fetchable:
-            pairs = sets.load(name).pairs
-            assert pairs.height == pairs["id"].n_unique() == entry.pairs, name
-            assert pairs["score"].is_between(*entry.scale).all(), name
-            assert all(word and word == word.strip() for word in [*pairs["word1"], *pairs["word2"]]), name
+            dataset = sets.load(name)
+            items = dataset.items
+            assert items.height == items["id"].n_unique() == items["score"].count() == entry.items, name
+            assert items["score"].is_between(*entry.scale or (1, 25)).all(), name
+            assert all(text and text == text.strip() for item in dataset.rows() for text in item), name
+            assert (entry.relation is None) != (entry.dimension is None), name
             if entry.fixed_raters:
-                assert pairs["raters"].list.len().n_unique() == 1, name
-            if pairs["raters"].count():
-                assert np.corrcoef(pairs["raters"].list.mean(), pairs["score"])[0, 1] > 0.95, name
+                assert items["raters"].list.len().n_unique() == 1, name
+            if items["raters"].count():
+                assert np.corrcoef(items["raters"].list.mean(), items["score"])[0, 1] > 0.95, name
 
 
 def test_every_punuy_part_is_there_under_its_own_name(sets, shared):
@@ -116,7 +119,7 @@ def test_multisimlex_gives_the_published_agreement(sets):
     assert sets.align(sets.load("multisimlex/et"), sets.load("multisimlex/yue")).height == 1887
 
 
-@pytest.mark.parametrize("language", ["de", "it", "ru", "he", "nl", "pl", "et"])
+@pytest.mark.parametrize("language", ["de", "it", "ru", "he", "nl", "pl", "et", "ro", "th"])
 def test_simlex_translations_really_are_parallel(sets, language):
     """An English word that recurs should mostly meet a translation that it has elsewhere too."""
     aligned = sets.align(sets.load("simlex999"), sets.load(f"simlex999/{language}"))

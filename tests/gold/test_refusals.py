@@ -21,7 +21,7 @@ FAULTS = {
     "no word on the first line": ("a,,5\n" + GOOD, "line 1: column 2 has no word"),
     "another separator on the first line": ("a;b;5\n" + GOOD, "line 1: "),
     "a term split on the first line": ("ice cream cone 5\n" + GOOD.replace(",", " "), "line 1: "),
-    "totals": (HEADER + GOOD + "Total,,14\n", "line 5: column 2 .* has no word"),
+    "no second word on the last line": (HEADER + GOOD + "cat,,7\n", "line 5: column 2 .* has no word"),
     "an unquoted decimal comma": (HEADER + GOOD + "a,b,7,5\n", "line 5: it has more cells than the header"),
     "unquoted decimal commas": (HEADER + "a,b,7,5\nc,d,2,25\n", "line 2: it has more cells"),
     "an unquoted comma": ("1,old,new\n9,big,large\n4,sun,sky\n5,Paris, Texas,city\n", "line 4: it has more cells"),

@@ -1,0 +1,43 @@
+"""The dimensions on which single words are rated, and what norm files call them."""
+
+import re
+
+_HEADER_WORDS = {
+    "concreteness": "concreteness conc cnc concr",
+    "imageability": "imageability imagery imag img",
+    "valence": "valence val pleasantness",
+    "arousal": "arousal arou aro",
+    "dominance": "dominance dom",
+    "familiarity": "familiarity fam",
+    "aoa": "aoa acquisition",
+    "iconicity": "iconicity ico",
+    "size": "size",
+    "gender": "gender gend",
+    "context-availability": "availability",
+    "potency": "potency",
+    "visual": "visual vision",
+    "auditory": "auditory hearing",
+    "haptic": "haptic touch",
+    "gustatory": "gustatory taste",
+    "olfactory": "olfactory olfaction smell",
+    "interoceptive": "interoceptive interoception",
+    "hand-arm": "hand",
+    "foot-leg": "foot",
+    "head": "head",
+    "mouth": "mouth",
+    "torso": "torso",
+}
+_DIMENSION_OF = {word: dimension for dimension, words in _HEADER_WORDS.items() for word in words.split()}
+
+
+def dimension_name(text: str) -> str:
+    """The standard spelling of a dimension: "Hand arm" is "hand-arm", and "age of acquisition" is "aoa"."""
+    name = re.sub(r"[\s_]+", "-", text.strip().lower())
+    if not name:
+        raise ValueError('name what is rated, such as "concreteness"')
+    return "aoa" if name == "age-of-acquisition" else name
+
+
+def dimension_meant_by(word: str) -> str | None:
+    """The dimension for which a lower-case word in a header stands, such as "concreteness" for "conc"."""
+    return _DIMENSION_OF.get(word)

@@ -1,0 +1,239 @@
+"""Decides which columns hold an item's words and contexts."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from itertools import pairwise
+
+import polars as pl
+
+from ...common.items import ITEM_TYPES, ItemName, ItemType
+from ...common.phrases import with_and
+from ..settings import ColumnName
+from . import vocabulary
+from .errors import TableError
+from .grid import Column, Grid, listed
+
+_CODE = r"^([A-Za-z_:#-]{0,8}[0-9][0-9_.:-]*|https?://\S+)$"
+_SENTENCE = r"\S\s+\S|[\p{Han}\p{Hiragana}\p{Thai}].{5}"  # Those scripts put no spaces between words.
+_MOST_LABELS = 12
+
+Named = Mapping[str, ColumnName]
+"""The item's columns that the sweep names, such as {"word": "Palabra"}."""
+
+
+@dataclass(frozen=True)
+class ItemLayout:
+    """The type of a table's items, and the position of each of that type's columns."""
+
+    item_type: ItemType
+    positions: tuple[int, ...]
+
+    def columns(self, grid: Grid) -> dict[str, Column]:
+        return dict(zip(self.item_type.columns, map(grid.column, self.positions), strict=True))
+
+    def distinct(self, grid: Grid) -> list[Column]:
+        """One word in two contexts is a pair whose two words share a column. This gives that column once."""
+        positions = dict.fromkeys(self.positions) if self.item_type.context_columns else self.positions
+        return list(map(grid.column, positions))
+
+    def words(self, grid: Grid) -> list[Column]:
+        return list(map(grid.column, dict.fromkeys(self.positions[: len(self.item_type.word_columns)])))
+
+
+def find_item_columns(grid: Grid, item: ItemName, named: Named) -> ItemLayout:
+    types = [item_type for item_type in ITEM_TYPES if item_type.name == item]
+    _check_roles(grid, types, named)
+    counts = {len(item_type.context_columns): item_type for item_type in types}
+    contexts = [] if 0 in counts else _find_contexts(grid, named, max(counts))
+    item_type = counts[len(contexts)]
+    text = [column for column in grid.columns if column.kind == "text" and column not in contexts]
+    if "word1" in named:
+        words = [grid.column(named["word1"]), grid.column(named["word2"])]
+    elif "word" in named:
+        words = [grid.column(named["word"])] * len(item_type.word_columns)
+    elif len(item_type.word_columns) == 1:
+        words = [_find_word(grid, text)]
+    elif len(contexts) == 2 and not _named_pair(grid, text) and (len(text) == 1 or len(_headed_word(grid)) == 1):
+        words = [_find_word(grid, text)] * 2
+    else:
+        words = _find_pair(grid, text)
+    return ItemLayout(item_type, tuple(column.position for column in [*words, *contexts]))
+
+
+def _check_roles(grid: Grid, types: list[ItemType], named: Named) -> None:
+    """Refuses `columns` that this type of item does not have, or only one of two that go together."""
+
+    def roles(item_type: ItemType) -> set[str]:
+        return {*item_type.columns, *["word"] * ("context1" in item_type.columns and "word1" not in named)}
+
+    if not any(named.keys() <= roles(item_type) for item_type in types):
+        fitting = sorted((one for one in ITEM_TYPES if named.keys() <= roles(one)), key=lambda one: len(one.columns))
+        raise grid.error(
+            f"`columns` names {with_and(list(named))}, but a {types[0].noun} has {with_and(types[0].columns)}.",
+            f'Correct `columns`, or set item = "{fitting[0].name}".' if fitting else "Correct `columns`.",
+            keys=("item",) if fitting else (),
+        )
+    for stem in ("word", "context"):
+        if (f"{stem}1" in named) != (f"{stem}2" in named):
+            raise grid.error(f"`columns` names only one of the {stem}s.", f"Give both {stem}1 and {stem}2.")
+
+
+def _find_contexts(grid: Grid, named: Named, most: int) -> list[Column]:
+    if given := [grid.column(name) for role in ("context", "context1", "context2") if (name := named.get(role))]:
+        return given
+    words = [grid.column(name) for name in named.values()] or _headed_word(grid)
+    text = [column for column in grid.columns if column.kind == "text" and column not in words]
+    sentences = [column for column in text if mostly(column.sample.str.contains(_SENTENCE))]
+    headed = [column for column in text if vocabulary.names_a_context(column.header)]
+    found = [column for column in headed if column in sentences] or headed or sentences
+    if not found:
+        raise grid.error(
+            "no column of sentences was found.", "Name it, such as columns = { context = 2 }.", keys=("context",)
+        )
+    if len(found) > most:
+        roles = ("context",) if most == 1 else ("context1", "context2")
+        raise _competing(grid, found, "the context", roles)
+    return found
+
+
+def _headed_word(grid: Grid) -> list[Column]:
+    """The columns with a header such as `Word`. One headed `Item` often holds the item's number instead."""
+    headed = [column for column in grid.columns if vocabulary.names_the_word(column.header)]
+    headed = [column for column in headed if column.kind == "text" or not vocabulary.names_an_id(column.header)]
+    return [column for column in headed if column.header.casefold() in ("word", "words")] or headed
+
+
+def _find_word(grid: Grid, text: list[Column]) -> Column:
+    filled = [column for column in grid.columns if column.kind != "empty"]
+    found = _headed_word(grid) or _without_descriptions(text, 1) or filled[:1] * (len(filled) == 1)
+    if not found:
+        raise grid.error("no column holds words.", "Name it, such as columns = { word = 1 }.", keys=("word",))
+    if len(found) > 1:
+        raise _competing(grid, found, "the words", ("word",))
+    return found[0]
+
+
+def _find_pair(grid: Grid, text: list[Column]) -> list[Column]:
+    if named := _named_pair(grid, text):
+        return named
+    if len(text) < 2:
+        found = f"Only {text[0]} holds text" if text else "No column holds text"
+        raise grid.error(
+            f"two columns of words were not found. {found}.",
+            'For a list of single words, set item = "word". For pairs, name the columns, such as '
+            'columns = { word1 = 1, word2 = 2 }, or the separator, such as separator = ";".',
+            keys=("item", "word1", "word2", "separator"),
+        )
+    text = _without_descriptions(text, 2)
+    neighbours = [(a, b) for a, b in pairwise(text) if b.position == a.position + 1]
+    if len(text) > 2 and (len(neighbours) != 1 or not _share_words(*neighbours[0])):
+        raise _competing(grid, text, "words", ("word1", "word2"))
+    pair = list(neighbours[0]) if len(text) > 2 else text
+    if any(holds_pos(column) and (len(column.cells) > 3 or column.header) for column in pair):
+        raise grid.error(
+            f"one of {listed(pair)} holds parts of speech, so a column of words is missing.",
+            'Add it or, for a list of single words, set item = "word".',
+            keys=("item",),
+        )
+    return pair
+
+
+def _without_descriptions(text: list[Column], needed: int) -> list[Column]:
+    """Drops the columns that only describe the words, as long as enough columns remain."""
+    for describes in (holds_pos, _holds_codes, lambda column: column.is_sparse, _holds_prose, _holds_labels(text)):
+        if len(rest := [column for column in text if not describes(column)]) >= needed:
+            text = rest
+    return text
+
+
+def _named_pair(grid: Grid, text: list[Column]) -> list[Column] | None:
+    """The columns headed `word 1` and `word 2`, or the like in any language."""
+    headers = {column.position: column.header for column in grid.columns}
+    pairs = [(stem, grid.column(a), grid.column(b)) for stem, a, b in vocabulary.paired_headers(headers)]
+    pairs = [
+        (stem, a, b)
+        for stem, a, b in pairs
+        if (a in text and b in text and not holds_pos(a))
+        or (vocabulary.stem_names_words(stem) and (a in text or b in text))
+    ]
+    known = [pair for pair in pairs if vocabulary.stem_names_words(pair[0])]
+    plain = [
+        (stem, a, b)
+        for stem, a, b in pairs
+        if not vocabulary.stem_describes_words(stem) and (vocabulary.stem_names_words(stem) or not _holds_codes(a))
+    ]
+    found = plain or known
+    if len(found) > 1:
+        raise _competing(grid, [column for _, *columns in found for column in columns], "words", ("word1", "word2"))
+    return list(found[0][1:]) if found else None
+
+
+def _competing(grid: Grid, columns: list[Column], what: str, roles: tuple[str, ...]) -> TableError:
+    example = ", ".join(f"{role} = {column.option}" for role, column in zip(roles, columns, strict=False))
+    spaces = " If terms hold spaces, quote them or separate the cells with tabs." * (grid.table.separator == " ")
+    return grid.error(
+        f"{listed(columns)} could each hold {what}.",
+        f"Choose {'one' if len(roles) == 1 else 'two'}, such as columns = {{ {example} }}.{spaces}",
+        keys=roles,
+    )
+
+
+def mostly(flags: pl.Series) -> bool:
+    return flags.sum() >= 0.9 * flags.count() > 0
+
+
+def holds_pos(column: Column) -> bool:
+    spellings = list(vocabulary.PARTS_OF_SPEECH)
+    return vocabulary.names_pos(column.header) or mostly(column.sample.str.to_lowercase().is_in(spellings))
+
+
+def _holds_codes(column: Column) -> bool:
+    return vocabulary.names_an_id(column.header) or mostly(column.sample.str.contains(_CODE))
+
+
+def _holds_prose(column: Column) -> bool:
+    return mostly(column.sample.str.count_matches(" ") >= 6)
+
+
+def _holds_labels(text: list[Column]) -> Callable[[Column], bool]:
+    """A label, such as a kind of relation, takes a few values that are not among the words."""
+
+    def test(column: Column) -> bool:
+        few = column.sample.n_unique() <= min(_MOST_LABELS, max(1, len(column.sample) // 4))
+        capitals = mostly(column.sample.str.contains(r"^[A-Z][A-Z_/ -]+$"))
+        return (few or capitals) and not any(_share_words(column, other) for other in text if other is not column)
+
+    return test
+
+
+def _share_words(one: Column, other: Column) -> bool:
+    return not set(one.sample.drop_nulls()).isdisjoint(other.sample)
+
+
+def check_distinct(grid: Grid, used: list[Column]) -> None:
+    if twice := [column for column in used if used.count(column) > 1]:
+        raise grid.error(f"{twice[0]} is given two roles.", "Correct `columns`, or name the words there too.")
+
+
+def check_widths(grid: Grid, words: list[Column], ragged: list[Column]) -> None:
+    """A cell too few, or an unquoted comma or space, moves the rest of a row into the wrong columns."""
+    filled = [column for column in grid.columns if not column.is_sparse]
+    for word in words if filled and grid.shape.always_scored else ():
+        if (moved := word.cells.str.contains(r"^[\d.,]+$") & filled[-1].cells.is_null()).any():
+            raise grid.error(
+                f"it is a cell short, and has a number in {word}.", "Add the word.", row=moved.arg_true()[0]
+            )
+    if grid.table.separator not in (",", " ", "  "):
+        return
+    usual = [column for column in grid.columns if column.header] or filled or grid.columns
+    extra = grid.columns[usual[-1].position :]
+    if grid.table.separator != "," and len(extra) > 2 and not extra[2].cells.has_nulls():
+        return  # Every row ends in a list, under one header.
+    for column in extra:
+        if column not in ragged and column.cells.count():
+            raise grid.error(
+                f"it has more cells than the {'header' if grid.header_line else 'other lines'}.",
+                f"Put quotes around a term or number that holds a {'comma' if grid.table.separator == ',' else 'space'}"
+                ", separate the cells with tabs, or give every column a header.",
+                row=column.cells.is_not_null().arg_true()[0],
+            )

@@ -1,0 +1,133 @@
+"""Finds the separator of a text table, and splits its lines into cells."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+import polars as pl
+
+from .errors import TableError
+from .shape import RATED_PAIRS, RowShape
+from .vocabulary import names_the_word
+
+NumberedRows = Iterator[tuple[int, list[str]]]
+
+# In order of preference. Two spaces stand for columns that are lined up with spaces.
+_SEPARATORS = ("\t", ";", "|", ",", ":", "  ", " ")
+_NEVER_INSIDE_A_WORD = _SEPARATORS[:4]
+_SAMPLE_LINES = 300
+_QUOTED_OR_BARE = re.compile(r'"([^"]*)"(?!\S)|(\S+)')
+_GAP = re.compile(r"\s{2,}|\t")
+_EXCEL_HINT = re.compile(r'"?sep=.?"?\W*')
+
+
+def split_lines(text: str) -> list[str]:
+    lines = text.split("\n")
+    if _EXCEL_HINT.fullmatch(lines[0]):
+        lines[0] = ""
+    return lines
+
+
+def find_separator(lines: list[str], shape: RowShape) -> str:
+    """The separator under which most lines look like rated items or, failing that, fall into several cells."""
+    filled = [line[:10_000] for line in lines if line and not line.startswith("# ")]
+    sample = filled[:: len(filled) // _SAMPLE_LINES + 1]
+    rows = {separator: [_split(line, separator) for line in sample] for separator in _SEPARATORS}
+    rated = {separator: sum(map(shape.is_rated, rows[separator])) for separator in _SEPARATORS}
+    splits = {separator: sum(len(row) > 1 for row in rows[separator]) for separator in _SEPARATORS}
+    if shape != RATED_PAIRS:
+        for separator in _NEVER_INSIDE_A_WORD:
+            if splits[separator] and len(first := rows[separator][0]) > 1 and any(map(names_the_word, first)):
+                return separator
+    if shape.words == 1:
+        return _separator_of_a_word_list(rated, splits, len(sample), shape)
+    return _preferred(rated) or _preferred(splits) or ","
+
+
+def _preferred(votes: dict[str, int]) -> str | None:
+    """Spaces split any line, so a real separator wins even where only half as many lines have it."""
+    most = max(votes.values())
+    return next((separator for separator, count in votes.items() if count and count * 2 >= most), None)
+
+
+def _separator_of_a_word_list(rated: dict[str, int], splits: dict[str, int], lines: int, shape: RowShape) -> str:
+    """A list may be a single column, whose phrases hold spaces and now and then a comma. Tabs leave those whole."""
+    if (separator := _preferred(rated)) and (shape.always_scored or rated[separator] * 2 > lines):
+        return separator
+    for separator in _NEVER_INSIDE_A_WORD:
+        mostly_before_a_score = rated[separator] * 2 > splits[separator]
+        if mostly_before_a_score or splits[separator] * 2 > lines:
+            return separator
+    return "\t"
+
+
+def _split(line: str, separator: str) -> list[str]:
+    if separator == " ":
+        return [quoted or bare for quoted, bare in _QUOTED_OR_BARE.findall(line)] if '"' in line else line.split()
+    if separator == "  ":
+        return [cell[1:-1] if cell[:1] == cell[-1:] == '"' else cell for cell in _GAP.split(line.strip())]
+    return next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+
+
+def split_plain(lines: list[str], separator: str, shape: RowShape) -> pl.Series | None:
+    """What `split_rows` gives, many times faster, or None if some line has a quote or may need mending."""
+    series = pl.Series(lines, dtype=pl.String)
+    if separator == "  " or series.str.contains('"', literal=True).any():
+        return None
+    if separator == " ":
+        return series.str.extract_all(r"\S+")
+    may_need_mending = separator == "\t" and shape.always_scored
+    without_tabs = series.filter(~series.str.contains("\t", literal=True)) if may_need_mending else ()
+    return None if any(shape.is_rated(line.split()) for line in without_tabs) else series.str.split(separator)
+
+
+def split_rows(lines: list[str], separator: str, shape: RowShape, path: Path) -> NumberedRows:
+    """Each row's cells, with the line that it starts on."""
+    if not separator.isspace():
+        return _quoted_rows(lines, separator, path)
+    if separator == "\t":
+        rows = _tab_rows(lines, path)
+    else:
+        rows = ((number, _split(line, separator)) for number, line in enumerate(lines, 1))
+    return _mend(rows, lines, shape) if separator != " " and shape.always_scored else rows
+
+
+def _tab_rows(lines: list[str], path: Path) -> NumberedRows:
+    """Spreadsheets quote the cells of such a file, and scripts do not: there, a quote is only a character."""
+    try:
+        for _ in _quoted_rows(lines, "\t", path):
+            pass
+    except TableError:
+        if not any(line.startswith('"') and '"\t' in line for line in lines[:_SAMPLE_LINES]):
+            return ((number, line.split("\t")) for number, line in enumerate(lines, 1))
+    return _quoted_rows(lines, "\t", path)
+
+
+def _quoted_rows(lines: list[str], separator: str, path: Path) -> NumberedRows:
+    reader = csv.reader(
+        (line.rstrip(" ") + "\n" for line in lines), delimiter=separator, skipinitialspace=True, strict=True
+    )
+    start = 1
+    try:
+        for cells in reader:
+            yield start, cells
+            start = reader.line_num + 1
+    except csv.Error as error:
+        raise TableError(
+            f"the row cannot be split into cells ({error}).",
+            'Is a quote (") left open? Inside a quoted cell, write it twice ("").',
+            place=f"{path}, line {start}",
+        ) from None
+
+
+def _mend(rows: NumberedRows, lines: list[str], shape: RowShape) -> NumberedRows:
+    """Splits the lines that were typed with single spaces, where that gives them the usual number of cells."""
+    widths = Counter(len(_GAP.split(line.strip())) for line in lines[:_SAMPLE_LINES] if line)
+    width = max(widths, key=lambda cells: (cells > shape.words, widths[cells]), default=0)
+    for number, cells in rows:
+        if len(cells) < width and "\t" not in (line := lines[number - 1]):
+            spaced = line.split()
+            cells = spaced if len(spaced) == width and shape.is_rated(spaced) else cells
+        yield number, cells

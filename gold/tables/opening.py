@@ -1,0 +1,43 @@
+"""The first steps in reading a dataset or recorded ratings: from the file to the rows that hold items."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from ...common.items import ItemName
+from ..settings import DatasetFile, RecordedFile
+from . import results, vocabulary
+from .errors import TableError
+from .grid import Grid, open_grid, select_rows
+from .item_columns import ItemLayout, find_item_columns
+from .shape import RowShape
+from .summaries import without_summary_rows
+
+
+def open_items(
+    file: DatasetFile | RecordedFile, folder: Path, scores: Iterable[object], *, always_scored: bool
+) -> tuple[Grid, ItemLayout]:
+    """The rows of items, and the columns that hold them. `scores` are the columns of scores that the sweep names."""
+    named = file.columns.of_items()
+    shape = RowShape(1 if file.item == "word" or (file.item is None and "word" in named) else 2, always_scored)
+    grid = open_grid(file, folder, shape, [*named.values(), *scores])
+    if results.results_column(grid):
+        grid = select_rows(results.unescaped(grid), file.where or {})
+        return results.one_set_of_ratings(grid, file.item, several_datasets=isinstance(file, RecordedFile))
+    grid = select_rows(grid, file.where or {})
+    layout = find_item_columns(grid, file.item or "pair", named)
+    if len(grid.columns) == 1 and grid.header_line and file.header is None and not named:
+        grid.notes.append(f"{grid.columns[0].header!r} was read as the header. If it is a word, set header = false.")
+    return without_summary_rows(grid, layout.words(grid)), layout
+
+
+def guess_item(file: DatasetFile, folder: Path) -> ItemName | None:
+    """For a command that is given only a file: "word" if it reads as single words but not as pairs, else None."""
+    if file.columns.word is not None:
+        return "word"
+    try:
+        grid, layout = open_items(file.model_copy(update={"item": "word"}), folder, (), always_scored=False)
+    except TableError:
+        return None
+    if results.results_column(grid) or any(vocabulary.names_the_word(column.header) for column in layout.words(grid)):
+        return "word"
+    return "word" if sum(column.kind == "text" for column in grid.columns) <= 1 else None

@@ -1,0 +1,235 @@
+"""Decides which columns hold the score, its standard deviation, and the raters' own scores."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from itertools import groupby
+
+import numpy as np
+import polars as pl
+
+from ..settings import DatasetFile
+from . import vocabulary
+from .grid import UNRATED_CURE, Column, Grid, listed, what_a_row_needs
+from .numbers import decimals, is_missing
+from .results import results_column
+
+Scale = tuple[float, float]
+
+
+@dataclass(frozen=True)
+class ScoreColumns:
+    """The columns of human scores. With raters but no `score`, the score is their mean. An unrated list has neither."""
+
+    score: Column | None = None
+    raters: list[Column] = field(default_factory=list)
+    sd: Column | None = None
+
+    @property
+    def used(self) -> list[Column]:
+        return [*filter(None, [self.score]), *self.raters]
+
+
+def find_score_columns(grid: Grid, file: DatasetFile, taken: list[Column]) -> ScoreColumns:
+    """`taken` are the columns that already have another role."""
+    names = file.columns
+    if file.scores == "none":
+        return ScoreColumns()
+    if own := results_column(grid):
+        score, raters = grid.column(names.score or own), []
+    else:
+        rated = _rows_with_the_rarest_numbers(grid) if file.scores == "some" else grid
+        score, raters = _score_and_raters(rated, file, [rated.column(column.position) for column in taken])
+        score, raters = score and grid.column(score.position), [grid.column(column.position) for column in raters]
+    sd = grid.column(names.sd) if names.sd is not None else score and _find_sd(grid, score)
+    return ScoreColumns(score, raters, sd)
+
+
+def _rows_with_the_rarest_numbers(grid: Grid) -> Grid:
+    """In a long list of which few rows are rated, only those rows can show what the columns are for."""
+    filled = [~is_missing(column.cells) for column in grid.columns if column.kind == "number"]
+    rare = [rows for rows in filled if rows.sum() * 2 <= len(rows)]
+    return grid.keeping(pl.select(pl.any_horizontal(*rare)).to_series()) if rare else grid
+
+
+def _score_and_raters(grid: Grid, file: DatasetFile, taken: list[Column]) -> tuple[Column | None, list[Column]]:
+    names = file.columns
+    raters = [grid.column(name) for name in names.raters or ()]
+    if names.score is None and raters:
+        return None, raters
+    if names.score is None:
+        score, found = _choose_score(grid, numeric_columns(grid, taken), file)
+        return score, found if names.raters is None or score is None else []
+    score = grid.column(names.score)
+    if names.raters is None:
+        columns = [c for c in grid.columns if c.kind == "number" and (c is score or c not in taken)]
+        columns = [c for c in columns if c is score or not vocabulary.names_a_statistic(c.header)]
+        raters = _find_raters(score, columns, find_averages(columns))
+    return score, raters
+
+
+def numeric_columns(grid: Grid, taken: list[Column]) -> list[Column]:
+    """The columns that could hold ratings: not ids, row numbers or standard deviations."""
+    numeric = [column for column in grid.columns if column.kind == "number" and column not in taken]
+    found = [column for column in numeric if not _is_bookkeeping(column, numeric[0])]
+    if not any(vocabulary.names_a_score(column.header) for column in found):
+        # A column of scores that is blank or garbled must be reported, and not passed over for another.
+        found += [column for column in grid.columns if column not in taken + numeric and _is_spoilt_score(column)]
+    if found:
+        return found
+    if not numeric:
+        cure = what_a_row_needs(grid.shape) if grid.shape.always_scored else UNRATED_CURE
+        raise grid.error("no column holds numbers.", cure, keys=("scores",))
+    raise grid.error(
+        f"no column of scores was found, only ids, row numbers or statistics: {listed(numeric)}.",
+        f"If that is wrong, name it, such as columns = {{ score = {numeric[-1].option} }}. {UNRATED_CURE}",
+        keys=("score", "scores"),
+    )
+
+
+def _is_spoilt_score(column: Column) -> bool:
+    digits_or_nothing = column.sample.str.contains(r"\d").any() or is_missing(column.sample).all()
+    return vocabulary.names_a_score(column.header) and digits_or_nothing
+
+
+def _is_bookkeeping(column: Column, first: Column) -> bool:
+    """Whether it holds ids, row numbers or a statistic. `first` is the table's first column of numbers."""
+    if vocabulary.names_a_statistic(column.header) or vocabulary.names_an_id(column.header):
+        return True
+    if column is not first or column.position > 2 or vocabulary.names_a_score(column.header):
+        return False
+    steps = column.cells.str.strip_suffix(".").cast(pl.Int64, strict=False).diff().drop_nulls()
+    counts = len(steps) == len(column.cells) - 1 > 0 and (steps == 1).all()
+    rises = len(steps) >= 20 and (steps > 0).all()
+    return (
+        counts
+        or rises
+        or (column.position == 1 and not column.header and len(column.cells) == 1 and column.cells[0] in ("0", "1"))
+    )
+
+
+def numbered_series(columns: list[Column]) -> dict[str, list[Column]]:
+    """Groups such as `rater 1`, `rater 2`, by their stem."""
+    groups: defaultdict[str | None, list[Column]] = defaultdict(list)
+    for column in columns:
+        groups[vocabulary.series_stem(column.header)].append(column)
+    return {stem: group for stem, group in groups.items() if stem is not None and len(group) > 1}
+
+
+def _choose_score(grid: Grid, columns: list[Column], file: DatasetFile) -> tuple[Column | None, list[Column]]:
+    """The score's column and the raters'. With no column for the score, it is the raters' mean."""
+    averages = find_averages(columns)
+    panels = _rater_panels(columns)
+    raters = {column for group in [*panels, *averages.values()] for column in group}
+    rivals = [column for column in columns if column not in raters]
+    about_it = [
+        column for column in rivals if file.dimension and vocabulary.names_dimension(column.header, file.dimension)
+    ]
+    if about_it:
+        left = about_it
+    elif not rivals and len(panels) == 1:
+        grid.notes.append(f"Each score is the mean of {len(panels[0])} raters' columns.")
+        return None, panels[0]
+    else:
+        rivals = [column for column in rivals if column.header or not column.is_sparse] or rivals or columns
+        left = _likeliest(rivals, averages, file.relation)
+    if len(left) > 1 and file.ends:
+        left = _on_scale(left, file.ends)
+    if len(left) > 1:
+        raise grid.error(
+            f"{listed(left)} could each be the score.",
+            f"Choose one, such as columns = {{ score = {left[0].option} }}.",
+            keys=("score",),
+        )
+    score = left[0]
+    if file.dimension and (others := vocabulary.dimensions_in(score.header)) and score not in about_it:
+        raise grid.error(
+            f"no column is headed {file.dimension}, and {score} seems to hold {min(others)}.",
+            f"Name the right one, such as columns = {{ score = {score.option} }}. {UNRATED_CURE}",
+            keys=("score", "scores"),
+        )
+    if passed_over := [column for column in rivals if column is not score]:
+        grid.notes.append(f"The score is {score}, not {listed(passed_over)}; see `columns`.")
+    return score, _find_raters(score, columns, averages)
+
+
+def _likeliest(rivals: list[Column], averages: dict[Column, list[Column]], relation: str | None) -> list[Column]:
+    """Those with a plain header such as `score` or, without one, those that average other columns."""
+    named = [column for column in rivals if vocabulary.names_a_score(column.header)]
+    if not named:
+        return [column for column in rivals if column in averages] or rivals
+    named = [column for column in named if relation and vocabulary.names_relation(column.header, relation)] or named
+    are_flags = all(set(column.numbers) == {0, 1} for column in named)
+    return rivals if are_flags else named
+
+
+def _rater_panels(columns: list[Column]) -> list[list[Column]]:
+    return [group for stem, group in numbered_series(columns).items() if vocabulary.stem_names_raters(stem)]
+
+
+def _find_raters(score: Column, columns: list[Column], averages: dict[Column, list[Column]]) -> list[Column]:
+    """The columns that the score averages or, in a file with one score, those that are headed as raters."""
+    if averages:
+        return averages.get(score, [])
+    panels = _rater_panels([column for column in columns if column is not score])
+    return panels[0] if len(panels) == 1 and len(panels[0]) == len(columns) - 1 else []
+
+
+def _find_sd(grid: Grid, score: Column) -> Column | None:
+    """A column such as `Conc.SD` for `Conc.M`, or a plain `SD` just after the score."""
+    own = set(vocabulary.tokens(score.header))
+    found = [
+        column
+        for column in grid.columns
+        if (about := vocabulary.sd_of(column.header)) is not None and column is not score
+        if (about <= own if about else column.position == score.position + 1)
+    ]
+    return min(found, key=lambda column: abs(column.position - score.position - 0.5), default=None)
+
+
+def _on_scale(columns: list[Column], scale: Scale) -> list[Column]:
+    """The one column that uses the declared scale while the others lie far outside it, or else all of them."""
+    low, high = scale
+    inside = [column for column in columns if column.numbers.is_between(low, high).sum() * 2 > column.numbers.count()]
+    if len(inside) == 1 and np.ptp(inside[0].numbers.drop_nulls().to_numpy()) * 2 >= high - low:
+        return inside
+    return columns
+
+
+def find_averages(columns: list[Column]) -> dict[Column, list[Column]]:
+    """Each column that is the average of a group of others, with that group."""
+    if len(columns) < 3:
+        return {}
+    values = {column: column.numbers.to_numpy() for column in columns}
+    whole = [column for column in columns if not np.nansum(values[column] % 1)]
+    runs = [[c for _, c in run] for _, run in groupby(enumerate(columns), lambda item: item[1].position - item[0])]
+    groups = [*numbered_series(columns).values(), *runs, columns, whole, columns[2:], columns[:-2]]
+    found: dict[Column, list[Column]] = {}
+    for group in filter(None, groups):
+        block = np.column_stack([values[column] for column in group])
+        total, count = np.nansum(block, axis=1), (~np.isnan(block)).sum(axis=1)
+        for column in columns:
+            own, inside = values[column], column in group
+            if column in found or len(group) - inside < 2:
+                continue
+            with np.errstate(all="ignore"):
+                mean = (total - inside * own) / (count - inside)
+            # A mean that was rescaled, or taken without outliers, still stands out among raters' whole numbers.
+            loosely = group is whole and len(group) >= 4 and len(whole) == len(columns) - 1 and not inside
+            if _is_rounded(own, mean, decimals(column.numbers.drop_nulls())) or (loosely and _correlates(own, mean)):
+                found[column] = [other for other in group if other is not column]
+    return {column: group for column, group in found.items() if not any(other in found for other in group)}
+
+
+def _is_rounded(score: np.ndarray, mean: np.ndarray, places: int) -> bool:
+    """Whether nine scores in ten are the mean, to the decimals that they are given with."""
+    close = np.abs(score - mean) <= 1.01 * 10.0 ** -min(max(places, 1), 4)
+    return close.sum() >= 0.9 * (~np.isnan(score)).sum() > 0
+
+
+def _correlates(score: np.ndarray, mean: np.ndarray) -> bool:
+    known = ~np.isnan(score + mean)
+    return (
+        known.sum() >= 10
+        and np.ptp(score[known]) * np.ptp(mean[known]) > 0
+        and np.corrcoef(score[known], mean[known])[0, 1] >= 0.9
+    )

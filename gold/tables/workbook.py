@@ -1,0 +1,79 @@
+"""Opens a workbook, and chooses the sheet that holds the table."""
+
+import io
+import zipfile
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+from ...common.errors import suggest
+from .errors import TableError
+from .shape import RATED_PAIRS, RowShape
+from .text import MAX_BYTES
+from .vocabulary import names_the_word
+
+SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+"""How a workbook's file begins: as a zip archive (xlsx, ods), or as Excel's older format."""
+_ROWS_TO_TELL = 100
+
+
+def open_sheet(content: bytes, path: Path, name: str | None, shape: RowShape) -> CalamineSheet:
+    """The sheet of that name or, without a name, the one visible sheet that looks like the table."""
+    try:
+        if content.startswith(b"PK") and _unpacked_size(content) > MAX_BYTES:
+            raise TableError(f"it unpacks to more than {MAX_BYTES >> 30} GiB.", "Save the table as CSV.", place=path)
+        book = CalamineWorkbook.from_filelike(io.BytesIO(content))
+        if name is not None and name not in book.sheet_names:
+            raise TableError(f"it has no sheet {name!r}.", suggest(name, book.sheet_names), place=path)
+        shown = (SheetTypeEnum.WorkSheet, SheetVisibleEnum.Visible)
+        names = [name] if name else [one.name for one in book.sheets_metadata if (one.typ, one.visible) == shown]
+        filled = [sheet for sheet in map(book.get_sheet_by_name, names) if sheet.height]
+    except (CalamineError, zipfile.BadZipFile) as error:
+        cause = f"it cannot be opened as a workbook ({error})."
+        raise TableError(cause, "Save it again as xlsx or CSV.", place=path) from None
+    found = [sheet for sheet in filled if shape.always_scored and _has_row(sheet, shape)]
+    found = found or [sheet for sheet in filled if shape != RATED_PAIRS and _has_word_header(sheet)] or filled
+    if len(found) > 1:
+        raise TableError(
+            f"the sheets {', '.join(repr(sheet.name) for sheet in found)} could each hold the table.",
+            f'Choose one, such as sheet = "{found[0].name}".',
+            place=path,
+            keys=("sheet",),
+        )
+    if not found:
+        raise TableError("the workbook is empty.", "Save or export it again.", place=path)
+    return found[0]
+
+
+def _unpacked_size(content: bytes) -> int:
+    return sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(content)).filelist)
+
+
+def _first_rows(sheet: CalamineSheet) -> Iterator[list[str]]:
+    return (as_text(cells) for _, cells in islice(rows_of(sheet), _ROWS_TO_TELL))
+
+
+def _has_row(sheet: CalamineSheet, shape: RowShape) -> bool:
+    return any(map(shape.is_rated, _first_rows(sheet)))
+
+
+def _has_word_header(sheet: CalamineSheet) -> bool:
+    return any(names_the_word(cell) for cells in _first_rows(sheet) for cell in cells)
+
+
+def rows_of(sheet: CalamineSheet) -> Iterator[tuple[int, list[object]]]:
+    """Each row with its number, from column A on. Calamine starts at row 1, but at the first column in use."""
+    margin: list[object] = [""] * (sheet.start or (0, 0))[1]
+    return ((number, [*margin, *cells]) for number, cells in enumerate(sheet.iter_rows(), 1))
+
+
+def as_text(cells: Sequence[object]) -> list[str]:
+    return [cell if isinstance(cell, str) else _value_as_text(cell) for cell in cells]
+
+
+def _value_as_text(value: object) -> str:
+    if isinstance(value, bool):  # A spreadsheet turns the typed word "true" into a truth value.
+        return str(value).lower()
+    return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
