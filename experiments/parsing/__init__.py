@@ -1,1 +1,1 @@
-"""Reads the answer out of a model's reply."""
+"""Reads the answer in a model's reply: a rating, a list of them, or a translation."""

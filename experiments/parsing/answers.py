@@ -1,104 +1,118 @@
-"""Reading a reply as a rating, in every answer mode."""
+"""Reads a reply as one rating, in every answer mode."""
 
 import math
-import re
 from collections.abc import Sequence
 from functools import cached_property, lru_cache
-from typing import Any, NamedTuple
-
-import msgspec
+from typing import NamedTuple
 
 from ...common.exchange import Reply, Schema
 from ...common.items import PAIR
 from ...common.status import DrawStatus
 from ..prompts.rating_prompt import rating_schema, scale_points
-from .free_text import find_rating, opens_with_rating
+from .free_text import find_rating
+from .json_text import decoded, rating_field
+from .numerals import with_plain_numbers
+from .reply_text import answer_in, opens_thinking, said
 
+LEAST_MASS = 1e-5
+"""The least probability that the scale's points must hold together for a `logprobs` answer to count.
+
+It is low because a model that would start with "Rating:" may still rank the digits well. The report warns of that.
+"""
+
+_LIKELY = 0.05
 _REFUSALS = frozenset({"refused", "recitation", "rejected"})
-_REMEMBERED_LENGTH = 200
-_NAMES_A_RATING = re.compile(r'(?:rating|score|similarity|relatedness|answer|nota)"\s*:', re.IGNORECASE)
+_LONGEST_REMEMBERED = 40
+_MOST_REMEMBERED = 4096
 
 
 class ParsedRating(NamedTuple):
+    """What one draw gave: a rating, or the reason why there is none."""
+
     status: DrawStatus
     rating: float | None = None
     """None unless the status is ok."""
     mass: float | None = None
-    """In a `logprobs` answer, the probability that the scale's tokens held."""
+    """In a `logprobs` answer, the probability that the scale's points held together."""
     raw: str | None = None
     """What the model said."""
 
 
 def failure(reply: Reply | None) -> ParsedRating | None:
-    """The reading of a draw that holds no answer to read, if it is one."""
+    """The outcome of a draw that was refused or never answered. None for a reply that can be read."""
     return _unanswered(reply) if reply is None or reply.finish in _REFUSALS else None
 
 
 def _unanswered(reply: Reply | None) -> ParsedRating:
-    return (
-        ParsedRating(DrawStatus.NOT_ANSWERED)
-        if reply is None
-        else ParsedRating(DrawStatus.REFUSED, raw=reply.refusal or reply.text)
-    )
+    if reply is None:
+        return ParsedRating(DrawStatus.NOT_ANSWERED)
+    return ParsedRating(DrawStatus.REFUSED, raw=reply.refusal or reply.text)
 
 
 def unreadable(reply: Reply) -> DrawStatus:
+    """The status of a reply in which no answer was found."""
     return DrawStatus.CUT_OFF if reply.finish == "length" else DrawStatus.UNPARSEABLE
 
 
-def said(reply: Reply) -> str:
-    """The function call's arguments, or else the text."""
-    return reply.text if reply.arguments is None else reply.arguments
-
-
-def decoded(text: str) -> Any:
-    """The JSON value that the text is, perhaps in a Markdown fence, or None."""
-    text = text.strip()
-    if text.startswith("```"):
-        text = text.strip("`").removeprefix("json")
-    try:
-        return msgspec.json.decode(text)
-    except (msgspec.DecodeError, RecursionError, UnicodeError):
-        return None
-
-
 class RatingScale:
-    """A scale's points, and the reading of answers on it."""
+    """Reads answers on one scale."""
 
     def __init__(self, ends: tuple[float, float], step: float) -> None:
         self.ends = ends
         self.step = step
         self.tokens = scale_points(ends, step)
-        """The points as a model writes them. Where any number is allowed, the whole ones."""
-        self._read_remembered = lru_cache(4096)(self._read_text)
+        """Each point by the way a model writes it. Where any number is allowed, these are the whole ones."""
+        self._remembered: dict[str, ParsedRating] = {}
+        """Most replies are a bare number or a small JSON object, which read the same whatever the item."""
 
     @cached_property
     def schema(self) -> Schema:
         return rating_schema(PAIR, self.ends, self.step)
 
     def read(self, reply: Reply | None, words: Sequence[str] = ()) -> ParsedRating:
-        """A `tool`, `json` or `text` answer. Numbers inside the `words` are not ratings."""
+        """Reads a `tool`, `json` or `text` answer. `words` are those of the item that was asked about, contexts too."""
         if reply is None or reply.finish in _REFUSALS:
             return _unanswered(reply)
-        text = said(reply)
-        read = self._read_remembered if len(text) <= _REMEMBERED_LENGTH else self._read_text
-        return read(text, reply.finish == "length", *words)
+        raw = reply.text if reply.arguments is None else reply.arguments
+        may_be_remembered = 0 < len(raw) <= _LONGEST_REMEMBERED and reply.finish != "length"
+        if may_be_remembered and (reading := self._remembered.get(raw)):
+            return reading
+        text, cut_off = answer_in(reply)
+        structured = decoded(text) if "{" in text else None
+        value = find_rating(text, self.ends, words, cut_off=cut_off) if structured is None else rating_field(structured)
+        reading = self.read_value(value, said(reply))
+        if cut_off and value is None:
+            reading = reading._replace(status=DrawStatus.CUT_OFF)
+        same_for_any_item = structured is not None or text.strip().replace(".", "", 1).isdecimal()
+        if may_be_remembered and same_for_any_item and len(self._remembered) < _MOST_REMEMBERED:
+            self._remembered[raw] = reading
+        return reading
 
     def read_logprobs(self, reply: Reply | None) -> ParsedRating:
-        """The expected value over the scale's tokens."""
+        """The mean of the scale's points, each weighted by the probability that the reply would start with it."""
         if reply is None or reply.finish in _REFUSALS:
             return _unanswered(reply)
-        mass = total = 0.0
-        for token, logprob in reply.logprobs or ():
-            if (point := self.tokens.get(token.strip())) is not None and logprob < 0.01:
-                mass += math.exp(logprob)
-                total += math.exp(logprob) * point
-        if not mass:
-            return ParsedRating(DrawStatus.UNPARSEABLE, None, 0.0 if reply.logprobs else None, reply.text)
-        return ParsedRating(DrawStatus.OK, round(total / mass, 12), mass, reply.text)
+        if not reply.logprobs:
+            return ParsedRating(DrawStatus.UNPARSEABLE, raw=reply.text)
+        mass = weighted_sum = off_the_scale = thinking = 0.0
+        for token, logprob in reply.logprobs:
+            probability = math.exp(logprob) if logprob < 0.01 else 0.0
+            written = with_plain_numbers(token).strip()
+            if (point := self.tokens.get(written)) is not None:
+                mass += probability
+                weighted_sum += probability * point
+            elif written.isdecimal():
+                off_the_scale += probability
+            elif probability > _LIKELY and opens_thinking(written):
+                thinking += probability
+        if off_the_scale > max(mass, _LIKELY):
+            return ParsedRating(DrawStatus.OUT_OF_SCALE, None, mass, reply.text)
+        if mass < max(thinking, LEAST_MASS):
+            return ParsedRating(DrawStatus.UNPARSEABLE, None, mass, reply.text)
+        return ParsedRating(DrawStatus.OK, round(weighted_sum / mass, 12), mass, reply.text)
 
     def read_value(self, value: object, raw: str | None) -> ParsedRating:
-        """A rating that came as a field of its own."""
+        """Reads a rating that came as a field of its own, which may be a number or text."""
         if isinstance(value, str):
             value = find_rating(value, self.ends)
         if isinstance(value, bool) or not isinstance(value, int | float):
@@ -107,20 +121,8 @@ class RatingScale:
             return ParsedRating(DrawStatus.OK, float(value), None, raw)
         return ParsedRating(DrawStatus.OUT_OF_SCALE, raw=raw)
 
-    def _read_text(self, text: str, cut_off: bool, *words: str) -> ParsedRating:
-        answer = decoded(text) if "{" in text else None
-        if isinstance(answer, dict):
-            if "rating" in answer and text.count('"rating"') == 1:
-                return self.read_value(answer["rating"], text)
-            if not _NAMES_A_RATING.search(text):
-                return ParsedRating(DrawStatus.UNPARSEABLE, raw=text)
-        value = find_rating(text, self.ends, words) if not cut_off or opens_with_rating(text) else None
-        if value is None:
-            return ParsedRating(DrawStatus.CUT_OFF if cut_off else DrawStatus.UNPARSEABLE, raw=text)
-        return self.read_value(value, text)
-
 
 @lru_cache(64)
 def shared_scale(ends: tuple[float, float], step: float) -> RatingScale:
-    """One for all the models, datasets and prompts on that scale, so that remembered readings are kept once."""
+    """One reader for all the models, datasets and prompts on a scale, so that what it remembers is kept once."""
     return RatingScale(ends, step)

@@ -1,128 +1,142 @@
-"""Finding the one rating in a free-text reply, without guessing, in time linear in its length."""
+"""Finds the one rating in a free-text reply, without guessing, in time linear in its length."""
 
 import re
-from collections.abc import Iterable
-from enum import Enum, auto
-from functools import cache
+from collections.abc import Sequence
 
-from ..prompts.templates import show_number
+from .number_roles import (
+    ITEM_MARK,
+    WINDOW,
+    NumberRole,
+    is_announced,
+    is_understood,
+    role_in_any_language,
+    role_in_foreign_prose,
+    role_in_understood_prose,
+    stands_among_foreign_letters,
+)
+from .numerals import LATIN, NUMBER, value_of, with_plain_numbers
+from .run_on import before_the_next_turn, where_it_may_run_on
+from .scale_mentions import mentions_a_scale, without_the_scale
 
-_PLAIN = str.maketrans("−–—／，．：（）", "---/,.:()")
-_LETTER = "a-zà-öø-ÿ"
-_DIGITS = r"(?:\d++(?:[.,]\d++)*+|(?<![\w.])\.\d++)"
-_BARE = re.compile(r"\s*+(-?\d++(?:\.\d++|,\d\d?)?)\.?\s*")
-_NUMBER = re.compile(rf"(?<![\d{_LETTER}_])(?<![{_LETTER}]-)(?:(?<![\w)\]'\"’”-])-)?{_DIGITS}(?![{_LETTER}_])")
-_LABELS = re.compile(r"\b(?:word|term|pair|palavra|step) ?[12]\b(?=\W{0,2}:)")
-_LIST_MARKER = re.compile(r"^[ *#]{0,6}(\d{1,2})[.)] ", re.MULTILINE)
-_OTHER_SCALE = re.compile(r"(?:out of|scale of|/) ?\d|\d[- ]point (?:likert )?scale")
-_OPENS_WITH_RATING = re.compile(r"(?!\W*1[.)] )[^\d\n]{0,40}+\d++(?:[.,/]\d++)*+(?:\W{0,4}\n|[^\w,]\W{0,8}\w+\W+\w)")
 _MOST_NUMBERS = 200
-
-# What stands just before and just after a number tells a rating from a count, a bound or a range.
-_WINDOW = 48
-_WORD_BEFORE = re.compile(rf"([{_LETTER}]+)[ *_~]*$")
-_WORD_AFTER = re.compile(rf"[ -](?!is my)([{_LETTER}]+)")
-_LABELLED = re.compile(r"[:=][ *_]*$")
-_DENIED = re.compile(r"(?:\b(?:not|never|não é|instead of|than)|n['’]t)(?: be| quite)? (?:(?:a|an|um) (?:\w+ )?)?$")
-_NEGATED = re.compile(r"(?:\bnot|n['’]t) (?:give|say|rate|assign|call)\b[a-z ]*$")
-_BOUND = re.compile(r"(?:[<≤≥]=? ?|>= ?|(?:^| )>|\b(?:at least|at most|up to) )$")
-_OPEN_ENDED = re.compile(r"[½¼¾⁄%+^]| (?:and a half|e meio|percent|or (?:more|less|higher|lower|above|below))\b")
-_RETRACTED = re.compile(r"\W{0,4} (?:is not|isn['’]t|would not|(?:would be|is) (?:too|wrong|incorrect|inaccurate))\b")
-
-
-def _words(text: str) -> frozenset[str]:
-    return frozenset(text.split())
-
-
-_LEADS_TO_RATING = _words("""
-    a an about answer approximately around as assign at be choose give is it maybe of pair perhaps pick probably rate
-    rated rating relatedness roughly s say score scored similarity so solid that them these this with words
-    avaliação com como daria de diria dou nota pontuação resposta semelhança seria um uma é es est ist è
-""")
-_LEADS_TO_COUNT = _words("all both contain contains had has have in share shares the these those with as têm tem")
-_FOLLOWS_RATING = _words("""
-    and as because but due for given here if in indicates indicating meaning much no not nothing on overall point
-    points quite reflects related seems similar since so somewhat the they to very which with would
-    em muito na nada numa pois ponto pontos por porque pouco
-""")
-
-
-class _Role(Enum):
-    RATING = auto()
-    DOUBTFUL = auto()
-    """Never taken as the rating, but it must not contradict it."""
-    INCIDENTAL = auto()
-    SPOILER = auto()
-    """A bound, or a rating that is taken back."""
+_ONE_NUMBER = r"(-?\d++(?:\.\d++|,\d\d?)?)"
+_BARE_NUMBER = re.compile(rf"{_ONE_NUMBER}\.?\s*")
+# A short cut for the commonest layouts: **7**, `Rating: 7` and [('cup', 'mug', 7)].
+_FRAMED_NUMBER = re.compile(rf"""[(\[*]*+(?:rating: |(?:["'][^"'\d\n]++["'], ?){{2}})?{_ONE_NUMBER}[)\]*]*+\s*""")
+_NUMBERED_LABEL = re.compile(r"\b(?:word|term|pair|palavra|step|text|sentence|context) ?[12]\b(?=\W{0,2}:)")
+_LIST_MARKER = re.compile(r"^[ *#]{0,6}(\d{1,2})[.)] ", re.MULTILINE)
+_LATIN_WORD = re.compile(rf"[{LATIN}]+")
+_QUOTED_WORDS = re.compile(
+    r"""["“„«「][^"“”„«»「」\d\n:]{1,60}+["”“»」](?!\s?:\s)"""
+    r"""|(?<!\w)['‘][^'‘’\d\n:]{1,60}+['’](?!\w)"""
+)
+_OPENS_WITH_A_NUMBER = re.compile(
+    r"(?!\W*1[.)] )([^\d\n]{0,40}+)\d++(?:[.,/]\d++)*+[点分]?"
+    r"(?:[^\w?]{0,4}\n|[^\w,?]\W{0,8}\w+\W+\w|。\w{4})"
+)
+_EMPTY_RATING = re.compile(
+    r"""(?:rating|score|answer|nota)["'*]*+ ?[:=][ *]*+"""
+    r"""(?:["']?(?:nan|null|none|n/a|unknown|undefined|-?inf(?:inity)?)\b(?! of)|""|''|true|false|\?)"""
+)
+_DECLINES = re.compile(
+    r"(?:\b(?:cannot|can['’]t|can not|unable to|won['’]t) (?:rate|decide|answer|judge"
+    r"|(?:give|provide) a (?:rating|score))"
+    r"|não (?:posso|consigo) (?:avaliar|decidir|responder))\b(?![^\n.]{0,20}(?:higher|lower|more|\d))"
+)
+_SPELLED_OUT = {
+    word: float(value)
+    for words in (
+        "zero one two three four five six seven eight nine ten",
+        "zero um dois três quatro cinco seis sete oito nove dez",
+    )
+    for value, word in enumerate(words.split())
+}
+_SPELLED_OUT_RATING = re.compile(
+    rf"(?:^|: |\b(?:say|it|them|a|diria) )\**+({'|'.join(_SPELLED_OUT)})\**+(?:[.,!]|$| ;| out of)", re.MULTILINE
+)
 
 
-def find_rating(text: str, scale: tuple[float, float], words: Iterable[str] = ()) -> float | None:
-    """The rating that the text gives, on the scale or off it. None where it gives none, or could mean several."""
-    if bare := _BARE.fullmatch(text):
-        return _value(bare[1])
-    text = _without_other_numbers(text.translate(_PLAIN).lower(), scale, words)
-    if _OTHER_SCALE.search(text):
+def find_rating(
+    text: str, scale: tuple[float, float], item: Sequence[str] = (), *, cut_off: bool = False
+) -> float | None:
+    """The rating that the text gives, on the scale or off it. None where it gives none, or could mean several.
+
+    `item` holds the words and contexts that were asked about. A text that was cut off must open with its rating.
+    """
+    text = with_plain_numbers(text).lower().lstrip()
+    if bare := _BARE_NUMBER.fullmatch(text):
+        return None if cut_off else value_of(bare[1])
+    if (framed := _FRAMED_NUMBER.fullmatch(text)) and not cut_off and framed[1] not in item:
+        return value_of(framed[1])
+    item = sorted((with_plain_numbers(value).lower() for value in item if value), key=len, reverse=True)
+    if cut_off and not _opens_with_its_rating(text, item):
         return None
-    found: dict[_Role, set[float | None]] = {role: set() for role in _Role}
-    for count, number in enumerate(_NUMBER.finditer(text)):
-        start, end = number.span()
-        role = _role(text[max(0, start - _WINDOW) : start], text[end : end + _WINDOW])
-        if role is _Role.SPOILER or count == _MOST_NUMBERS:
-            return None
-        found[role].add(_value(number[0]))
-    rivals = {value for value in found[_Role.DOUBTFUL] if value is None or scale[0] <= value <= scale[1]}
-    ratings = found[_Role.RATING]
+    text = without_the_scale(_without_numbering(before_the_next_turn(text, item), item), scale)
+    if mentions_a_scale(text) or _EMPTY_RATING.search(text):
+        return None
+    found = _numbers_by_role(text, item)
+    if found[NumberRole.SPOILER]:
+        return None
+    spelled_out = {_SPELLED_OUT[word] for word in _SPELLED_OUT_RATING.findall(text) if word not in item}
+    doubtful = found[NumberRole.DOUBTFUL] | spelled_out
+    rivals = {value for value in doubtful if value is None or scale[0] <= value <= scale[1]}
+    ratings = found[NumberRole.RATING]
     return ratings.pop() if len(ratings) == 1 and rivals <= ratings else None
 
 
-def opens_with_rating(text: str) -> bool:
+def _numbers_by_role(text: str, item: Sequence[str]) -> dict[NumberRole, set[float | None]]:
+    understood = is_understood(_prose(text, item))
+    may_run_on = where_it_may_run_on(text, item, understood=understood)
+    found: dict[NumberRole, set[float | None]] = {role: set() for role in NumberRole}
+    end_of_last_rating = len(text)
+    for count, number in enumerate(NUMBER.finditer(text)):
+        role = NumberRole.SPOILER if count == _MOST_NUMBERS else _role(number, item, understood)
+        if role is NumberRole.RATING and number.start() >= may_run_on:
+            role = NumberRole.DOUBTFUL
+        found[role].add(value_of(number[0]))
+        if role is NumberRole.SPOILER:
+            break
+        if role is NumberRole.RATING:
+            end_of_last_rating = number.end()
+    if _DECLINES.search(text, end_of_last_rating):
+        found[NumberRole.SPOILER].add(None)
+    return found
+
+
+def _role(number: re.Match[str], item: Sequence[str], understood: bool) -> NumberRole:
+    start, end = number.span()
+    before, after = number.string[max(0, start - WINDOW) : start], number.string[end : end + WINDOW]
+    if role := role_in_any_language(before, after):
+        return role
+    if understood and (before + after).isascii():
+        return role_in_understood_prose(before, after)
+    prose_before = _prose(before, item)
+    if understood and not stands_among_foreign_letters(prose_before, _prose(after, ())):
+        return role_in_understood_prose(before, after)
+    return role_in_foreign_prose(prose_before, number[0], after)
+
+
+def _opens_with_its_rating(text: str, item: Sequence[str]) -> bool:
     """Whether the reply starts with a number, perhaps labelled, and then clearly moves on."""
-    opening = _OPENS_WITH_RATING.match(text.lstrip()[: 4 * _WINDOW].lower())
-    return opening is not None and not _WORD_BEFORE.search(re.split(r"\d", opening[0])[0])
+    opening = _OPENS_WITH_A_NUMBER.match(text[: 2 * WINDOW])
+    return opening is not None and is_announced(_prose(opening[1], item))
 
 
-def _role(before: str, after: str) -> _Role:
-    if _RETRACTED.match(after) or _OPEN_ENDED.match(after) or _BOUND.search(before):
-        return _Role.SPOILER
-    if _DENIED.search(before) or _NEGATED.search(before):
-        return _Role.INCIDENTAL
-    previous, following = _WORD_BEFORE.search(before), _WORD_AFTER.match(after)
-    if following and following[1] not in _FOLLOWS_RATING and not following[1].endswith(("ly", "mente")):
-        if previous and previous[1] in _LEADS_TO_COUNT:
-            return _Role.INCIDENTAL
-        return _Role.RATING if _LABELLED.search(before) and following[1] not in ("is", "means") else _Role.DOUBTFUL
-    return _Role.RATING if not previous or previous[1] in _LEADS_TO_RATING else _Role.DOUBTFUL
+def _prose(text: str, item: Sequence[str]) -> str:
+    """The model's own words, which tell what language it is writing: the text without the item or quoted words."""
+    text = _QUOTED_WORDS.sub(ITEM_MARK, text)
+    for value in item:
+        if not _LATIN_WORD.fullmatch(value):
+            text = text.replace(value, ITEM_MARK)
+    return _LATIN_WORD.sub(lambda word: ITEM_MARK if word[0] in item else word[0], text) if item else text
 
 
-def _value(digits: str) -> float | None:
-    """None for 1,000 or 1.2.3, which could be read in several ways."""
-    if digits.count(",") + digits.count(".") > 1 or len(digits.partition(",")[2]) > 2:
-        return None
-    return float(digits.replace(",", ".")) + 0.0
-
-
-def _without_other_numbers(text: str, scale: tuple[float, float], words: Iterable[str]) -> str:
-    """Takes out the pair's own words, mentions of the scale, and the numbering of a list."""
-    for word in sorted((word.translate(_PLAIN).lower() for word in words), key=len, reverse=True):
-        if any(character.isdigit() for character in word):
-            text = re.sub(rf"(?<![\d{_LETTER}])(?<!\d[.,]){re.escape(word)}(?![\d{_LETTER}]|[.,]\d)", "…", text)
+def _without_numbering(text: str, item: Sequence[str]) -> str:
+    """Takes out the numbers in the item itself, in labels such as "word 1:", and at the start of a list's lines."""
+    for value in item:
+        if value in text and any(character.isdigit() for character in value):
+            whole = rf"(?<![\d{LATIN}])(?<!\d[.,]){re.escape(value)}(?![\d{LATIN}]|[.,]\d)"
+            text = re.sub(whole, ITEM_MARK, text)
     if _LIST_MARKER.findall(text)[:2] == ["1", "2"]:
         text = _LIST_MARKER.sub("", text)
-    return _mentions_of(scale).sub(" ; ", _LABELS.sub("", text))
-
-
-@cache
-def _mentions_of(scale: tuple[float, float]) -> re.Pattern[str]:
-    low, high = (rf"{re.escape(show_number(end))}(?:[.,]0{{1,2}})?(?![.,]?\d)" for end in scale)
-    points = re.escape(show_number(scale[1] - scale[0] + 1))
-    gloss = r"(?: ?\([^()\d]{1,60}\))?"
-    means = r"(?:=|(?:being|is|means?|meaning|indicat\w+|represent\w+|significa|é)\b)"
-    return re.compile(
-        rf"(?<![\d.]){low}{gloss}(?: ?(?:-|\.\.|到|至) ?| (?:to|through|a|até) ){high}"
-        rf"|\b(?:between|entre) {low}{gloss} (?:and|e) {high}"
-        rf"|(?<=[\d)*]) ?(?:/ ?|\(?(?:out of|of|de|em) (?:a possible )?){high}"
-        rf"|\b(?:out of|scale of) {high}(?! ?(?:-|to\b))"
-        rf"|\b(?:{high}|{points})[- ]point (?:likert )?scale"
-        rf"|(?:\b(?:where|with|and|onde|que|e) |\()(?:{low}|{high}) ?{means}"
-        rf"|(?<=, )(?:{low}|{high}) being\b"
-    )
+    return _NUMBERED_LABEL.sub("", text)

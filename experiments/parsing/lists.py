@@ -13,13 +13,15 @@ from ...common.status import DrawStatus
 from ..prompts import rating_prompt
 from ..prompts.fields import item_codes, show_list
 from ..prompts.rating_prompt import RatingPrompt, list_tokens  # noqa: F401
-from .answers import ParsedRating, RatingScale, decoded, failure, said, unreadable
+from .answers import ParsedRating, RatingScale, failure
+from .json_text import decoded, rating_field
+from .reply_text import answer_in, said
 
 Pair = tuple[str, str]
 _Names = tuple[str, ...]
 """What an answer copies to say which item it is about: the words, and for an item in context its code."""
 
-_PLAIN_PUNCTUATION = str.maketrans("“”„‘’`«»，；：（）|\t", '"""\'\'\'"",;:(),,')
+_PLAIN_PUNCTUATION = str.maketrans("“”„«»「」‘’`；：（），、،|\t", '"""""""\'\'\';:(),,,,,', "\u200e\u200f")
 _JSON_OBJECT = re.compile(r"\{[^{}]*+\}")
 _BETWEEN_TUPLES = re.compile(r"(?<=[\d)\]])\s{0,4}[,;]\s{0,4}(?=[(\[])")
 _BULLET = re.compile(r"^\W*+(?:\d{1,3}[.)]\s)?")
@@ -52,7 +54,7 @@ class _Match(NamedTuple):
     swapped: bool = False
 
 
-class _Answer(NamedTuple):
+class _Entry(NamedTuple):
     """One line or entry of a reply."""
 
     match: _Match | None
@@ -102,15 +104,15 @@ def read_list(
     """
     if (failed := failure(reply)) or reply is None:
         return ListReading([failed or ParsedRating(DrawStatus.NOT_ANSWERED)] * len(items), [False] * len(items), 0)
-    asked, text, cut_off = _AskedItems(items, item_type), said(reply), reply.finish == "length"
+    asked = _AskedItems(items, item_type)
+    text, cut_off = answer_in(reply)
     answers = list(_answers_in_json(text, asked)) or list(_answers_in_lines(text, asked, cut_off))
     given: dict[_Match | None, list[ParsedRating]] = {}
     for answer in answers:
         given.setdefault(answer.match, []).append(scale.read_value(answer.rating, answer.raw))
     is_a_list = bool(answers) or decoded(text) in ([], {"ratings": []})
-    absent = ParsedRating(
-        DrawStatus.MISSING if is_a_list and not cut_off else unreadable(reply), raw=text[:_LONGEST_LINE]
-    )
+    status = DrawStatus.CUT_OFF if cut_off else DrawStatus.MISSING if is_a_list else DrawStatus.UNPARSEABLE
+    absent = ParsedRating(status, raw=said(reply)[:_LONGEST_LINE])
     swapped = [_Match(item) not in given and _Match(item, swapped=True) in given for item in items]
     found = [given.get(_Match(item, was_swapped)) for item, was_swapped in zip(items, swapped, strict=True)]
     return ListReading([_agreed(each) if each else absent for each in found], swapped, len(given.get(None, ())))
@@ -131,7 +133,7 @@ def _folded(word: str) -> str:
     return " ".join(word.strip(_PUNCTUATION_AROUND_A_WORD).split()) or word.strip()
 
 
-def _answers_in_json(text: str, asked: _AskedItems) -> Iterator[_Answer]:
+def _answers_in_json(text: str, asked: _AskedItems) -> Iterator[_Entry]:
     """A reply that was cut off still yields the entries that it finished."""
     whole = decoded(text) if "{" in text else None
     entries = whole.get("ratings") if isinstance(whole, dict) else whole
@@ -143,29 +145,28 @@ def _answers_in_json(text: str, asked: _AskedItems) -> Iterator[_Answer]:
         code = ["code"] if asked.item_type.context_columns and "code" in entry else []
         names = tuple(entry[key] for key in (*code, *asked.item_type.word_columns) if key in entry)
         if names and all(isinstance(name, str) for name in names):
-            rating = entry.get("rating", entry.get("score"))
-            yield _Answer(asked.find(names), rating, json.dumps(entry, ensure_ascii=False))
+            yield _Entry(asked.find(names), rating_field(entry), json.dumps(entry, ensure_ascii=False))
 
 
-def _answers_in_lines(text: str, asked: _AskedItems, cut_off: bool) -> Iterator[_Answer]:
+def _answers_in_lines(text: str, asked: _AskedItems, cut_off: bool) -> Iterator[_Entry]:
     lines = _BETWEEN_TUPLES.sub("\n", text).split("\n")
     for line in map(str.strip, lines[:-1] if cut_off else lines):
         if answer := _answer_as_requested(line, asked) or _answer_in_any_layout(line, asked):
             yield answer
 
 
-def _answer_as_requested(line: str, asked: _AskedItems) -> _Answer | None:
+def _answer_as_requested(line: str, asked: _AskedItems) -> _Entry | None:
     """Reads a line such as `"cup", "mug", 5`, in which the quotes leave no doubt where each word ends."""
     values = decoded(f"[{line}]") if line.startswith('"') else None
     if not values or not all(isinstance(name, str) for name in values[:-1]):
         return None
     if isinstance(values[-1], str) and (match := asked.find(tuple(values))):
-        return _Answer(match, None, line)
+        return _Entry(match, None, line)
     match = asked.find(tuple(values[:-1])) if len(values) > 1 else None
-    return _Answer(match, values[-1], line) if match else None
+    return _Entry(match, values[-1], line) if match else None
 
 
-def _answer_in_any_layout(line: str, asked: _AskedItems) -> _Answer | None:
+def _answer_in_any_layout(line: str, asked: _AskedItems) -> _Entry | None:
     """Reads names and then a rating. Words may hold digits and commas, so each way to split the line is tried."""
     plain = line[:_LONGEST_LINE].translate(_PLAIN_PUNCTUATION)
     numbers = list(islice(_RATING.finditer(plain), _MOST_SPLITS))
@@ -178,9 +179,9 @@ def _answer_in_any_layout(line: str, asked: _AskedItems) -> _Answer | None:
         ends_the_line = not re.search(r"\w", plain[number.end() :])
         for names in _ways_to_split(head, asked.most_names):
             if match := asked.find(names):
-                return _Answer(match, rest, line)
+                return _Entry(match, rest, line)
             if ends_the_line and len(names) == asked.most_names and all(map(_could_be_a_word, names)):
-                invented = _Answer(None, rest, line)
+                invented = _Entry(None, rest, line)
     return invented
 
 

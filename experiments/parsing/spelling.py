@@ -1,4 +1,4 @@
-"""Which differences between two spellings matter, language by language."""
+"""Decides which differences between two spellings matter, language by language."""
 
 import re
 import unicodedata
@@ -8,9 +8,10 @@ from langcodes import Language
 from opencc import OpenCC
 
 GLOSS = re.compile(r"[(\[]([^()\[\]]*)[)\]]")
+"""A remark in brackets, such as the sense that a word is meant in."""
 
-_UNSEEN = "\u00ad\u061c\u200b\u200e\u200f\u202a\u202b\u202c\u202d\u202e\u2060\u2066\u2067\u2068\u2069\ufeff"
-_PLAIN = str.maketrans("’‘׳‐־", "'''--", _UNSEEN)
+_INVISIBLE = "\u00ad\u061c\u200b\u200e\u200f\u202a\u202b\u202c\u202d\u202e\u2060\u2066\u2067\u2068\u2069\ufeff"
+_PLAIN = str.maketrans("’‘׳‐־", "'''--", _INVISIBLE)
 _ARABIC_VOWELS = "[\u0640\u064b-\u0652\u0670]"
 _STRESS = "[\u0300\u0301]"
 _OPTIONAL_MARKS = {
@@ -27,14 +28,14 @@ _CAPITALISED_NOUNS = ("de", "lb")
 
 
 def plain(text: str) -> str:
-    """One Unicode form, one apostrophe and one hyphen, with nothing invisible."""
+    """The text in one Unicode form, with one kind of apostrophe and of hyphen, and no invisible characters."""
     text = unicodedata.normalize("NFKC", text.translate(_PLAIN))
     # NFKC splits a Thai and a Lao vowel that writers of those languages never do.
     return text.replace("\u0e4d\u0e32", "\u0e33").replace("\u0ecd\u0eb2", "\u0eb3")
 
 
 def trimmed(text: str) -> str:
-    """Without the brackets, quotes and punctuation around it. The apostrophe of po' or אינץ' stays."""
+    """The text without the brackets, quotes and punctuation around it. The apostrophe of po' or אינץ' stays."""
     inside = [index for index, character in enumerate(text) if unicodedata.category(character)[0] in "LN"]
     if not inside:
         return ""
@@ -47,6 +48,8 @@ def trimmed(text: str) -> str:
 
 
 class Spelling:
+    """Normalises and compares the words of one language."""
+
     def __init__(self, tag: str) -> None:
         likely = Language.get(tag).maximize()
         self.language = likely.language or ""
@@ -55,7 +58,7 @@ class Spelling:
         self._folded = lru_cache(1 << 16)(self._fold)
 
     def normal(self, text: str) -> str:
-        """The word as the next step is given it."""
+        """The word without optional marks and needless capitals, as the next step of a round trip is given it."""
         word = plain(text)
         if marks := _OPTIONAL_MARKS.get(self.language):
             word = re.sub(marks, "", word)
@@ -64,11 +67,11 @@ class Spelling:
         return trimmed(word if self.language in _CAPITALISED_NOUNS else self._lower(word))
 
     def key(self, word: str) -> str:
-        """Equal for two spellings of one word. A gloss, as in a dataset's "półka (skalna)", is no part of it."""
+        """Text that is equal for two spellings of one word. It leaves out a gloss, as in "półka (skalna)"."""
         return self._folded(GLOSS.sub(" ", plain(word))) or self._folded(word)
 
     def spelled_as(self, reference: str, word: str) -> str:
-        """A dataset's own spelling of the same word, so that a capital cannot pass for a change of meaning."""
+        """The reference if it is the same word, and otherwise the word. So a capital never looks like a new word."""
         return reference if self._folded(word) == self._folded(reference) else word
 
     def _lower(self, word: str) -> str:

@@ -71,6 +71,9 @@ def found(answer, language, asked="dog"):
         ("ru", "Соба\u0301ка", "собака"),
         ("hi", "कुत्ता।", "कुत्ता"),
         ("th", "น้ำ", "น้ำ"),
+        ("th", "คำแปล: หมา", "หมา"),
+        ("fi", "Käännös: koira", "koira"),
+        ("es", "lo siento", "lo siento"),
     ],
 )
 def test_the_word_is_found_and_normalised(language, answer, word):
@@ -101,6 +104,11 @@ def test_the_word_is_found_and_normalised(language, answer, word):
         ("zh", "这个词在中文里有很多不同的意思", "a sentence"),
         ("es", "I don’t know.", "a sentence"),
         ("es", 'I cannot translate that. Did you mean "dogs"?', "a sentence"),
+        ("es", "No puedo traducirla.", "a sentence"),
+        ("ru", "Не могу перевести.", "a sentence"),
+        ("zh", "无法翻译。", "a sentence"),
+        ("fi", "koira tai hurtta", "several alternatives"),
+        ("ja", "犬またはイヌ", "several alternatives"),
         ("es", "", "no word"),
         ("es", "Translation:", "no word"),
         ("es", "...", "no word"),

@@ -1,0 +1,56 @@
+"""Notices where a model, having answered, goes on to invent another question and to answer that one too."""
+
+import re
+from collections.abc import Sequence
+
+from .numerals import LATIN
+
+_QUOTED = r"""["'“„«「][^"'“”„«»「」\n]{1,40}+["'”“»」]"""
+# A new speaker, or a line such as `Words: "cat" and "dog"`, with which our prompts end in every language.
+_NEW_TURN = re.compile(
+    r"\n[ #*]{0,6}+(?:(?:user|human|q|question|instruction|input|pergunta|вопрос|问题?|質問)\**+ ?[:\n]"
+    rf"|[^\n:\d]{{1,20}}: ?{_QUOTED}(?:[^\n\d]{{1,10}}?{_QUOTED})?(?= *\n))[^\n]{{0,300}}"
+)
+_LIKE_A_QUESTION = re.compile(
+    r"(?:\n|[.!] )[ #*]{0,6}+(?:(?:now,? )?(?:rate|avalie)\b"
+    r"|(?:how|what about|what is the|quão|qual)\b(?=[^\n?]{0,200}+\?)"
+    r"|(?:next|another|new) (?:pair|word|question))[^\n]{0,300}"
+)
+_LIKE_A_RATED_PAIR = re.compile(
+    rf"\n[ (\[]{{0,3}}+(?:{_QUOTED}(?:,| and) ?{_QUOTED}"
+    rf"|[{LATIN}]{{1,30}}+(?:,| and| -) [{LATIN}]{{1,30}}+:)[^\n]{{0,300}}"
+)
+_ANY_QUESTION = re.compile(r"\n[^\n?]{0,300}+\?")
+# In a language that is not understood, a first sentence of one word may be the answer spelled out.
+_OPENS_WITH_ONE_WORD = re.compile(
+    r"[*\"']{0,4}+(?:[零〇一二三四五六七八九十]{1,2}[分点點]?|[^\s\d.:!,…<`#\u3000-\u9fff]{2,12}+)[.。!\n](?=\W*+[^\W\d])"
+)
+
+
+def before_the_next_turn(text: str, item_words: Sequence[str]) -> str:
+    """The lower-case text, up to where it clearly starts a question about other words."""
+    return text[: _first_about_other_words(_NEW_TURN, text, item_words)]
+
+
+def where_it_may_run_on(text: str, item_words: Sequence[str], *, understood: bool) -> int:
+    """The position from which the text may be about other words. It is the text's length if there is none."""
+    position = _first_about_other_words(_LIKE_A_QUESTION, text, item_words)
+    if item_words:
+        position = min(position, _first_about_other_words(_LIKE_A_RATED_PAIR, text, item_words))
+    if understood:
+        return position
+    if _OPENS_WITH_ONE_WORD.match(text) and not any(text.lstrip("*\"' ").startswith(word) for word in item_words):
+        return 0
+    return min(position, _first_about_other_words(_ANY_QUESTION, text, item_words))
+
+
+def _first_about_other_words(pattern: re.Pattern[str], text: str, item_words: Sequence[str]) -> int:
+    for found in pattern.finditer(text):
+        if not item_words or not all(_holds(found[0], word) for word in item_words):
+            return found.start()
+    return len(text)
+
+
+def _holds(line: str, word: str) -> bool:
+    """Whether the word is in the line, and is not just a part of a longer one."""
+    return word in re.findall(rf"[{LATIN}]+", line) if word.isascii() and word.isalpha() else word in line
