@@ -142,14 +142,14 @@ def test_steps_must_fit_the_scale(table):
 
 
 def test_a_language_is_added_as_a_file_and_show_prints_what_is_sent(lab, server):
-    lab.rating_sweep(server, pairs=1, experiments=[{"prompts": ["anchored"], "prompt_language": "de"}])
-    assert "prompts/rating.de.toml" in lab.run(status=2)
-    file = lab.write("prompts/rating.de.toml", "")
+    lab.rating_sweep(server, pairs=1, experiments=[{"prompts": ["anchored"], "prompt_language": "sv"}])
+    assert "prompts/rating.sv.toml" in lab.run(status=2)
+    file = lab.write("prompts/rating.sv.toml", "")
     shutil.copy(ROOT / "experiments" / "prompts" / "wording" / "rating.en.toml", file)
     file.write_text(file.read_text().replace("Rate how similar", "Bewerte"))
     lab.run()
-    shown = lab.lexiprobe("prompts", "show", "anchored", "a0", "b0", "--prompt-language", "de")
+    shown = lab.lexiprobe("prompts", "show", "anchored", "a0", "b0", "--prompt-language", "sv")
     assert shown == prompt_of(server.requests[0]) + "\n"
-    assert shown.startswith("Bewerte in meaning two Englisch words")
+    assert shown.startswith("Bewerte in meaning two engelska words")
     listed = lab.lexiprobe("prompts", "list", "--sweep", "sweep.toml")
-    assert all(name in listed for name in [*RELEASED, "short", "de", "en, pt"])
+    assert all(name in listed for name in [*RELEASED, "short", "you          sv", "en, pt"])

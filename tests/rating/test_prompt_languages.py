@@ -1,0 +1,100 @@
+"""The built-in prompts in every language."""
+
+import re
+from pathlib import Path
+from typing import get_args
+
+import pytest
+
+from lexiprobe.common.errors import InputError
+from lexiprobe.common.exchange import Reply
+from lexiprobe.common.items import PAIR
+from lexiprobe.common.settings import Relation
+from lexiprobe.experiments.parsing.answers import RatingScale
+from lexiprobe.experiments.prompts.library import Prompts, default_prompt
+from lexiprobe.gold.catalog.entries import catalog
+
+BUILT_IN = Prompts({}, Path(__file__).parent)
+RATING_SUMMARIES = [summary for summary in BUILT_IN.summaries() if summary.item_types]
+
+
+def forms(summary, language):
+    for item_type in summary.item_types:
+        for relation in summary.relations or [None]:
+            for lists in (False, True):
+                options = {"item_type": item_type, "relation": relation, "lists": lists}
+                yield BUILT_IN.rating(summary.name, words_language="en", prompt_language=language, **options)
+
+
+def test_every_catalog_set_has_its_default_prompt_in_english_and_in_its_own_language():
+    for entry in catalog().values():
+        name = default_prompt(entry.item_type, entry.dimension)
+        for language in ("en", entry.language):
+            options = {"item_type": entry.item_type, "relation": entry.relation, "prompt_language": language}
+            prompt = BUILT_IN.rating(name, words_language=entry.language, **options)
+            assert (prompt.relation, prompt.dimension, prompt.model_written) == (entry.relation, entry.dimension, True)
+
+
+def test_scale_has_both_forms_in_every_catalog_language():
+    written = {
+        each.language for each in RATING_SUMMARIES if (each.name, each.relations) == ("scale", get_args(Relation))
+    }
+    assert {entry.language for entry in catalog().values()} <= written
+    assert len(written) > 30
+
+
+def test_every_aligned_language_has_the_round_trips_prompts():
+    languages = {entry.language for entry in catalog().values() if entry.parallel_to}
+    assert len(languages) >= 15
+    for language in languages:
+        assert BUILT_IN.rating("anchored", words_language=language, prompt_language=language).model_written
+        dialogue = BUILT_IN.translation("translate", language)
+        assert (dialogue.fields, dialogue.model_written) == ({"word", "source_language", "target_language"}, True)
+
+
+def test_a_translated_prompt_has_the_scale_numbers_and_fields_of_the_english_one():
+    def outline(prompt):
+        return prompt.scale, prompt.dialogue.fields, sorted(re.findall(r"\d+", prompt.dialogue.turns[0][0].content))
+
+    for summary in RATING_SUMMARIES:
+        assert [*map(outline, forms(summary, summary.language))] == [*map(outline, forms(summary, "en"))], summary
+
+
+def test_every_default_prompt_has_points_of_one_digit():
+    longer = {each.name for each in RATING_SUMMARIES if {*map(len, RatingScale(each.scale, each.step).tokens)} != {1}}
+    assert longer == {"fine", "aoa-years"}
+
+
+@pytest.mark.parametrize("language", BUILT_IN.files.languages("rating"))
+def test_a_reply_that_uses_the_prompts_own_words_is_read(language):
+    one, many = (
+        BUILT_IN.rating("scale", words_language="en", prompt_language=language, lists=lists) for lists in (False, True)
+    )
+    label = many.list_question([("a", "b")])[0].content.splitlines()[-3].rpartition('", ')[2]
+    question = one.question(("cup", "mug"))[0].content
+    legend = "\n".join(question.splitlines()[1:6])
+    another = one.question(("cat", "dog"))[0].content.splitlines()[-1]
+    replies = [f"{label}: 4", f"{legend}\n\n{label}: 4", f"4\n\n{another}\n2", legend, question]
+    assert [RatingScale((1, 5), 1).read(Reply(text), ("cup", "mug")).rating for text in replies] == [
+        4,
+        4,
+        4,
+        None,
+        None,
+    ]
+
+
+@pytest.mark.parametrize(("own_file", "asked_for"), [("de", "de"), ("de", "de-CH"), ("zh-Hant", "zh-Hant")])
+def test_a_users_own_file_wins_over_a_built_in_one(tmp_path, own_file, asked_for):
+    (tmp_path / "prompts").mkdir()
+    (tmp_path / "prompts" / f"rating.{own_file}.toml").write_text(
+        'one_pair = "{word1} {word2}"\nmany_pairs = "{pairs}"\n[prompts.scale]\nscale = [0, 3]\nsimilarity = "Mine."'
+    )
+    (tmp_path / "prompts" / f"translation.{own_file}.toml").write_text('translate.template = "Mine: {word}"')
+    prompts = Prompts({}, tmp_path)
+    prompt = prompts.rating("scale", item_type=PAIR, words_language="de", prompt_language=asked_for)
+    assert (prompt.question(("a", "b"))[0].content, prompt.model_written) == ("Mine.\n\na b", False)
+    dialogue = prompts.translation("translate", asked_for)
+    assert (dialogue.messages({"word": "a"})[0].content, dialogue.model_written) == ("Mine: a", False)
+    with pytest.raises(InputError, match=f"Your rating.{own_file}.toml takes the place"):
+        prompts.rating("anchored", words_language="de", prompt_language=asked_for)
