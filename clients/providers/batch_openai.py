@@ -21,6 +21,7 @@ from .openai import AZURE_DEPLOYMENT, may_be_azure
 
 _LABEL = "lexiprobe"
 _PAGE_SIZE = 100
+_LONGEST_CHECK_SECONDS = 900
 # An Azure resource holds only 500 files that never expire. OpenAI's own batch files expire after 30 days anyway.
 _EXPIRY = {"anchor": "created_at", "seconds": 30 * 24 * 3600}
 
@@ -159,13 +160,13 @@ class OpenAIBatches(_FileBatches):
         polling = AsyncRetrying(
             retry=retry_if_result(lambda file: file.status in ("uploaded", "pending", "running")),
             wait=wait_exponential(multiplier=0.1, max=5),
-            stop=stop_after_delay(self.model.timeout),
+            stop=stop_after_delay(_LONGEST_CHECK_SECONDS),
         )
         try:
             file: _Created = await polling(self.get, path, _Created)
         except RetryError:
-            cause = f"the provider did not finish checking a batch's file in {self.model.timeout:g} seconds."
-            failure = CallError(Fault.TRANSIENT, cause, "If this goes on, raise the model's `timeout`.")
+            cause = f"the provider did not finish checking a batch's file in {_LONGEST_CHECK_SECONDS} seconds."
+            failure = CallError(Fault.TRANSIENT, cause)
         except CallError as error:
             failure = error
         else:

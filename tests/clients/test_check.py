@@ -1,11 +1,16 @@
 """`lexiprobe check`, and a sweep through every hosted provider."""
 
+import math
 import re
+import tomllib
+from pathlib import Path
 
 import pytest
+from aiohttp import web
 
 from support.standin import failure
 
+ROOT = Path(__file__).parents[2]
 HOSTED = ["openai", "anthropic", "mistral", "gemini", "cohere"]
 
 
@@ -41,6 +46,58 @@ def test_a_reply_that_holds_no_answer_does_not_pass(lab, server, answer, words):
     server.answer = lambda _: answer
     lab.rating_sweep(server, answer="json")
     assert words in lab.lexiprobe("check", "sweep.toml", status=3)
+
+
+def first_token(likeliest):
+    top = [{"token": token, "logprob": math.log(share)} for token, share in likeliest.items()]
+    choice = {"finish_reason": "length", "message": {"content": top[0]["token"]}}
+    return web.json_response({"choices": [choice | {"logprobs": {"content": [top[0] | {"top_logprobs": top}]}}]})
+
+
+def test_check_fails_models_that_would_give_no_rating(lab, server):
+    def answer(body):
+        started, thinks = body["messages"][-1]["role"] == "assistant", "chat_template_kwargs" not in body
+        return {
+            "thinker": lambda: first_token({"<think>": 1, "3": 3e-9, "8": 1e-9}) if thinks else 4,
+            "chatty": lambda: 4 if started else first_token({"The": 0.9, "4": 0.1}),
+            "lost": lambda: first_token({"The": 0.9, "4": 0.1}),
+            "wordy": lambda: ("Let me compare the two words. Both name", "length"),
+            "rambler": lambda: ("4\n\nHow similar are cat and", "length"),
+        }[body["model"]]()
+
+    server.answer = answer
+    models = {name: {"model": name, "answer": "logprobs"} for name in ("thinker", "chatty", "lost")}
+    models |= {name: {"model": name} for name in ("wordy", "rambler")}
+    models["cured"] = models["thinker"] | {"params": {"chat_template_kwargs": {"enable_thinking": False}}}
+    lab.rating_sweep(server, models=models)
+    output = lab.lexiprobe("check", "sweep.toml", status=3)
+    assert re.findall(r"^(\w+) +\w+ +fails", output, re.MULTILINE) == ["thinker", "lost", "wordy"]
+    assert re.search("thinker .*first token is '<think>'.*enable_thinking = false", output)
+    assert re.search("wordy .*cut off.*Raise params.max_tokens", output)
+    assert re.search("chatty .*reply_start", output)
+
+
+def advertised_models():
+    """Every model that the README, the examples and `lexiprobe init` name, even in a comment, and a server answers."""
+    files = [ROOT / "README.md", ROOT / "service" / "starter.toml", *sorted((ROOT / "examples").glob("*.toml"))]
+    for file in files:
+        text = re.sub(r"(?m)^# (?=\[models|\w+ = )", "", file.read_text())
+        for table in re.findall(r"(?m)^\[models\.[\w-]+\].*\n((?:\w+ = .*\n|#.*\n)+)", text):
+            if (settings := tomllib.loads(table))["provider"] in (*HOSTED, "vllm", "openai-compatible"):
+                yield file.stem, settings
+
+
+def test_the_readme_init_and_the_examples_pass_check_against_strict_stand_ins(lab, vendors, server):
+    models = {}
+    for number, (source, settings) in enumerate(advertised_models()):
+        url = {"openai": vendors.url, "vllm": server.url, "openai-compatible": server.url}
+        here = {"base_url": url.get(settings["provider"], vendors.origin), "api_key_env": "TEST_KEY", "serve": None}
+        models[f"{source}-{number}"] = {"answer": None} | settings | here
+    assert {label.partition("-")[0] for label in models} >= {"README", "starter", "agreement", "round"}
+    lab.rating_sweep(server, models=models)
+    output = lab.lexiprobe("check", "sweep.toml")
+    assert output.count(" works ") == len(models)
+    assert "shutting down" not in output
 
 
 def test_a_missing_key_is_found_before_any_request(lab, server):

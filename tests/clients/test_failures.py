@@ -49,6 +49,8 @@ CASES = {
         (429, quota("GenerateRequestsPerMinutePerProjectPerModel")),
         (429, said(TOO_LARGE.format(2000))),
         (429, {"message": "Too many tokens, please wait"}),
+        (429, said("Your account is temporarily restricted to 3 requests a minute")),
+        (429, said("Flex has no capacity just now", code="resource_unavailable")),
     ],
     Fault.TRANSIENT: [
         *((status, said("Oops")) for status in (408, 409, 500, 502, 503, 504, 529)),
@@ -100,9 +102,60 @@ def test_a_filtered_prompt_is_a_reply_for_each_draw(vendors, status, body):
     assert [(each.finish, each.refusal[:25]) for each in replies] == [("rejected", "The response was filtered")] * 2
 
 
+ACCOUNT_FAILURES = [
+    "Your account was flagged for violating our usage policies.",
+    "This organization has been disabled.",
+    "Your request was flagged because the project is suspended.",
+    "Your resource has been temporarily blocked because we detected behavior that may violate our content policy.",
+    "We have deactivated your account.",
+    "This API key was revoked.",
+    "Your access was terminated due to violation of our policies.",
+]
+
+
+@pytest.mark.parametrize("message", ACCOUNT_FAILURES)
+@pytest.mark.parametrize("status", [200, 400, 403])
+def test_a_failure_of_the_account_is_never_a_rejected_prompt(vendors, status, message):
+    respond(vendors, status, said(message, code="content_policy_violation", type="moderation"))
+    caught = error(model_at(vendors, "openai"))
+    assert (caught.fault, caught.detail) == (Fault.FATAL, message)
+    assert caught.cure.startswith("Check the account")
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        said(
+            "Invalid prompt: your prompt was flagged as potentially violating our usage policy.", code="invalid_prompt"
+        ),
+        said("The user message was flagged."),
+        said("We've limited access to this content for safety reasons.", code="invalid_prompt"),
+        said("Your input was flagged", metadata={"flagged_input": "Rate account and blocked: my account is locked"}),
+    ],
+)
+def test_a_rejected_prompt_is_not_taken_for_a_failure_of_the_account(vendors, body):
+    respond(vendors, 400, body)
+    assert reply(model_at(vendors, "openai")).finish == "rejected"
+
+
+@pytest.mark.parametrize(
+    ("response", "billed"),
+    [
+        *(({"status": status, "text": "{}"}, False) for status in (400, 429, 500, 503)),
+        ({"status": 504, "text": "{}"}, True),
+        ({"text": '{"choices": []}'}, True),
+        ({"text": "<html>Sign in to the network</html>"}, False),
+    ],
+)
+def test_a_failure_says_whether_it_may_have_been_billed(vendors, response, billed):
+    vendors.intercept = lambda _: web.Response(**response)
+    assert error(model_at(vendors, "openai")).may_be_billed is billed
+
+
 def test_a_firewalls_page_is_never_a_reply(vendors):
     vendors.intercept = lambda _: web.Response(status=403, text="<h1>content_filter: it was flagged by moderation</h1>")
-    assert error(model_at(vendors, "openai")).fault is Fault.FATAL
+    caught = error(model_at(vendors, "openai"))
+    assert (caught.fault, "a proxy or firewall" in caught.cure) == (Fault.FATAL, True)
 
 
 @pytest.mark.parametrize("provider", PROVIDERS)
@@ -207,7 +260,7 @@ def test_a_placeholder_key_does_not_spoil_answers(vendors, monkeypatch):
 def test_a_reply_that_never_comes_times_out(vendors):
     vendors.intercept = lambda _: asyncio.sleep(60)
     caught = error(model_at(vendors, "vllm", timeout=0.1))
-    assert (caught.fault, "`timeout`" in str(caught)) == (Fault.TRANSIENT, True)
+    assert (caught.fault, "`timeout`" in str(caught), caught.may_be_billed) == (Fault.TRANSIENT, True, True)
 
 
 @pytest.mark.parametrize("sent", [b"", b"Not HTTP\r\n\r\n", b"HTTP/1.1 200 OK\r\nContent-Length: 99\r\n\r\n{"])

@@ -69,6 +69,32 @@ def test_the_users_limit_wins_under_any_name(name):
 def test_how_a_model_is_reached_is_no_part_of_a_form():
     far = model(base_url=["http://a.invalid", "http://b.invalid"], api_key_env="K", concurrency=2, tokenizer="t")
     assert astuple(form_for(far, TASK)) == astuple(form_for(model(serve=True), TASK))
+    by_gateway = model(api_key_command="print-key", headers_env={"X-Team": "TEAM"})
+    assert astuple(form_for(by_gateway, TASK)) == astuple(form_for(model(), TASK))
+
+
+def test_params_reach_the_form_as_they_were_written():
+    params = {"temperature": 1, "top_p": 0.5, "stop": ".", "own": [{"a": None}]}
+    assert repr(form_for(model(params=params), TASK).params) == repr({"max_tokens": 48} | params)
+
+
+def test_a_variant_keeps_replies_apart():
+    settings = [{}, {"variant": "4-bit"}, {"revision": "abc"}, {"revision": "abc", "variant": "4-bit"}]
+    assert [form_for(model(**one), TASK).revision for one in settings] == [None, "4-bit", "abc", "abc+4-bit"]
+
+
+@pytest.mark.parametrize(
+    ("provider", "written_out"),
+    [
+        ("openai", "https://api.openai.com/v1"),
+        ("openai", "https://API.openai.com:443/v1/"),
+        ("anthropic", "https://api.anthropic.com/v1"),
+        ("gemini", "https://generativelanguage.googleapis.com/v1beta"),
+    ],
+)
+def test_a_providers_own_address_written_out_is_the_same_server(provider, written_out):
+    assert model(provider, base_url=written_out).servers == model(provider).servers
+    assert not model(provider, base_url="https://gateway.invalid/v1").servers & model(provider).servers
 
 
 @pytest.mark.parametrize(
@@ -115,6 +141,18 @@ def test_a_reply_start_is_refused_where_it_would_be_ignored(provider):
         ({"serve": "--dtype half"}, "list of flags"),
         ({"serve": True, "base_url": "http://a.invalid"}, "no base_url"),
         ({"timeout": float("inf")}, "finite"),
+        ({"provider": "azure"}, 'provider = "openai"'),
+        ({"params": {"max_tokens": True}}, "must be a whole number"),
+        ({"params": {"stop": [""]}}, "a text or a list of texts"),
+        ({"headers_env": {"Authorization": f"Bearer {KEY}"}}, "not the key itself"),
+        ({"headers_env": {f"Authorization: Bearer {KEY}": "A"}}, "name alone"),
+        ({"headers_env": {"Host": "A"}}, "sets the Host header"),
+        ({"api_key_env": "A", "api_key_command": "b"}, "keep one"),
+        ({"params": {"response_format": {"type": "json_object"}}}, 'needs answer = "json"'),
+        ({"params": {"response_format": {"type": "json_schema"}}}, "choose `answer`"),
+        ({"provider": "anthropic", "params": {"response_format": {"type": "json_object"}}}, "no JSON mode without"),
+        ({"endpoint": "embeddings", "answer": "text"}, "Leave `answer` out"),
+        ({"provider": "transformers", "params": {"layer": 1}}, "no parameter 'layer'"),
     ],
 )
 def test_mistakes_are_named_and_no_key_is_repeated(settings, words):
@@ -146,6 +184,7 @@ def test_points_of_several_characters_pass_only_where_they_are_known_to_be_one_t
         require_single_tokens(model("openai"), ["0", "0.5"])
     with pytest.raises(InputError, match="21 points"):
         require_single_tokens(model("openai"), [str(point) for point in range(21)])
+    require_single_tokens(model("openai", answer="logprobs", params={"top_logprobs": 5}), list(map(str, range(11))))
 
 
 def test_reading_settings_loads_no_heavy_library():

@@ -191,6 +191,34 @@ def test_batches_shrink_to_fit_in_memory_and_closing_frees_the_model():
     assert (sizes, len(engines)) == ([4] * 8, 0)
 
 
+@pytest.mark.parametrize(
+    ("name", "params", "layer", "before"),
+    [
+        ("llama", {}, 2, " "),
+        ("bloom", {"layer": 1, "prompt": "Word: "}, 1, "Word: "),
+        ("sliding", {"layer": -2, "pooling": "last"}, 1, " "),
+    ],
+)
+def test_hidden_states_in_a_batch_are_those_of_the_words_own_tokens_read_alone(
+    folders, tokenizer, name, params, layer, before
+):
+    network, words = transformers.AutoModelForCausalLM.from_pretrained(folders[name]), ["cup", "ice cream maker", "a"]
+    replies = together(local(folders[name], endpoint="embeddings", params=params), words)
+    for word, each in zip(words, replies, strict=True):
+        # The tokenizer has a token for each character.
+        tokens = torch.tensor([tokenizer.encode(f"<end>{before}{word}")])
+        states = network(tokens, output_hidden_states=True).hidden_states[layer][0, -len(word) :].detach()
+        expected = states[-1] if "pooling" in params else states.mean(0)
+        assert np.frombuffer(each.vector, "<f4") == pytest.approx(expected.numpy(), abs=1e-4)
+
+
+def test_a_layer_that_the_model_lacks_is_named_and_an_overlong_text_fails_alone(folders):
+    caught = error(local(folders["llama"], endpoint="embeddings", params={"layer": 3}))
+    assert (caught.fault, caught.cure) == (Fault.FATAL, "Set params.layer to a number from 0 to 2.")
+    short, long = together(local(folders["llama"], endpoint="embeddings"), ["cup", "a" * 200])
+    assert (len(short.vector), long.fault) == (32 * 4, Fault.BAD_REQUEST)
+
+
 def test_embeddings_are_those_of_sentence_transformers(tokenizer, tmp_path):
     library = pytest.importorskip("sentence_transformers")
     size = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 16}

@@ -1,6 +1,7 @@
 """Replicas, proxies, certificate authorities and redirects."""
 
 import asyncio
+import re
 import select
 import socket
 import socketserver
@@ -109,6 +110,28 @@ def test_http_goes_through_the_proxy_unless_no_proxy_names_the_host(vendors, mak
     monkeypatch.setenv("NO_PROXY", "example.org, 127.0.0.1")
     reply(model_at(vendors, "vllm"))
     assert (len(vendors.received), len(proxy.received)) == (1, 1)
+
+
+@pytest.mark.parametrize(
+    ("status", "page"), [(403, "<html><h1>Access denied</h1></html>"), (403, "Denied"), (404, "<p>No")]
+)
+def test_a_proxys_own_refusal_names_the_proxy_and_its_cure_works(vendors, make_vendors, monkeypatch, status, page):
+    proxy = make_vendors()
+    proxy.intercept = lambda _: web.Response(status=status, text=page)
+    monkeypatch.setenv("HTTP_PROXY", proxy.origin.replace("//", "//me:secret@"))
+    caught = error(model_at(vendors, "openai"))
+    assert (caught.fault, f"through the proxy {proxy.origin}" in caught.cause) == (Fault.FATAL, True)
+    assert "NO_PROXY" in caught.cure
+    assert not re.search("key|secret", str(caught))
+    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+    assert reply(model_at(vendors, "openai")).arguments
+
+
+def test_a_refusal_that_a_proxy_only_passes_on_is_the_servers(vendors, make_vendors, monkeypatch):
+    proxy = make_vendors()
+    proxy.intercept = lambda _: failure(403, "This key may not use the model")
+    monkeypatch.setenv("HTTP_PROXY", proxy.origin)
+    assert "Check the key in TEST_KEY" in error(model_at(vendors, "openai")).cure
 
 
 def test_a_dead_proxy_is_named_without_its_password(vendors, make_vendors, monkeypatch):

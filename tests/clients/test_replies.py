@@ -1,6 +1,10 @@
 """Replies that are not plain answers, and the quirks of compatible servers."""
 
 import json
+import re
+import sqlite3
+from collections import Counter
+from contextlib import closing
 
 import msgspec
 import pytest
@@ -9,6 +13,7 @@ from aiohttp import web
 from lexiprobe.clients import Fault, Model, form_for
 from lexiprobe.clients.providers.openai_compatible import CompatibleChat
 from lexiprobe.common.exchange import AnswerFormat, Call, Message, Reply, Usage
+from support import vendor_replies
 from support.asking import QUESTION, TASK, deliveries, error, model_at, reply
 
 
@@ -29,7 +34,56 @@ def output(status, *parts, reason=None):
 
 
 THINKING = {"type": "thinking", "thinking": [{"type": "text", "text": "1?"}]}
+THREE, EIGHT = '{"rating":3}', '{"rating":8}'
+
+
+def calls(*arguments):
+    return [{"function": {"arguments": one}} for one in arguments]
+
+
+def candidate(finish, *parts):
+    return {"candidates": [{"finishReason": finish, "content": {"parts": parts}}]}
+
+
+TWO_CALLS = [
+    ("openai", choice("tool_calls", content="3", tool_calls=calls(THREE, EIGHT))),
+    ("mistral", choice("tool_calls", tool_calls=calls({"rating": 3}, {"rating": 8}))),
+    ("cohere", {"finish_reason": "TOOL_CALL", "message": {"tool_calls": calls(THREE, EIGHT)}}),
+    ("gemini", candidate("STOP", *({"functionCall": {"args": {"rating": n}}} for n in (3, 8)))),
+    (
+        "anthropic",
+        {"stop_reason": "tool_use", "content": [{"type": "tool_use", "input": {"rating": n}} for n in (3, 8)]},
+    ),
+    (
+        "responses",
+        {"status": "completed", "output": [{"type": "function_call", "arguments": one} for one in (THREE, EIGHT)]},
+    ),
+]
+ONLY_THINKING = [
+    ("vllm", choice("stop", content=None, reasoning="7")),
+    ("openai-compatible", choice("stop", content="", reasoning_content="\n7")),
+    ("mistral", choice("stop", content=[{"type": "thinking", "thinking": [{"type": "text", "text": "7"}]}])),
+    ("cohere", {"finish_reason": "COMPLETE", "message": {"content": [{"type": "thinking", "thinking": "7"}]}}),
+    ("gemini", candidate("STOP", {"text": "7", "thought": True})),
+    ("anthropic", {"stop_reason": "end_turn", "content": [{"type": "thinking", "thinking": "7"}]}),
+    (
+        "responses",
+        {
+            "status": "completed",
+            "output": [{"type": "reasoning", "content": [{"type": "reasoning_text", "text": "7"}]}],
+        },
+    ),
+]
 CASES = [
+    *((api, body, Reply(calls=(THREE, EIGHT))) for api, body in TWO_CALLS),
+    *((api, body, Reply(thinking="7")) for api, body in ONLY_THINKING),
+    ("vllm", choice("stop", tool_calls=calls(THREE, '{ "rating": 3 }')), Reply(arguments=THREE)),
+    ("vllm", choice("length", tool_calls=calls(THREE, THREE, '{"rat')), Reply(arguments=THREE, finish="length")),
+    ("vllm", choice("length", content=None, reasoning="7"), Reply(finish="length")),
+    ("gemini", candidate("CONTINUATION", {"text": "It"}), Reply("It", finish="length")),
+    ("gemini", candidate("ESCALATION"), Reply(finish="refused", refusal="ESCALATION")),
+    ("gemini", candidate("MODEL_ARMOR"), Reply(finish="refused", refusal="MODEL_ARMOR")),
+    ("responses", output("incomplete", reason="reasoning_deadline_exceeded"), Reply(finish="length")),
     ("openai", choice("length", content=None), Reply(finish="length")),
     ("openai", choice("stop", content=None, refusal="No."), Reply(finish="refused", refusal="No.")),
     ("openai", choice("content_filter"), Reply(finish="refused", refusal="content_filter")),
@@ -69,8 +123,91 @@ CASES = [
 @pytest.mark.parametrize(("api", "body", "expected"), CASES)
 def test_every_provider_gives_the_same_kind_of_reply(vendors, api, body, expected):
     respond(vendors, body)
-    model = model_at(vendors, "openai", endpoint=api) if api == "responses" else model_at(vendors, api)
-    assert reply(model) == expected
+    assert reply(model_with(vendors, api)) == expected
+
+
+def model_with(vendors, api, **settings):
+    if api == "responses":
+        return model_at(vendors, "openai", endpoint=api, **settings)
+    return model_at(vendors, api, **settings)
+
+
+@pytest.mark.parametrize(
+    ("api", "body", "fault"),
+    [
+        ("openai-compatible", choice("insufficient_system_resource", content="4"), Fault.TRANSIENT),
+        ("vllm", choice("abort", content="4"), Fault.TRANSIENT),
+        ("gemini", candidate("FINISH_REASON_UNSPECIFIED", {"text": "4"}), Fault.TRANSIENT),
+        ("gemini", candidate("PUP_LIMITED_DISABLED"), Fault.FATAL),
+        ("openai-compatible", choice("content_filter: PUP_LIMITED_DISABLED", content=""), Fault.FATAL),
+    ],
+)
+def test_a_reply_that_the_server_or_the_account_ended_is_no_reply(vendors, api, body, fault):
+    respond(vendors, body)
+    caught = error(model_at(vendors, api))
+    assert (caught.fault, "Check the account" in caught.cure) == (fault, fault is Fault.FATAL)
+
+
+@pytest.mark.parametrize(
+    ("api", "written_by"),
+    [("openai", "chat"), *((api, api) for api in ("responses", "anthropic", "gemini", "cohere"))],
+)
+def test_a_reply_with_odd_or_impossible_token_counts_is_kept_with_unknown_usage(vendors, api, written_by):
+    model = model_with(vendors, api, answer="text")
+    honest = json.dumps(getattr(vendor_replies, written_by)({"generationConfig": {}}, [4]))
+    input_count = r'((?:prompt_tokens|input_tokens|promptTokenCount)": )(100|30)(\.0)?'
+    output_count = r'((?:completion_tokens|output_tokens|candidatesTokenCount)": )[\d.]+'
+    cached_count = r'((?:cached_tokens|cache_read_input_tokens|cachedContentTokenCount)": )[\d.]+'
+    changes = [
+        (count, odd) for count in (input_count, output_count) for odd in ("-1", "50.5", '"unknown"', "NaN", "[]")
+    ]
+    changes += [(input_count, 10**6), (output_count, 10**6), (output_count, 10**12), (output_count, 10**30)]
+    # Cohere's cached tokens may truly be more than the billed ones.
+    changes += [(cached_count, 10**9)] * (api != "cohere")
+    for count, odd in changes:
+        respond(vendors, re.sub(count, rf"\g<1>{odd}", honest).encode())
+        assert (reply(model).text, reply(model).usage) == ("4", Usage()), (count, odd)
+
+
+def test_a_count_above_the_token_limit_is_believed_since_some_servers_bill_thinking_beyond_it(vendors):
+    respond(vendors, choice("stop", content="4") | {"usage": {"prompt_tokens": 900.0, "completion_tokens": 30_000}})
+    assert reply(model_at(vendors, "openai-compatible")).usage == Usage(900, 30_000)
+
+
+def events(*pieces, end="data: [DONE]\n\n"):
+    return "".join(f"data: {json.dumps({'model': 'toy-1', 'choices': [piece]})}\r\n\r\n" for piece in pieces) + end
+
+
+@pytest.mark.parametrize(
+    ("pieces", "expected"),
+    [
+        ([{"delta": {"reasoning": "Hm"}}, {"delta": {"content": "4."}}, {"delta": {"content": "5"}}], {"text": "4.5"}),
+        ([{"delta": {"tool_calls": calls(part)}} for part in ('{"rat', 'ing":3}')], {"arguments": THREE}),
+    ],
+)
+def test_a_reply_that_is_streamed_unasked_is_kept(vendors, pieces, expected):
+    respond(vendors, f": keep-alive\n\n{events(*pieces, {'delta': {}, 'finish_reason': 'stop'})}".encode())
+    assert reply(model_at(vendors, "openai-compatible")) == Reply(**expected, served_model="toy-1")
+    respond(vendors, events(*pieces, end="").encode())
+    assert error(model_at(vendors, "openai-compatible")).fault is Fault.TRANSIENT
+
+
+def test_servers_that_stream_unless_told_not_to_give_ratings_under_the_same_cache_keys(lab, vendors):
+    def stream_by_default(body):
+        if body.get("stream") is False:
+            return 4
+        if body["model"] == "chat":
+            return web.Response(text=events({"delta": {"content": "4"}, "finish_reason": "stop"}))
+        return web.Response(text='event: message_start\ndata: {"type": "message_start"}\n\n')
+
+    claude = {"provider": "anthropic", "model": "claude", "base_url": vendors.origin, "api_key_env": "TEST_KEY"}
+    lab.rating_sweep(vendors, pairs=3, concurrency=1, models={"chat": {"model": "chat"}, "claude": claude})
+    vendors.answer = stream_by_default
+    lab.run()
+    assert lab.observations()["rating"].to_list() == [4] * 6
+    assert Counter(body["model"] for body in vendors.requests) == {"chat": 3, "claude": 4}
+    with closing(sqlite3.connect(lab.cache)) as cache:
+        assert "stream" not in str(cache.execute("SELECT * FROM forms").fetchall())
 
 
 @pytest.mark.parametrize("half", [rb"\ud83d", b"\xf0\x9f"])

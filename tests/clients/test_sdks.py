@@ -79,7 +79,7 @@ def test_openai_chat(vendors, mode):
     assert_same_request(vendors, "authorization")
     assert_four(first.reply, mode)
     assert_four(second.reply, mode, usage=None)
-    assert (json.loads(first.raw)["id"], second.raw) == ("c1", b"")
+    assert (json.loads(first.raw)["object"], second.raw) == ("chat.completion", b"")
 
 
 def test_azure_deployment(vendors):

@@ -1,6 +1,14 @@
 """A successful reply in each vendor's format. Each holds 100 input and 10 output tokens."""
 
 import json
+from itertools import count
+
+_IDS = count(1)
+
+
+def _tier(body, name):
+    """A reply names the service tier that it was charged at."""
+    return {name: body[name]} if name in body else {}
 
 
 def _text(answer, structured):
@@ -30,7 +38,15 @@ def chat(body, answers):
             choices[-1]["logprobs"] = {"content": _tokens(text)}
     usage = {"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 110}
     usage |= {"prompt_tokens_details": {"cached_tokens": 60}, "completion_tokens_details": {"reasoning_tokens": 4}}
-    return {"id": "c1", "object": "chat.completion", "created": 1, "model": "toy-1", "choices": choices, "usage": usage}
+    head = {"id": f"chat-{next(_IDS)}", "object": "chat.completion", "created": 1, "model": "toy-1"}
+    return head | {"choices": choices, "usage": usage} | _tier(body, "service_tier")
+
+
+def embeddings(body, _):
+    """A text's vector says how often it holds each of a few letters."""
+    vectors = [[1.0, *(float(text.count(letter)) for letter in "aeiou")] for text in body["input"]]
+    data = [{"object": "embedding", "index": index, "embedding": vector} for index, vector in enumerate(vectors)]
+    return {"object": "list", "model": "toy-1", "data": data, "usage": {"prompt_tokens": 100, "total_tokens": 100}}
 
 
 def responses(body, answers):
@@ -46,7 +62,7 @@ def responses(body, answers):
     usage["input_tokens_details"] = {"cached_tokens": 60, "cache_write_tokens": 0}
     usage["output_tokens_details"] = {"reasoning_tokens": 4}
     return {
-        "id": "r1",
+        "id": f"response-{next(_IDS)}",
         "object": "response",
         "created_at": 1,
         "model": "toy-1",
@@ -55,6 +71,7 @@ def responses(body, answers):
         "tool_choice": "auto",
         "tools": [],
         "output": [thought, item],
+        **_tier(body, "service_tier"),
         "usage": usage,
     }
 
@@ -66,7 +83,7 @@ def anthropic(body, answers):
         block = {"type": "tool_use", "id": "t1", "name": body["tools"][0]["name"], "input": json.loads(text)}
     usage = {"input_tokens": 30, "cache_read_input_tokens": 60, "cache_creation_input_tokens": 10, "output_tokens": 10}
     return {
-        "id": "m1",
+        "id": f"message-{next(_IDS)}",
         "type": "message",
         "role": "assistant",
         "model": "toy-1",
@@ -90,14 +107,14 @@ def gemini(body, answers):
             likeliest = [{"token": text, "logProbability": -0.25}, {"token": "The", "logProbability": -2.0}]
             candidates[-1]["logprobsResult"] = {"topCandidates": [{"candidates": likeliest}]}
     usage = {"promptTokenCount": 100, "candidatesTokenCount": 6, "thoughtsTokenCount": 4, "cachedContentTokenCount": 60}
-    return {"candidates": candidates, "usageMetadata": usage, "modelVersion": "toy-1"}
+    return {"candidates": candidates, "usageMetadata": usage | _tier(body, "serviceTier"), "modelVersion": "toy-1"}
 
 
 def cohere(body, answers):
     text = _text(answers[0], "tools" in body or "response_format" in body)
     said = {"content": [{"type": "thinking", "thinking": "1?"}, {"type": "text", "text": text}]}
     return {
-        "id": "c1",
+        "id": f"chat-{next(_IDS)}",
         "finish_reason": "TOOL_CALL" if "tools" in body else "COMPLETE",
         "message": {"role": "assistant", **({"tool_calls": _tool_calls(body, text)} if "tools" in body else said)},
         "usage": {"billed_units": {"input_tokens": 100.0, "output_tokens": 10.0}, "cached_tokens": 60.0},
