@@ -2,7 +2,6 @@
 
 import asyncio
 import math
-import re
 from collections.abc import Mapping
 from contextlib import nullcontext
 from time import monotonic
@@ -17,14 +16,16 @@ from ..clients.registry import provider_named
 from ..common.errors import Problem
 from ..common.exchange import AnswerFormat, AnswerMode, Call, Message, Reply, Usage
 from ..common.status import DrawStatus
-from ..experiments.parsing.answers import decoded, said, shared_scale
-from ..experiments.rating.judges import RATING_TOKENS
+from ..experiments.parsing.answers import shared_scale
+from ..experiments.parsing.json_text import decoded
+from ..experiments.parsing.reply_text import answer_in, opens_thinking, said
+from ..experiments.prompts.rating_prompt import RATING_TOKENS
 
 _MESSAGES = [Message("user", 'How similar in meaning are "cup" and "mug", from 0 to 6? Give one number.')]
 _SCALE = shared_scale((0, 6), 1)
 _FORMAT = AnswerFormat(RATING_TOKENS, _SCALE.schema, on_scale=True)
 _REPLY_START = "Rating: "
-_THINKING_MARKER = re.compile(r"[<\[◁].*(think|thought|reason|channel)|analysis", re.IGNORECASE)
+_LEAST_SHARE_ON_SCALE = 0.5
 _TURN_THINKING_OFF = (
     "turn its thinking off: depending on the model, that is chat_template_kwargs = { enable_thinking = false } or "
     'reasoning_effort = "none" in `params`'
@@ -112,8 +113,8 @@ def _problem_with(reply: Reply, mode: AnswerMode) -> Problem | None:
         cure = f"Raise params.max_tokens, or, if it is a model that thinks first, {_TURN_THINKING_OFF}."
         return Problem("its reply was cut off at the token limit before it gave a rating.", cure)
     if mode == "text":
-        return None if said(reply).strip() else Problem("its reply is empty.")
-    answer = decoded(said(reply))
+        return None if answer_in(reply).text.strip() else Problem("its reply holds no answer.")
+    answer = decoded(answer_in(reply).text)
     if isinstance(answer, dict) and answer.get("rating") in range(7) and (mode == "json" or reply.arguments):
         return None
     if mode == "tool":
@@ -128,8 +129,9 @@ def _problem_with_logprobs(reply: Reply) -> Problem | None:
     if _starts_by_thinking(reply):
         cure = f'Set answer = "text" or "json", with room to think in params.max_tokens. Or {_TURN_THINKING_OFF}.'
         return Problem(f"its first token is {token!r}, so it thinks before it gives a rating.", cure)
-    if _SCALE.read_logprobs(reply).status is not DrawStatus.OK:
-        return Problem(f"its first token is {token!r}, and not a rating.", 'Set answer = "json" or "text".')
+    if (share := _SCALE.read_logprobs(reply).mass or 0) < _LEAST_SHARE_ON_SCALE:
+        cause = f"its reply begins with a rating only {share:.0%} of the time. Its likeliest first token is {token!r}."
+        return Problem(cause, 'Set answer = "json" or "text".')
     return None
 
 
@@ -138,7 +140,7 @@ def _likeliest_token(reply: Reply) -> str:
 
 
 def _starts_by_thinking(reply: Reply) -> bool:
-    return bool(_THINKING_MARKER.match(_likeliest_token(reply).strip()))
+    return opens_thinking(_likeliest_token(reply).strip())
 
 
 def _shown(reply: Reply) -> str:

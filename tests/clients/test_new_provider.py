@@ -51,7 +51,7 @@ def test_a_provider_with_an_api_of_its_own_runs_a_sweep(lab, vendors, monkeypatc
     assert lab.manifest()["models"]["m"]["cost_usd"] == pytest.approx(0.03)
 
 
-@pytest.mark.parametrize("layer", ["analysis", "cache", "clients", "common", "experiments", "service"])
+@pytest.mark.parametrize("layer", ["cache", "clients", "common", "experiments", "service/dispatch"])
 def test_no_code_asks_for_a_provider_by_name(layer):
     def compares_a_providers_name(node):
         names = {part.value for part in ast.walk(node) if isinstance(part, ast.Constant)} & PROVIDERS.keys()

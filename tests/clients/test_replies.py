@@ -207,7 +207,8 @@ def test_servers_that_stream_unless_told_not_to_give_ratings_under_the_same_cach
     assert lab.observations()["rating"].to_list() == [4] * 6
     assert Counter(body["model"] for body in vendors.requests) == {"chat": 3, "claude": 4}
     with closing(sqlite3.connect(lab.cache)) as cache:
-        assert "stream" not in str(cache.execute("SELECT * FROM forms").fetchall())
+        forms = [json.loads(form) for (form,) in cache.execute("SELECT form FROM series")]
+    assert {tuple(form["params"]) for form in forms} == {("max_tokens",)}
 
 
 @pytest.mark.parametrize("half", [rb"\ud83d", b"\xf0\x9f"])
