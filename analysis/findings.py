@@ -272,3 +272,10 @@ class ExperimentResults:
     cautions: list[Caution] = field(default_factory=list)
     method: str = ""
     """What was done, in sentences fit for a paper's methods section. It makes no claim about what was found."""
+
+    def extend(self, more: "ExperimentResults") -> None:
+        """Adds further metrics, findings, blocks and cautions after its own."""
+        self.metrics += more.metrics
+        self.findings += more.findings
+        self.blocks += more.blocks
+        self.cautions += more.cautions

@@ -1,4 +1,7 @@
-"""What an experiment is given, and what it gives back."""
+"""What every kind of experiment is given, and what it must do.
+
+To add a kind, write a subclass of Experiment and add a line to the table in `kinds.py`.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -26,18 +29,18 @@ class ExperimentSettings(Settings):
     name: str | None = None
     """Its name in the results. Default: its kind."""
     models: list[str] | None = Field(default=None, min_length=1)
-    """Default: all."""
+    """The models that take part. Default: all of the sweep's."""
     repetitions: int | None = Field(default=None, ge=1, le=MAX_REPETITIONS)
-    """Default: the sweep's."""
+    """How many times to ask each question. Default: the sweep's `repetitions`."""
     relation: Relation | None = None
-    """Default: each dataset's own."""
+    """What to rate in a pair of words. Default: each dataset's own relation."""
     prompt_language: str = "en"
-    """The language of built-in prompts, whatever that of the words."""
+    """The language of the built-in prompts, or "dataset" for the language of each dataset's words."""
 
 
 @dataclass(frozen=True)
 class Rater:
-    """What an experiment may know of a model."""
+    """What an experiment may know of a model: its name in the sweep, and how it answers."""
 
     label: str
     answer: AnswerMode | Literal["recorded"]
@@ -59,44 +62,49 @@ class Study:
     folder: Path
     """Where the sweep's relative paths start."""
     scratch: Path
-    """An empty folder for this experiment's spools."""
+    """An empty folder in which this experiment can keep its rows until the results are written."""
     embedder: Callable[[str], str]
-    """Adds a sentence-transformers model to the run, and gives the label to ask it by. For use in `__init__`."""
+    """Adds an embedding model to the run, and gives the label to ask it by. Call it only in `__init__`."""
     ranking_experiments: int = 1
     """How many of the sweep's experiments may name a best model. They share the chance of naming one wrongly."""
 
 
 class Experiment(ABC):
-    """One pass through an experiment. `__init__` reads and checks all input, so that no mistake costs a request."""
+    """One experiment of a sweep: it says what to ask, reads the replies as they come, and then analyses them."""
 
     settings: ClassVar[type[ExperimentSettings]]
-    """Its `[[experiments]]` table, which has a field `kind`."""
+    """The keys of its `[[experiments]]` table."""
     ranks_models: ClassVar[bool] = False
     """Whether its findings may name a model as ahead."""
 
     study: Study
     observations: Mapping[str, Spool]
-    """By the name of their Parquet file. Rows carry the experiment's name."""
+    """The rows of each Parquet file that it adds to, by the file's name. Each row holds the experiment's name."""
     datasets: Sequence[Dataset]
-    """Those it uses, for the manifest and the citations."""
+    """The datasets that it uses, for the manifest and the citations."""
     prompt_hashes: Mapping[str, str]
-    """The sha256 of each prompt it uses, by name, for the manifest."""
+    """The checksum of each prompt that it uses, by name, for the manifest."""
 
     @abstractmethod
-    def __init__(self, settings: ExperimentSettings, study: Study) -> None: ...
+    def __init__(self, settings: ExperimentSettings, study: Study) -> None:
+        """Reads and checks all input, so that a mistake is found before any request is paid for."""
 
     @abstractmethod
     def requests(self, rater: Rater) -> Iterator[Request]:
-        """The requests that wait for no reply, lazily, with those that share a prefix side by side."""
+        """Yields the requests that depend on no earlier reply. Those that start alike should follow each other."""
 
     def tasks(self, rater: Rater) -> Iterable[AnswerFormat]:
-        """Those that a provider might be unable to do, such as any with a reply start, to be checked beforehand."""
+        """The answer formats that it will ask for, so that one which the provider lacks is refused beforehand."""
         return ()
 
     @abstractmethod
     def planned_draws(self, rater: Rater) -> int:
-        """How many draws that model will be asked for, later steps included."""
+        """How many draws that model will be asked for, including those that depend on earlier replies."""
 
     @abstractmethod
     def analyse(self) -> ExperimentResults:
-        """Called after every request's `then`. The order in which replies came must not matter."""
+        """Called once, when every request has ended. The order in which the replies came must not matter."""
+
+    def analyse_beside(self, others: Mapping[str, "Experiment"]) -> ExperimentResults:
+        """What shows only beside the sweep's other experiments, given by name. Called when all have been analysed."""
+        return ExperimentResults()

@@ -23,16 +23,16 @@ def memorisation_elsewhere(cautions: Iterable[Caution], datasets: Sequence[Datas
 
 
 def _link_between(one: Dataset, other: Dataset) -> str | None:
-    ours, theirs = _keys(one), _keys(other)
-    shared = ours.is_in(theirs.implode()).sum()
-    if 2 * shared >= min(len(ours), len(theirs)):
-        return f"the two share {shared:,} pairs"
+    """Two word lists share words by nature, so that counts only if they were rated for the same thing."""
+    if (one.item_type.columns, one.dimension) == (other.item_type.columns, other.dimension):
+        ours, theirs = _keys(one), _keys(other)
+        shared = ours.is_in(theirs.implode()).sum()
+        if 2 * shared >= min(len(ours), len(theirs)) > 0:
+            return f"the two share {shared:,} {other.item_type.plural}"
     if one.authors and (one.authors, one.year, one.language) == (other.authors, other.year, other.language):
         return "the two were published together"
     return None
 
 
 def _keys(dataset: Dataset) -> pl.Series:
-    from ..common.items import PAIR
-
-    return dataset.pairs.select(PAIR.key_column().unique()).to_series()
+    return dataset.items.drop_nulls("score").select(dataset.item_type.key_column().unique()).to_series()

@@ -1,23 +1,36 @@
-"""The pairs that an experiment asks about."""
+"""Chooses the items that an experiment asks about."""
 
-import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Literal
 
 import polars as pl
+from pydantic import Field
 
 from ..analysis.findings import Caution
+from ..analysis.rating.matrices import Sample
+from ..common.errors import InputError
 from ..common.hashing import shuffled
-from .prompts.library import RatingPrompt
-
-_BETWEEN_EXAMPLE_WORDS = r"(?:[^\w\n.]{0,4}[,;/|–—-][^\w\n.]{0,4}|[^\w\n.]{1,4}(?:and|e|vs\.?|versus)[^\w\n.]{1,4})"
-
+from ..common.items import PAIR
+from ..common.phrases import some_of
+from ..common.settings import Relation
+from ..gold import Dataset
+from .base import ExperimentSettings, Study
+from .examples import examples_in_data  # noqa: F401
 
 SampleBy = Literal["words", "id"]
 """What decides which items are in a sample: the values of a sweep file's `sample_by` key."""
 
 
-def sample(items: pl.DataFrame, size: int | None, seed: int, by: Sequence[str] = ("word1", "word2")) -> pl.DataFrame:
+class SampledSettings(ExperimentSettings):
+    """The keys of an experiment that may ask about a sample of a dataset."""
+
+    sample: int | None = Field(default=None, ge=1)
+    """How many items to draw from each dataset. Default: all of them."""
+    sample_by: SampleBy = "words"
+    """What decides the sample. With "id", datasets that translate each other get the same items."""
+
+
+def sample(items: pl.DataFrame, size: int | None, seed: int, by: Sequence[str] = PAIR.columns) -> pl.DataFrame:
     """Some of the rows, in the order given.
 
     The seed and the columns named in `by` alone decide which, and a larger sample holds a smaller one.
@@ -28,27 +41,58 @@ def sample(items: pl.DataFrame, size: int | None, seed: int, by: Sequence[str] =
     return items[sorted(shuffled(range(items.height), seed, "sample", name=names.__getitem__)[:size])]
 
 
-def examples_in_data(prompt: RatingPrompt, dataset: str, pairs: Iterable[tuple[str, str]]) -> list[Caution]:
-    """A warning, if the prompt's own text or its example turns show a pair that is under test."""
-    texts = [turn.content.casefold() for turn, _ in prompt.dialogue.turns]
-    turns = [turn.content.casefold() for turn, _ in prompt.dialogue.turns[:-1] if turn.role == "user"]
-    everything = "\n".join(texts)
-    shown = []
-    for word1, word2 in pairs:
-        a, b = word1.casefold(), word2.casefold()
-        if a == b or a not in everything or b not in everything:
-            continue
-        a, b = _whole(a), _whole(b)
-        side_by_side = re.search(f"{a}{_BETWEEN_EXAMPLE_WORDS}{b}|{b}{_BETWEEN_EXAMPLE_WORDS}{a}", everything)
-        in_a_turn = any(re.search(a, turn) and re.search(b, turn) for turn in turns)
-        if side_by_side or (in_a_turn and not re.search(f"{a}|{b}", texts[-1])):
-            shown.append(f"{word1}–{word2}")
-    if not shown:
-        return []
-    listed = ", ".join(shown[:5]) + (f" and {len(shown) - 5} more" if len(shown) > 5 else "")
-    text = f"The prompt “{prompt.name}” shows as examples pairs that {dataset} tests: {listed}."
-    return [Caution(text, dataset=dataset, prompt=prompt.name)]
+def draw_sample(dataset: Dataset, settings: SampledSettings, study: Study, among: pl.DataFrame | None = None) -> Sample:
+    """The sample that the settings ask for. `among` narrows the dataset to some of its `row`s, and adds columns."""
+    try:
+        origin, origin_ids = study.datasets.origin(dataset)
+    except InputError:
+        if settings.sample_by == "id":
+            raise
+        origin, origin_ids = dataset.name, dataset.items["id"]  # Rating needs no alignment, so a faulty one is no bar.
+    # An item that the original lacks must not be taken for the one there that has the same id.
+    items = dataset.items.with_row_index("row").with_columns(
+        origin_id=origin_ids.fill_null("only " + dataset.items["id"])
+    )
+    if among is not None:
+        items = items[among["row"]].with_columns(among)
+    by = ["origin_id"] if settings.sample_by == "id" else dataset.item_type.columns
+    return Sample(
+        name=dataset.name,
+        language=dataset.language,
+        item_type=dataset.item_type,
+        quality=relation_for(dataset, settings) or dataset.dimension,
+        scale=dataset.scale,
+        items=sample(items, settings.sample, study.seed, by),
+        origin=origin,
+        fixed_raters=dataset.fixed_raters,
+        seed=study.seed,
+    )
 
 
-def _whole(word: str) -> str:
-    return rf"(?<![a-zà-ÿ]){re.escape(word)}(?![a-zà-ÿ])"
+def relation_for(dataset: Dataset, settings: ExperimentSettings | None = None) -> Relation | None:
+    """The relation to ask about, or None for items that are rated on a dimension."""
+    if dataset.dimension or not dataset.item_type.symmetric:
+        return None
+    return (settings and settings.relation) or dataset.relation
+
+
+def quality_of(dataset: Dataset) -> str | None:
+    """What people rated the items for, if that is known."""
+    return relation_for(dataset) or dataset.dimension
+
+
+def unlike_samples(samples: Sequence[Sample], settings: SampledSettings) -> Iterator[Caution]:
+    """Warns where datasets translate each other, but their samples hold different items."""
+    if settings.sample is None or settings.sample_by == "id":
+        return
+    for origin in dict.fromkeys(one.origin for one in samples):
+        aligned = [one for one in samples if one.origin == origin]
+        shared = len(set.intersection(*(set(one.items["origin_id"]) for one in aligned)))
+        smallest = min(one.items.height for one in aligned)
+        if shared < smallest and any(one.items.height == settings.sample for one in aligned):
+            text = (
+                f"{some_of([one.name for one in aligned])} translate each other, but their samples share only "
+                f"{shared:,} of {smallest:,} {aligned[0].item_type.plural}, so their numbers are not like for like. "
+                'Add sample_by = "id" to the experiment.'
+            )
+            yield from (Caution(text, dataset=one.name) for one in aligned)

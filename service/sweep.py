@@ -15,7 +15,7 @@ from ..common.errors import InputError, Problem, suggest
 from ..common.settings import Settings
 from ..experiments.base import MAX_REPETITIONS, ExperimentSettings
 from ..experiments.kinds import KINDS
-from ..experiments.prompts.library import PromptSettings
+from ..experiments.prompts.settings import PromptSettings
 from ..gold import DatasetFile, RecordedFile, read_text
 
 MAX_SWEEP_BYTES = 1_000_000

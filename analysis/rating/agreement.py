@@ -1,4 +1,4 @@
-"""Every rater against every other, models and datasets alike."""
+"""Correlates every rater with every other, where a rater is a model or the group of people behind a dataset."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -7,13 +7,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..findings import Block, Cell, ExperimentResults, HeatMap, Metric, Table
+from ...common.phrases import some_of, with_and
+from ..cells import number_text, p_text, value_text
+from ..findings import Block, Cell, ExperimentResults, Finding, FindingKind, HeatMap, Metric, Scope, Table
 from ..stats.bootstrap import Array, Estimate, average, bootstrap, pearson
-from ..stats.estimates import as_metric, complete, noted, why_undefined
-from .coverage import cautions, draw_metrics, failures_table
-from .matrices import RatingMatrix
+from ..stats.estimates import as_metric, complete, holm, noted, tested, why_undefined
+from ..stats.ranking import SIGNIFICANCE, enough_to_compare
+from .coverage import cautions, draw_counts, failures_table, probability_mass, skips_many
+from .matrices import RatingMatrix, Sample, prompts_of
+from .tables import INTERVALS
 
-_BLOCKS = {
+_MEANS = {
     "mean_model_model": "Models with each other",
     "mean_model_human": "Models with people",
     "mean_human_human": "Groups of people with each other",
@@ -23,80 +27,101 @@ _WIDEST_OPEN_TABLE = 8
 
 @dataclass(frozen=True, eq=False)
 class _Rater:
+    """A model under one prompt, or the group of people behind one dataset."""
+
     name: str
     prompt: str
     scores: Array
     human: bool
+    skips_many: bool = False
 
 
 class _Link(NamedTuple):
+    """The correlation between two raters."""
+
     row: Metric
     found: Estimate
+    scopes: tuple[Scope, ...]
+    """Each model of the two, with the dataset if the other rater is one."""
 
 
-class _Matrix:
-    """The raters of one prompt: the models that read it, those that read none, and the datasets."""
+class _Panel:
+    """The raters that meet under one prompt: the models that read it, those that read none, and the datasets."""
 
     def __init__(self, prompt: str, raters: Sequence[_Rater], links: Mapping[tuple[_Rater, _Rater], _Link]) -> None:
         self.prompt = prompt
         self.raters = [rater for rater in raters if rater.prompt in ("", prompt)]
-        self.links = {pair: links[pair] for pair in combinations(self.raters, 2)}
-        blocks: list[list[_Link]] = [[], [], []]
-        for (a, b), link in self.links.items():
-            blocks[a.human + b.human].append(link)
-        self.blocks = [[link.found for link in block] for block in blocks]
-        self.block_means = [
-            _mean(metric, block, "" if metric == "mean_human_human" else prompt)
-            for metric, block in zip(_BLOCKS, blocks, strict=True)
+        self.models = [rater for rater in self.raters if not rater.human]
+        self.links = {two: links[two] for two in combinations(self.raters, 2)}
+        self.among_models, self.with_people, self.among_people = blocks = [
+            [link for (a, b), link in self.links.items() if a.human + b.human == humans] for humans in range(3)
+        ]
+        self.means = [
+            _mean(metric, block, "" if block is self.among_people else prompt)
+            for metric, block in zip(_MEANS, blocks, strict=True)
         ]
         self.model_means = [
-            replace(_mean("mean_model_human", self._with_people(rater), rater.prompt), model=rater.name)
-            for rater in self.raters
-            if not rater.human
+            replace(_mean("mean_model_human", self._with_people(model), model.prompt), model=model.name)
+            for model in self.models
         ]
 
     def between(self, a: _Rater, b: _Rater) -> Metric | None:
         link = self.links.get((a, b)) or self.links.get((b, a))
         return link.row if link else None
 
+    def gap(self, sample: Sample) -> Metric | None:
+        """How much better groups of people agree with each other than with the models, if that can be said."""
+        links = [*self.with_people, *self.among_people]
+        is_fair = all(np.isfinite(link.found.value) for link in links) and not any(
+            one.skips_many for one in self.models
+        )
+        if not (self.among_people and is_fair and enough_to_compare(sample.items.height, sample.items.height)):
+            return None
+        found = average([link.found for link in self.among_people]) - average([link.found for link in self.with_people])
+        row = as_metric("human_advantage", found, undefined="", bounds=(-2, 2), prompt=self.prompt)
+        return tested(replace(row, averages=self.means[1].averages), found)
+
     def _with_people(self, model: _Rater) -> list[_Link]:
         return [link for (a, b), link in self.links.items() if a is model and b.human]
 
 
-def agreement_findings(sheets: Sequence[RatingMatrix], humans: Mapping[str, Array], seed: int) -> ExperimentResults:
-    """The sheets and each dataset's scores hold the same pairs in the same order."""
-    raters = [_Rater(sheet.model, sheet.prompt, sheet.means, human=False) for sheet in sheets]
+def agreement_results(matrices: Sequence[RatingMatrix], humans: Mapping[str, Array]) -> ExperimentResults:
+    """The matrices share one sample, and `humans` holds each dataset's scores of its items."""
+    sample = matrices[0].sample
+    raters = [_Rater(one.model, one.prompt, one.means, human=False, skips_many=skips_many(one)) for one in matrices]
     raters += [_Rater(name, "", scores, human=True) for name, scores in humans.items()]
     links = {
-        (a, b): _link(a, b, seed)
+        (a, b): _link(a, b, sample)
         for a, b in combinations(raters, 2)
         if a.prompt == b.prompt or not a.prompt or not b.prompt
     }
-    prompts = list(dict.fromkeys(sheet.prompt for sheet in sheets if sheet.prompt)) or [""]
-    matrices = [_Matrix(prompt, raters, links) for prompt in prompts]
-    means = dict.fromkeys(row for matrix in matrices for row in [*matrix.block_means, *matrix.model_means])
-    draws = [replace(row, dataset="") for sheet in sheets for row in draw_metrics(sheet, seed)]
-    pairs = len(raters[0].scores)
+    panels = [_Panel(prompt, raters, links) for prompt in prompts_of(matrices) or [""]]
+    gaps = {row.prompt: row for row in holm(list(filter(None, (panel.gap(sample) for panel in panels))))}
+    means = dict.fromkeys(row for panel in panels for row in [*panel.means, *panel.model_means])
+    draws = [replace(row, dataset="") for one in matrices for row in (*draw_counts(one), *probability_mass(one))]
+    shared = f"the shared {sample.item_type.plural}"
     return ExperimentResults(
-        metrics=[*(link.row for link in links.values()), *means, *draws],
-        sentences=[sentence for matrix in matrices[:3] for sentence in _sentence(matrix, pairs)],
+        metrics=[*(link.row for link in links.values()), *means, *gaps.values(), *draws],
+        findings=[finding for panel in panels for finding in _findings(panel, gaps.get(panel.prompt), sample)],
         blocks=[
-            _means_table(matrices, pairs),
-            *(block for matrix in matrices for block in _matrix_blocks(matrix)),
-            *failures_table(sheets),
+            _means_table(panels, gaps, sample),
+            *(block for panel in panels for block in _matrix_blocks(panel)),
+            *failures_table(matrices),
         ],
-        cautions=[replace(caution, dataset="") for sheet in sheets for caution in cautions(sheet, "the shared pairs")],
+        cautions=[replace(caution, dataset="") for matrix in matrices for caution in cautions(matrix, shared)],
     )
 
 
-def _link(a: _Rater, b: _Rater, seed: int) -> _Link:
-    """Unrated pairs stay in the resampling, so that all links share their resamples and can be averaged."""
+def _link(a: _Rater, b: _Rater, sample: Sample) -> _Link:
+    """Unrated items stay in the resampling, so that all links share their resamples and can be averaged."""
     x, y = complete(a.scores, b.scores)
-    found = replace(bootstrap(pearson, [a.scores, b.scores], seed), n=len(x))
-    undefined = why_undefined(x, y, (f"ratings of {a.name}", f"ratings of {b.name}"))
+    found = replace(bootstrap(pearson, [a.scores, b.scores], sample.seed), n=len(x))
+    undefined = why_undefined(x, y, (f"ratings of {a.name}", f"ratings of {b.name}"), sample.item_type.plural)
     prompt = a.prompt or b.prompt
     row = as_metric("pearson", found, undefined=undefined, bounds=(-1, 1), model=a.name, prompt=prompt, versus=b.name)
-    return _Link(row, found)
+    return _Link(
+        row, found, tuple(Scope(one.name, b.name if b.human else "", one.prompt) for one in (a, b) if not one.human)
+    )
 
 
 def _mean(metric: str, links: Sequence[_Link], prompt: str) -> Metric:
@@ -104,29 +129,32 @@ def _mean(metric: str, links: Sequence[_Link], prompt: str) -> Metric:
     undefined = "none of its correlations is defined" if links else "it needs two raters of that kind"
     row = as_metric(metric, average([link.found for link in links]), undefined=undefined, bounds=(-1, 1), prompt=prompt)
     if 0 < defined < len(links):
-        return noted(row, f"leaves out {len(links) - defined} of {len(links)} correlations, which are undefined")
-    return row
+        row = noted(row, f"leaves out {len(links) - defined} of {len(links)} correlations, which are undefined")
+    return replace(row, averages=tuple(scope for link in links for scope in link.scopes))
 
 
-def _means_table(matrices: Sequence[_Matrix], pairs: int) -> Table:
+def _means_table(panels: Sequence[_Panel], gaps: Mapping[str, Metric], sample: Sample) -> Table:
     rows: dict[Metric, list[Cell]] = {}
-    for matrix in matrices:
-        rows |= {row: [_BLOCKS[row.metric], row.prompt, row] for row in matrix.block_means}
-        rows |= {row: [f"{row.model} with people", row.prompt, row] for row in matrix.model_means}
+    for panel in panels:
+        rows |= {row: [_MEANS[row.metric], row.prompt, row] for row in panel.means}
+        if gap := gaps.get(panel.prompt):
+            rows[gap] = ["People with each other, less models with people", gap.prompt, gap]
+        rows |= {row: [f"{row.model} with people", row.prompt, row] for row in panel.model_means}
     caption = (
-        f"Means of Pearson's correlation over blocks of the agreement matrix, on {pairs:,} shared pairs. "
-        "Brackets hold 95% intervals from a bootstrap over pairs."
+        f"Means of Pearson's correlation over blocks of the agreement matrix, on {sample.items.height:,} shared "
+        f"{sample.item_type.plural}. {INTERVALS}"
     )
+    caption += " p has Holm's correction over the prompts." * (len(gaps) > 1)
     return Table("Mean agreement", caption, ["Raters", "Prompt", "Mean Pearson"], list(rows.values()))
 
 
-def _matrix_blocks(matrix: _Matrix) -> list[Block]:
-    names = [rater.name for rater in matrix.raters]
-    cells = [[matrix.between(a, b) for b in matrix.raters] for a in matrix.raters]
+def _matrix_blocks(panel: _Panel) -> list[Block]:
+    names = [rater.name for rater in panel.raters]
+    cells = [[panel.between(a, b) for b in panel.raters] for a in panel.raters]
     values = [[cell.value if cell else None for cell in row] for row in cells]
     defined = [value for row in values for value in row if value is not None]
     lowest = min(np.floor(min(defined, default=0) * 10) / 10, 0.9)
-    title = "Agreement matrix" + (f": {matrix.prompt}" if matrix.prompt else "")
+    title = "Agreement matrix" + (f": {panel.prompt}" if panel.prompt else "")
     caption = "Pearson's correlation between every two raters: first the models, then the datasets' human scores."
     upper: list[list[Cell]] = [
         [names[index], *[None] * index, *row[index + 1 :]] for index, row in enumerate(cells[:-1])
@@ -139,22 +167,37 @@ def _matrix_blocks(matrix: _Matrix) -> list[Block]:
     ]
 
 
-def _sentence(matrix: _Matrix, pairs: int) -> list[str]:
-    among_models, with_people, among_people = (row.value for row in matrix.block_means)
-    if with_people is None:
-        return []
-    models = [rater.name for rater in matrix.raters if not rater.human]
-    prompt = f" with the prompt “{matrix.prompt}”" if matrix.prompt else ""
-    who = "the models agree" if len(models) > 1 else f"{models[0]} agrees"
-    sentence = (
-        f"On {pairs:,} shared pairs{prompt}, {who} with people at a mean Pearson correlation of {with_people:.2f}"
-    )
-    if among_models is not None:
-        sentence += f", and with each other at {among_models:.2f}"
-    if among_people is None:
-        return [f"{sentence}."]
-    sentence += f". Groups of people agree with each other at {among_people:.2f}"
-    if (gap := (average(matrix.blocks[2]) - average(matrix.blocks[1])).interval()) is None:
-        return [f"{sentence}."]
-    verdict = "clearly better" if gap[0] > 0 else "clearly worse" if gap[1] < 0 else "neither clearly better nor worse"
-    return [f"{sentence}, which is {verdict} than with the model{'s' * (len(models) > 1)}."]
+def _findings(panel: _Panel, gap: Metric | None, sample: Sample) -> list[Finding]:
+    among_models, with_people, among_people = panel.means
+    only_model = panel.models[0].name if len(panel.models) == 1 else None
+    where = f"On the {sample.items.height:,} shared {sample.item_type.plural}"
+    where += f", with the prompt “{panel.prompt}”" if panel.prompt else ""
+    between = {
+        f"between {only_model or 'models'} and people": with_people,
+        "between two models": among_models,
+        "between two groups of people": among_people,
+    }
+    means = [f"{value_text(row)} {raters}" for raters, row in between.items() if row.value is not None]
+    texts = []
+    if with_people.value is not None or among_models.value is not None:
+        undefined = any(link.row.value is None for link in panel.links.values())
+        caveats = ", leaving out the correlations that are undefined" * undefined
+        if skipping := [model.name for model in panel.models if model.skips_many]:
+            caveats += f"; but {some_of(skipping)} left many of them unrated"
+        texts.append(f"{where}, the mean Pearson correlation is {with_and(means)}{caveats}.")
+    if gap and gap.value is not None and gap.p_value is not None:
+        texts.append(f"{where}, {_people_against_models(gap, only_model or 'the models')}.")
+    return [
+        Finding(kind=FindingKind.AGREEMENT, subject=only_model, dataset=None, verdict=None, text=text) for text in texts
+    ]
+
+
+def _people_against_models(gap: Metric, models: str) -> str:
+    if (gap.p_value or 0) >= SIGNIFICANCE:
+        return (
+            f"a paired test cannot tell whether these groups of people agree better with each other or with {models} "
+            f"(a difference of {value_text(gap)}, {p_text(gap)})"
+        )
+    how = "better" if (gap.value or 0) > 0 else "less well"
+    size = number_text(abs(gap.value or 0))
+    return f"these groups of people agree {how} with each other than with {models}, by {size} ({p_text(gap)})"

@@ -1,74 +1,185 @@
-"""What a reader should take away from a rating experiment, with no winner named that the tests do not support."""
+"""Puts the findings of a rating experiment into words. Verdicts come from contests, and numbers from metrics."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
-import numpy as np
+from ...common.phrases import listed, some_of
+from ..cells import number_text, p_text, value_text
+from ..findings import Finding, FindingKind, Metric, Verdict
+from ..stats.ranking import FEWEST_ITEMS, SIGNIFICANCE, enough_to_compare
+from .contests import Contest, is_comparable
+from .coverage import skips_many
+from .matrices import RatingMatrix, Sample, by_sample, models_of, plural_for, prompts_of
+from .metrics import RatingMetrics
 
-from ..findings import Metric
-from .matrices import RatingMatrix
-from .metrics import Scores, are_rivals, by_sample
-
-_DATASETS_IN_WORDS = 4
-_LEVEL = 0.05
-
-
-def sentences(sheets: Sequence[RatingMatrix], scores: Scores) -> list[str]:
-    groups = by_sample(sheets)
-    if len(groups) > _DATASETS_IN_WORDS:
-        found = [*_best_overall(sheets, scores, len(groups)), *_differences("models", scores.between_models)]
-    else:
-        found = [_best_on_one_dataset(group, scores) for group in groups.values()]
-    return [*found, *_differences("prompts", scores.between_prompts)]
+_KINDS = {"model": FindingKind.BEST_MODEL, "prompt": FindingKind.BEST_PROMPT}
+_MOST_SET_AGAINST_PEOPLE = 3
 
 
-def _differences(what: str, rows: Sequence[Metric]) -> list[str]:
-    if not (p_values := [row.p_value for row in rows if row.p_value is not None]):
-        return []
-    clear, test = sum(p_value < _LEVEL for p_value in p_values), f"(p < {_LEVEL} after Holm's correction)"
-    if not clear:
-        return [f"No paired comparison of {what}, of {len(p_values):,} made, shows a difference {test}."]
-    return [
-        f"{clear:,} of {len(p_values):,} paired comparisons of {what} show{'s' * (clear == 1)} a difference {test}."
-    ]
+def findings(metrics: RatingMetrics) -> Iterator[Finding]:
+    """Those over all the datasets come first, and then each dataset's."""
+    groups = by_sample(metrics.scored)
+    if len(groups) > 1:
+        yield from _standings(metrics, None, metrics.scored)
+    for sample, matrices in groups.items():
+        yield from _standings(metrics, sample.name, matrices)
+        yield from _against_people(metrics, sample)
 
 
-def _best_overall(sheets: Sequence[RatingMatrix], scores: Scores, datasets: int) -> list[str]:
-    """Among the models whose every correlation is defined, since other means cover other data."""
-    models: dict[str, list[float]] = {}
-    for sheet in sheets:
-        models.setdefault(sheet.model, []).append(scores.spearman(sheet))
-    best = max(models, key=lambda model: np.mean(models[model]))
-    if not np.isfinite(value := np.mean(models[best])):
-        return []
-    rank = ", the highest of any model with no undefined correlation" if len(models) > 1 else ""
-    return [f"Over {datasets} datasets, {best} has a mean Spearman correlation with people of {value:.2f}{rank}."]
+def _standings(metrics: RatingMetrics, dataset: str | None, matrices: Sequence[RatingMatrix]) -> Iterator[Finding]:
+    of_models, of_prompts = metrics.contest("model", dataset), metrics.contest("prompt", dataset)
+    unranked = of_models.ranking.order if of_models else models_of(matrices)
+    if len(unranked) == 1:
+        yield _correlation_alone(metrics, dataset, [one for one in matrices if one.model == unranked[0]])
+    for contest in filter(None, (of_models, of_prompts)):
+        if all(len(matrix.sample.scored) < FEWEST_ITEMS for matrix in matrices):
+            yield _too_small(contest, matrices)
+            continue
+        if len(contest.ranking.order) > 1:
+            yield _verdict(metrics, contest)
+        for name, matrix in contest.excluded.items():
+            yield _not_comparable(contest, name, matrix)
 
 
-def _best_on_one_dataset(sheets: Sequence[RatingMatrix], scores: Scores) -> str:
-    best = max(sheets, key=scores.spearman)
-    row = scores.of_sheet[best]["spearman", ""]
+def _where(dataset: str | None, matrices: Sequence[RatingMatrix], of: str = "model") -> str:
+    """The start of a sentence, which says what its numbers are averaged over."""
+    several_prompts = any(len(prompts_of(group)) > 1 for group in by_sample(matrices).values())
+    others = "prompts" if of == "model" and several_prompts else ""
+    if of == "prompt" and len(models_of(matrices)) > 1:
+        others = "models"
+    if dataset is None:
+        return f"Averaged over the {listed(filter(None, ('datasets', others)))}"
+    return f"On {dataset}, averaged over the {others}" if others else f"On {dataset}"
+
+
+def _correlation_alone(metrics: RatingMetrics, dataset: str | None, matrices: Sequence[RatingMatrix]) -> Finding:
+    """For a model that has no rival."""
+    model, row, where = matrices[0].model, metrics.spearman(*matrices), _where(dataset, matrices)
+    plural = plural_for(one.sample for one in matrices)
     if row.value is None:
-        return f"On {best.sample.name}, no correlation with people is defined."
-    interval = "" if row.ci_low is None else f"95% interval {row.ci_low:.2f} to {row.ci_high:.2f}, "
-    verb = "has the highest correlation with people:" if len(sheets) > 1 else "correlates with people at"
-    parts = [f"On {best.sample.name}, {best.rater} {verb} Spearman {row.value:.2f} ({interval}{row.n:,} pairs)."]
-    parts += _runner_up(best, sheets, scores)
-    if (ceiling := scores.ceilings.get(best.sample)) and ceiling.value is not None:
-        parts.append(f"One human rater reaches {ceiling.value:.2f} against the others.")
-    return " ".join(parts)
+        text = f"{where}, {model} has no correlation with people, as its ratings or theirs are too few or all alike."
+    else:
+        details = (
+            [] if row.ci_low is None else [f"95% interval {number_text(row.ci_low)} to {number_text(row.ci_high)}"]
+        )
+        details += [f"{row.n:,} {plural}"] if len(matrices) == 1 else []
+        text = f"{where}, {model} has a Spearman correlation of {value_text(row)} with people"
+        text += f" ({', '.join(details)})" if details else ""
+        if any(map(skips_many, matrices)):
+            text += f", but it left many {plural} unrated, and those may be the harder ones"
+        elif any(metrics.spearman(one).value is None for one in matrices):
+            text += ", leaving out the cases where it has none"
+        text += "."
+    return Finding(kind=FindingKind.AGREEMENT, subject=model, dataset=dataset, verdict=None, text=text)
 
 
-def _runner_up(best: RatingMatrix, sheets: Sequence[RatingMatrix], scores: Scores) -> list[str]:
-    """The best of the other models that were tested against the first."""
-    rivals = [each for each in sheets if are_rivals(best, each) and np.isfinite(scores.spearman(each))]
-    if not rivals:
-        return []
-    second = max(rivals, key=scores.spearman)
-    wanted = best.sample.name, best.prompt or second.prompt, {best.model, second.model}
-    test = next(row for row in scores.between_models if (row.dataset, row.prompt, {row.model, row.versus}) == wanted)
-    has_other_prompts = best.prompt and any(each.prompt not in ("", best.prompt) for each in sheets)
-    lead = "Next, leaving the other prompts aside," if has_other_prompts else "Next"
-    sentence = f"{lead} is {second.rater} at {scores.spearman(second):.2f}"
-    if test.p_value is None:
-        return [f"{sentence}."]
-    return [f"{sentence}; the paired test {'tells' if test.p_value < _LEVEL else 'does not tell'} them apart."]
+def _verdict(metrics: RatingMetrics, contest: Contest) -> Finding:
+    ranking = contest.ranking
+    matrices = [matrix for each in contest.rounds for matrix in each.values()]
+    where, plural = _where(contest.dataset, matrices, contest.of), plural_for(one.sample for one in matrices)
+    if len(contest.counted) < len(contest.rounds):
+        where += " that allow a comparison"
+    scores = {name: metrics.spearman(*contest.matrices_of(name)) for name in ranking.order}
+    if ranking.verdict is Verdict.AHEAD:
+        claim = _ahead(contest, scores, plural)
+    elif ranking.verdict is Verdict.TIED:
+        claim = _tied(contest, scores)
+    else:
+        claim = f"the {contest.of}s cannot be ranked, because they rated {plural} that differ too much"
+    return Finding(
+        kind=_KINDS[contest.of],
+        subject=ranking.leaders[0] if ranking.verdict is Verdict.AHEAD else None,
+        dataset=contest.dataset,
+        verdict=ranking.verdict,
+        text=f"{where}, {claim}.",
+        tied=tuple(ranking.leaders) if ranking.verdict is Verdict.TIED else (),
+    )
+
+
+def _ahead(contest: Contest, scores: dict[str, Metric], plural: str) -> str:
+    (winner,), closest = contest.ranking.leaders, contest.ranking.closest
+    assert closest
+    runner_up = _named(contest, closest.rival_of(winner))
+    beaten = (
+        runner_up if len(scores) == 2 else f"every other {contest.of}{' that can be compared' * bool(contest.excluded)}"
+    )
+    shared = f"the {plural} that both rated" if contest.of == "model" else f"the {plural} rated under both"
+    claim = (
+        f"{_named(contest, winner)} is ahead of {beaten}: its Spearman correlation with people is "
+        f"{value_text(scores[winner])}, and on {shared} it leads{f' {runner_up}, the nearest,' * (len(scores) > 2)} by "
+        f"{number_text(closest.lead_of(winner))} ({p_text(closest.row)})"
+    )
+    if flattered := [name for name, row in scores.items() if (row.value or 0) > (scores[winner].value or 0)]:
+        names = some_of([_named(contest, name) for name in flattered])
+        claim += f"; the higher score of {names} does not count, because it is on other {plural}"
+    if any(map(skips_many, contest.matrices_of(winner))):
+        claim += f"; but it left many {plural} unrated, and those may be the harder ones"
+    return claim
+
+
+def _tied(contest: Contest, scores: dict[str, Metric]) -> str:
+    top, *others = contest.ranking.leaders
+    rest = some_of([f"{_named(contest, name)} ({value_text(scores[name])})" for name in others], "or")
+    claim = (
+        f"no {contest.of} is ahead: paired tests cannot tell {_named(contest, top)} "
+        f"(Spearman {value_text(scores[top])} with people) from {rest}"
+    )
+    tests = (one.row for one in contest.comparisons if any({one.first, one.second} == {top, name} for name in others))
+    if any(row.p_value is not None and row.p_value < SIGNIFICANCE for row in tests):
+        claim += ", once the run's other rankings are allowed for"
+    return claim
+
+
+def _too_small(contest: Contest, matrices: Sequence[RatingMatrix]) -> Finding:
+    plural = plural_for(matrix.sample for matrix in matrices)
+    text = f"On {contest.dataset or 'these datasets'}, too few {plural} have a human score to rank the {contest.of}s."
+    return Finding(
+        kind=_KINDS[contest.of], subject=None, dataset=contest.dataset, verdict=Verdict.NOT_COMPARABLE, text=text
+    )
+
+
+def _not_comparable(contest: Contest, name: str, matrix: RatingMatrix) -> Finding:
+    rated, plural = matrix.spearman.n, matrix.sample.item_type.plural
+    place = "" if contest.dataset else f" on {matrix.sample.name}"
+    if contest.of == "prompt":
+        who = f"{matrix.model} under it"
+    else:
+        who = (
+            f"with the prompt “{matrix.prompt}” it"
+            if contest.dataset and len(contest.rounds) > 1 and matrix.prompt
+            else "it"
+        )
+    if enough_to_compare(rated, len(matrix.sample.scored)):
+        reason = f"{who} has no correlation with people{place}, as its ratings or theirs are all alike"
+    else:
+        reason = f"{who} rated too few {plural}{place} ({rated:,})"
+    where = f"On {contest.dataset}" if contest.dataset else "Over all the datasets"
+    text = f"{where}, {_named(contest, name)} cannot be compared with other {contest.of}s: {reason}."
+    return Finding(
+        kind=_KINDS[contest.of], subject=name, dataset=contest.dataset, verdict=Verdict.NOT_COMPARABLE, text=text
+    )
+
+
+def _named(contest: Contest, name: str) -> str:
+    return name if contest.of == "model" else f"the prompt “{name}”"
+
+
+def _against_people(metrics: RatingMetrics, sample: Sample) -> Iterator[Finding]:
+    """Sets one person beside one draw, since a mean of draws is steadier than either. No test is made."""
+    ceiling = metrics.ceilings.get(sample)
+    if not ceiling or ceiling.value is None:
+        return
+    best_of_model: dict[str, tuple[RatingMatrix, Metric]] = {}
+    for matrix in metrics.in_rank_order(sample):
+        row = metrics.get(matrix, "spearman_single_draw")
+        if row and row.value is not None and is_comparable(matrix) and not skips_many(matrix):
+            best_of_model.setdefault(matrix.model, (matrix, row))
+    if shown := list(best_of_model.values())[:_MOST_SET_AGAINST_PEOPLE]:
+        draws = listed(
+            f"{value_text(row)} for {one.rater if metrics.compares_prompts else one.model}" for one, row in shown
+        )
+        text = (
+            f"On {sample.name}, one human rater has a Spearman correlation of {value_text(ceiling)} with the mean of "
+            f"the others, and a single draw has, with the mean of them all, {draws}."
+        )
+        subject = shown[0][0].model if len(shown) == 1 else None
+        yield Finding(kind=FindingKind.AGREEMENT, subject=subject, dataset=sample.name, verdict=None, text=text)

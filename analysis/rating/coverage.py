@@ -1,80 +1,102 @@
-"""What became of the draws, and the caveats that follow from it."""
+"""Counts how the draws ended, and warns where that weakens a model's numbers."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 
+from ...common.status import DrawStatus
 from ...common.thresholds import LOW_COVERAGE
-from ..findings import Caution, Cell, Metric, Table
+from ..findings import Caution, CautionKind, Cell, Metric, Table
 from ..stats.bootstrap import Array
-from ..stats.estimates import Labels, complete, mean
+from ..stats.estimates import complete, mean
 from .matrices import RatingMatrix
 
 LOW_MASS = 0.5
-_FAILURES = ("unparseable", "out of scale", "refused", "cut off", "missing from a list", "not answered")
+_FAILURES = [status.value for status in DrawStatus if status is not DrawStatus.OK]
 
 
-def coverage(ratings: Array, seed: int, labels: Labels) -> Metric:
-    """Its `n` counts draws, but its interval resamples pairs."""
-    return replace(mean("coverage", np.isfinite(ratings).mean(axis=1), seed=seed, **labels), n=ratings.size)
+def coverage(matrix: RatingMatrix, ratings: Array, subset: str = "") -> Metric:
+    """The share of these draws that gave a rating. Its `n` counts draws, but its interval resamples items."""
+    row = mean("coverage", np.isfinite(ratings).mean(axis=1), seed=matrix.sample.seed, **matrix.labels)
+    return replace(row, n=ratings.size, subset=subset)
 
 
-def draw_metrics(sheet: RatingMatrix, seed: int) -> list[Metric]:
+def draw_counts(matrix: RatingMatrix) -> Iterator[Metric]:
+    """Coverage, and how many draws failed in each way."""
+
     def count(metric: str, value: int, subset: str = "") -> Metric:
-        return replace(Metric(metric=metric, value=value, n=sheet.ratings.size, **sheet.labels), subset=subset)
+        return replace(Metric(metric=metric, value=value, n=matrix.ratings.size, **matrix.labels), subset=subset)
 
-    rows = [coverage(sheet.ratings, seed, sheet.labels)]
-    rows += [count("draws", sheet.statuses[each], f"status={each}") for each in _FAILURES if sheet.statuses[each]]
-    if sheet.mass is not None:
-        rows.append(mean("probability_mass", sheet.mass, seed=seed, **sheet.labels))
-    if sheet.in_lists:
-        rows.append(count("missing_pairs", sheet.statuses["missing from a list"]))
-        rows.append(count("swapped_pairs", sheet.returned_swapped))
-        rows.append(count("invented_pairs", sheet.invented))
-    return rows
+    yield coverage(matrix, matrix.ratings)
+    for status in _FAILURES:
+        if matrix.statuses[status]:
+            yield count("draws", matrix.statuses[status], f"status={status}")
+    if not matrix.sample.fully_scored:
+        yield replace(count("unrated_items", int(np.isnan(matrix.means).sum())), n=len(matrix.means))
+    if matrix.in_lists:
+        yield count("missing_pairs", matrix.statuses[DrawStatus.MISSING])
+        yield count("swapped_pairs", matrix.returned_swapped)
+        yield count("invented_pairs", matrix.invented)
 
 
-def cautions(sheet: RatingMatrix, pairs: str | None = None) -> list[Caution]:
-    """`pairs` says what was rated, where the sample's name would not."""
-    who = f"{sheet.rater} on {pairs or sheet.sample.name}"
-    texts = []
-    if sheet.statuses["ok"] < LOW_COVERAGE * sheet.ratings.size:
-        why = ", ".join(f"{sheet.statuses[each]:,} {each}" for each in _FAILURES if sheet.statuses[each])
-        texts.append(
-            f"Only {sheet.statuses['ok']:,} of {sheet.ratings.size:,} draws of {who} gave a rating ({why}). "
-            "The pairs that it did rate may be the easier ones."
+def probability_mass(matrix: RatingMatrix) -> Iterator[Metric]:
+    if matrix.mass is not None:
+        yield mean("probability_mass", matrix.mass, seed=matrix.sample.seed, **matrix.labels)
+
+
+def skips_many(matrix: RatingMatrix) -> bool:
+    """Whether it left so many items without any rating that the rest may not be like them."""
+    return bool(np.isfinite(matrix.means).mean() < LOW_COVERAGE)
+
+
+def cautions(matrix: RatingMatrix, items: str | None = None) -> Iterator[Caution]:
+    """The warnings about one matrix. `items` says what was rated, where the sample's name would not."""
+    sample = matrix.sample
+    who = f"{matrix.rater} on {items or sample.name}"
+    if matrix.lacks_replies:
+        text = f"Some draws of {who} have no reply, so its numbers are partial."
+        yield Caution(text, *matrix.scope, kind=CautionKind.MISSING_DRAWS)
+    for text in _weaknesses(matrix, who):
+        yield Caution(text, *matrix.scope)
+    if matrix.asked and sample.quality and matrix.asked != sample.quality:
+        text = (
+            f"The prompt “{matrix.prompt}” asks about {matrix.asked}, "
+            f"but the task on {items or sample.name} is {sample.quality}."
         )
-    if sheet.statuses["ok"] > 1 and np.nanmin(sheet.ratings) == np.nanmax(sheet.ratings):
-        texts.append(f"Every rating of {who} is {np.nanmin(sheet.ratings):g}, so it has no correlation with anything.")
-    if sheet.mass is not None and (mass := complete(sheet.mass)[0].mean()) < LOW_MASS:
-        texts.append(
+        yield Caution(text, dataset=sample.name, prompt=matrix.prompt)
+
+
+def _weaknesses(matrix: RatingMatrix, who: str) -> Iterator[str]:
+    valid, draws = matrix.valid_draws, matrix.ratings.size
+    awaited = matrix.statuses[DrawStatus.NOT_ANSWERED] if matrix.lacks_replies else 0
+    if valid < LOW_COVERAGE * (draws - awaited):
+        why = ", ".join(f"{matrix.statuses[status]:,} {status}" for status in _FAILURES if matrix.statuses[status])
+        if valid:
+            easier = f"The {matrix.sample.item_type.plural} that it did rate may be the easier ones."
+            yield f"Only {valid:,} of {draws:,} draws of {who} gave a rating ({why}). {easier}"
+        else:
+            yield f"No draw of {who} gave a rating ({why})."
+    if valid > 1 and np.nanmin(matrix.ratings) == np.nanmax(matrix.ratings):
+        yield f"Every rating of {who} is {np.nanmin(matrix.ratings):g}, so it has no correlation with anything."
+    if matrix.mass is not None and (mass := complete(matrix.mass)[0].mean()) < LOW_MASS:
+        yield (
             f"The scale's tokens held only {mass:.0%} of the probability for {who}: the model would rather begin "
             'with something else. A prompt with a `reply_start`, such as "Rating: ", usually cures this.'
         )
-    found = [Caution(text, sheet.model, sheet.sample.name, sheet.prompt) for text in texts]
-    if sheet.asked not in (None, sheet.sample.relation):
-        text = f"The prompt “{sheet.prompt}” asks about {sheet.asked}, but the task is {sheet.sample.relation}."
-        found.append(Caution(text, dataset=sheet.sample.name, prompt=sheet.prompt))
-    return found
 
 
-def failures_table(sheets: Iterable[RatingMatrix]) -> list[Table]:
-    """None where every draw went well."""
-    flawed = [
-        sheet
-        for sheet in sheets
-        if sheet.statuses["ok"] < sheet.ratings.size or sheet.returned_swapped or sheet.invented
-    ]
-    statuses = ["ok", *(each for each in _FAILURES if any(sheet.statuses[each] for sheet in flawed))]
-    in_lists = any(sheet.in_lists for sheet in flawed)
+def failures_table(matrices: Iterable[RatingMatrix]) -> list[Table]:
+    """The draws by status, or no table if every draw went well."""
+    flawed = [one for one in matrices if one.valid_draws < one.ratings.size or one.returned_swapped or one.invented]
+    statuses = [DrawStatus.OK, *(status for status in _FAILURES if any(one.statuses[status] for one in flawed))]
+    in_lists = any(one.in_lists for one in flawed)
     rows: list[Sequence[Cell]] = [
-        [sheet.model, sheet.sample.name, sheet.prompt, *(sheet.statuses[each] for each in statuses)]
-        + [sheet.returned_swapped, sheet.invented] * in_lists
-        for sheet in flawed
+        [*one.scope, *(one.statuses[status] for status in statuses)] + [one.returned_swapped, one.invented] * in_lists
+        for one in flawed
     ]
     columns = ["Model", "Dataset", "Prompt", *map(str.capitalize, statuses), *["Swapped", "Invented"] * in_lists]
     caption = "Draws by status, wherever some gave no rating. Nothing was clamped or filled in."
     if in_lists:
-        caption += " A swapped pair came back with its words reversed, and counts; an invented one was never asked."
+        caption += " A swapped pair came back with its words reversed, and counts; an invented item was never asked."
     return [Table("Draws that gave no rating", caption, columns, rows, folded=True)] if rows else []

@@ -1,70 +1,115 @@
-"""Ratings as arrays, with a row for each pair and a column for each repetition."""
+"""The items that were asked about, and each model's ratings of them as an array."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
+from itertools import combinations
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from ...common.settings import Relation
-from ..stats.bootstrap import Array, mean_of_defined
-from ..stats.estimates import Labels
+from ...common.items import PAIR, Item, ItemType
+from ...common.phrases import listed
+from ...common.status import DrawStatus
+from ..findings import Scope
+from ..stats.bootstrap import Array, Estimate, mean_of_defined
+from ..stats.estimates import Labels, complete, correlate
 
-_KEY = ("model", "dataset", "prompt", "swapped")
-_READ = (*_KEY, "position", "repetition", "status", "rating", "mass", "returned_swapped", "invented")
 
-
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Sample:
-    """The pairs of one dataset that are asked about."""
+    """The items of one dataset that an experiment asks about, with any scores that people gave them."""
 
     name: str
     language: str
-    relation: Relation
-    """What the models are asked for."""
-    scale: tuple[float, float]
-    pairs: pl.DataFrame
-    """With the columns `id`, `word1`, `word2`, `score`, `pos` and `raters`."""
+    item_type: ItemType = PAIR
+    quality: str | None
+    """What is rated: a relation such as "similarity", or a dimension such as "concreteness". None if nothing says."""
+    scale: tuple[float, float] | None
+    """The ends of the human scores' scale, if it has any."""
+    items: pl.DataFrame
+    """The columns of `Dataset.items`; `row`, the item's place there; and `origin_id`, its id in the origin."""
+    origin: str = ""
+    """The dataset that this one translates, or else its own name."""
     fixed_raters: bool = False
+    """Whether each position in an item's `raters` is the same person for every item."""
+    seed: int = 0
+    """The seed of every resampling of these items."""
 
     @cached_property
     def human(self) -> Array:
-        return self.pairs["score"].to_numpy()
+        """Each item's human score, or NaN."""
+        return self.items["score"].to_numpy()
+
+    @cached_property
+    def scored(self) -> NDArray[np.intp]:
+        """The positions of the items that have a human score."""
+        return np.flatnonzero(np.isfinite(self.human))
+
+    @property
+    def has_scores(self) -> bool:
+        return len(self.scored) > 0
+
+    @property
+    def fully_scored(self) -> bool:
+        return len(self.scored) == self.items.height
 
     @cached_property
     def parts_of_speech(self) -> dict[str, NDArray[np.bool_]]:
-        """Which pairs belong to each, where there are several."""
-        parts = self.pairs["pos"].drop_nulls().unique().sort()
-        return {part: self.pairs["pos"].eq_missing(part).to_numpy() for part in parts} if len(parts) > 1 else {}
+        """Which items belong to each part of speech, where there are several."""
+        parts = self.items["pos"].drop_nulls().unique().sort()
+        return {part: self.items["pos"].eq_missing(part).to_numpy() for part in parts} if len(parts) > 1 else {}
 
-    def words(self, swapped: bool = False) -> Iterator[tuple[str, str]]:
-        return self.pairs.select(("word2", "word1") if swapped else ("word1", "word2")).iter_rows()
+    def rows(self) -> Iterator[Item]:
+        return self.items.select(self.item_type.columns).iter_rows()
+
+    def item(self, position: int) -> Item:
+        return self.items.select(self.item_type.columns).row(position)
+
+    def label(self, position: int) -> str:
+        return self.item_type.label(self.item(position))
+
+
+def plural_for(samples: Iterable[Sample]) -> str:
+    """What a sentence calls the items of these samples, such as "pairs"."""
+    plurals = {sample.item_type.plural for sample in samples}
+    return listed(plurals) if len(plurals) == 1 else "items"
 
 
 @dataclass(eq=False)
 class RatingMatrix:
-    """One model's ratings of one sample with one prompt. `fill` puts them in."""
+    """One model's ratings of one sample under one prompt: a row for each item, and a column for each repetition."""
 
     model: str
     sample: Sample
     prompt: str
+    """Empty for a rater that reads no prompt: embeddings, or recorded ratings."""
     repetitions: int
     scale: tuple[float, float] | None
     _: KW_ONLY
     step: float = 0
-    asked: Relation | None = None
-    """The relation that the prompt asks about, where that is known."""
-    orders: Sequence[bool] = (False,)
-    """Whether the words are swapped, for each order that is asked."""
-    in_lists: bool = False
+    prompt_language: str | None = None
+    """Known only for a built-in prompt."""
+    asked: str | None = None
+    """The relation or dimension that the prompt asks about, where that is known."""
+    model_written: bool = False
+    """Whether a language model wrote the prompt."""
+    orders: tuple[bool, ...] = (False,)
+    """For each word order that is asked, whether it is the swapped one."""
+    list_length: int = 0
+    """The most items in one request, or 0 if items are not asked in lists."""
+    recorded: bool = False
     grids: dict[bool, Array] = field(default_factory=dict)
-    """The ratings in each order. NaN where the status is not ok."""
+    """The ratings in each word order. They are NaN where the status is not ok."""
     mass: Array | None = None
+    """For a `logprobs` model, the probability that the scale's tokens held for each item."""
+    lacks_replies: bool = False
     statuses: Counter[str] = field(default_factory=Counter)
-    """This and the two below count draws in the dataset's own word order."""
+    """This and the three below describe the draws in the dataset's own word order."""
+    replied: NDArray[np.bool_] = field(default_factory=lambda: np.zeros(0, bool))
+    """For each item, whether any of its draws has a reply."""
     returned_swapped: int = 0
     invented: int = 0
 
@@ -74,45 +119,86 @@ class RatingMatrix:
 
     @cached_property
     def means(self) -> Array:
-        return pair_means(self.ratings)
+        return item_means(self.ratings)
+
+    @cached_property
+    def spearman(self) -> Estimate:
+        """The correlation of the mean ratings with the human scores."""
+        return correlate("spearman", *complete(self.means, self.sample.human), seed=self.sample.seed)
+
+    @property
+    def in_lists(self) -> bool:
+        return self.list_length > 0
+
+    @property
+    def valid_draws(self) -> int:
+        return self.statuses[DrawStatus.OK]
 
     @property
     def rater(self) -> str:
+        """The model and its prompt, as a sentence names them."""
         return self.model + (f" with the prompt “{self.prompt}”" if self.prompt else "")
 
     @property
+    def scope(self) -> Scope:
+        return Scope(self.model, self.sample.name, self.prompt)
+
+    @property
     def title(self) -> str:
-        return " · ".join(filter(None, (self.model, self.sample.name, self.prompt)))
+        return " · ".join(filter(None, self.scope))
 
     @property
     def labels(self) -> Labels:
         return {"model": self.model, "dataset": self.sample.name, "prompt": self.prompt}
 
+    def make_room(self) -> None:
+        """Makes room for every rating. Until then the matrix takes no memory."""
+        self.grids = {order: np.full((self.sample.items.height, self.repetitions), np.nan) for order in self.orders}
+        self.replied = np.zeros(self.sample.items.height, bool)
 
-def pair_means(ratings: Array) -> Array:
-    """NaN for a pair with no rating. Rounded, so that equal means tie whatever order they were summed in."""
+    def add(self, draws: pl.DataFrame, swapped: bool) -> None:
+        """Keeps the numbers of some rows of `ratings.parquet`, which are all in one word order."""
+        positions = draws["position"].to_numpy()
+        self.grids[swapped][positions, draws["repetition"].to_numpy()] = draws["rating"].to_numpy()
+        unanswered = draws["status"] == DrawStatus.NOT_ANSWERED.value
+        self.lacks_replies |= unanswered.any() and not self.recorded
+        if swapped:
+            return
+        self.statuses.update(dict(draws["status"].value_counts().iter_rows()))
+        self.returned_swapped += int(draws["returned_swapped"].sum())
+        self.invented += int(draws["invented"].sum())
+        if draws["mass"].count():
+            if self.mass is None:
+                self.mass = np.full(self.sample.items.height, np.nan)
+            self.mass[positions] = draws["mass"].to_numpy()
+        self.replied[positions[~unanswered.to_numpy()]] = True
+
+
+def item_means(ratings: Array) -> Array:
+    """Each item's mean rating, or NaN. It is rounded so that equal means tie, whatever order they were summed in."""
     return mean_of_defined(ratings.T).round(12)
 
 
-def fill(sheets: Sequence[RatingMatrix], ratings: pl.LazyFrame) -> None:
-    """Reads the rows a batch at a time, in any order, and keeps only their numbers."""
-    by_key = {(sheet.model, sheet.sample.name, sheet.prompt): sheet for sheet in sheets}
-    for sheet in sheets:
-        sheet.grids = {order: np.full((sheet.sample.pairs.height, sheet.repetitions), np.nan) for order in sheet.orders}
-    for batch in ratings.select(_READ).collect_batches(chunk_size=16_384, maintain_order=False):
-        for (model, dataset, prompt, swapped), rows in batch.partition_by(_KEY, as_dict=True).items():
-            _add(by_key[model, dataset, prompt], swapped, rows)
+def by_sample(matrices: Iterable[RatingMatrix]) -> dict[Sample, list[RatingMatrix]]:
+    groups: dict[Sample, list[RatingMatrix]] = {}
+    for matrix in matrices:
+        groups.setdefault(matrix.sample, []).append(matrix)
+    return groups
 
 
-def _add(sheet: RatingMatrix, swapped: bool, rows: pl.DataFrame) -> None:
-    positions = rows["position"].to_numpy()
-    sheet.grids[swapped][positions, rows["repetition"].to_numpy()] = rows["rating"].to_numpy()
-    if swapped:
-        return
-    sheet.statuses.update(dict(rows["status"].value_counts().iter_rows()))
-    sheet.returned_swapped += int(rows["returned_swapped"].sum())
-    sheet.invented += int(rows["invented"].sum())
-    if rows["mass"].count():
-        if sheet.mass is None:
-            sheet.mass = np.full(sheet.sample.pairs.height, np.nan)
-        sheet.mass[positions] = rows["mass"].to_numpy()
+def prompts_of(matrices: Iterable[RatingMatrix]) -> list[str]:
+    return list(dict.fromkeys(matrix.prompt for matrix in matrices if matrix.prompt))
+
+
+def models_of(matrices: Iterable[RatingMatrix]) -> list[str]:
+    return list(dict.fromkeys(matrix.model for matrix in matrices))
+
+
+def are_rivals(a: RatingMatrix, b: RatingMatrix) -> bool:
+    """Whether they are two models under the same prompt. A rater that reads none meets the others under each prompt."""
+    return a.model != b.model and (a.prompt == b.prompt or not a.prompt or not b.prompt)
+
+
+def rival_models(matrices: Iterable[RatingMatrix]) -> list[tuple[RatingMatrix, RatingMatrix]]:
+    """Every two rivals on one sample. One that has a prompt comes first, so that their row can name the prompt."""
+    return [(b, a) if b.prompt and not a.prompt else (a, b) for a, b in combinations(matrices, 2) if are_rivals(a, b)]

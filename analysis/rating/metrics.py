@@ -1,167 +1,182 @@
-"""Every number of a rating experiment."""
+"""Works out every number of a rating experiment, and keeps them where the findings and the tables can look them up."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
-from itertools import chain, combinations
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import replace
+from itertools import chain
+from typing import NamedTuple, TypeVar, get_args
 
 import numpy as np
 
-from ..findings import Metric, Scope
+from ...common.settings import Relation
+from ..findings import Metric
 from ..stats.bootstrap import Estimate, average
-from ..stats.estimates import (
-    CORRELATIONS,
-    Labels,
-    as_metric,
-    complete,
-    correlate,
-    correlation,
-    holm,
-    noted,
-    tested,
-    why_undefined,
-)
-from . import reliability
-from .coverage import coverage, draw_metrics
-from .matrices import RatingMatrix, Sample, pair_means
+from ..stats.estimates import as_metric, holm, noted
+from ..stats.pooling import pooled_mean
+from . import differences, people
+from .contests import Contest, Rival, common_labels, hold_contests
+from .correlations import pearson_per_repetition_estimate
+from .matrices import RatingMatrix, Sample, by_sample, prompts_of
+from .measures import MEASURES, Measure
+
+Key = TypeVar("Key", bound=Hashable)
 
 
-@dataclass
-class Scores:
-    of_sheet: dict[RatingMatrix, dict[tuple[str, str], Metric]] = field(default_factory=dict)
-    """By metric and subset."""
-    ceilings: dict[Sample, Metric] = field(default_factory=dict)
-    between_models: list[Metric] = field(default_factory=list)
-    between_prompts: list[Metric] = field(default_factory=list)
-    prompt_table: dict[tuple[str, str, str], Metric] = field(default_factory=dict)
-    """By language, relation and prompt. The last, or the last two, may be empty."""
+class PromptGroup(NamedTuple):
+    """A row of the prompt table. An empty field stands for all."""
 
-    def get(self, sheet: RatingMatrix, metric: str, subset: str = "") -> Metric | None:
-        return self.of_sheet[sheet].get((metric, subset))
-
-    def spearman(self, sheet: RatingMatrix) -> float:
-        """For ranking: an undefined correlation comes last."""
-        value = self.of_sheet[sheet]["spearman", ""].value
-        return -np.inf if value is None else value
-
-    def metrics(self) -> list[Metric]:
-        own = (rows.values() for rows in self.of_sheet.values())
-        shared = self.ceilings.values(), self.between_models, self.between_prompts, self.prompt_table.values()
-        return list(chain(*own, *shared))
+    language: str
+    quality: str = ""
+    prompt: str = ""
 
 
-def by_sample(sheets: Sequence[RatingMatrix]) -> dict[Sample, list[RatingMatrix]]:
-    groups: dict[Sample, list[RatingMatrix]] = defaultdict(list)
-    for sheet in sheets:
-        groups[sheet.sample].append(sheet)
-    return dict(groups)
+class RatingMetrics:
+    """All the numbers of one rating experiment."""
+
+    def __init__(self, matrices: Sequence[RatingMatrix], ranking_experiments: int = 1) -> None:
+        self.matrices = matrices
+        self.scored = [matrix for matrix in matrices if matrix.sample.has_scores]
+        """The matrices of the samples that people have rated, wholly or in part."""
+        self.measured = _measure(matrices)
+        self._by_name = {
+            (matrix, row.metric, row.subset): row for (matrix, _), rows in self.measured.items() for row in rows
+        }
+        groups = by_sample(self.scored)
+        self.compares_prompts = any(len(prompts_of(group)) > 1 for group in groups.values())
+        self.ceilings = _for_each(groups, people.human_ceiling)
+        self.gold_reliabilities = _for_each(groups, people.gold_reliability)
+        self.differences: dict[Rival, list[differences.Difference]] = {
+            "model": [one for group in groups.values() for one in differences.between_models(group)],
+            "prompt": [one for group in groups.values() for one in differences.between_prompts(group)],
+        }
+        self._terms = differences.Terms(groups)
+        self.contests = [
+            *hold_contests("model", self.scored, self.differences["model"], self._terms, ranking_experiments),
+            *hold_contests("prompt", self.scored, self.differences["prompt"], self._terms, 1),
+        ]
+        self._means = {
+            frozenset(group): self._mean(group) for group in _groups_to_average(self.scored, self.compares_prompts)
+        }
+        self.by_language = self._by_language()
+        """Each model's mean in each language, where there are several languages."""
+        self.prompt_table = _prompt_table([matrix for matrix in self.scored if matrix.prompt])
+
+    def get(self, matrix: RatingMatrix, metric: str) -> Metric | None:
+        return self._by_name.get((matrix, metric, ""))
+
+    def spearman(self, *matrices: RatingMatrix) -> Metric:
+        """The correlation with people of one matrix, or its mean over all those of a model or a prompt."""
+        return self._by_name[matrices[0], "spearman", ""] if len(matrices) == 1 else self._means[frozenset(matrices)]
+
+    def contest(self, of: Rival, dataset: str | None) -> Contest | None:
+        return next((one for one in self.contests if (one.of, one.dataset) == (of, dataset)), None)
+
+    def in_rank_order(self, sample: Sample) -> list[RatingMatrix]:
+        """A sample's matrices in the order of its contests: by model, and then by prompt."""
+        models, prompts = self._places("model", sample), self._places("prompt", sample)
+        own = (matrix for matrix in self.scored if matrix.sample is sample)
+        return sorted(own, key=lambda matrix: (models.get(matrix.model, 0), prompts.get(matrix.prompt, 0)))
+
+    def mean_differences(self, of: Rival) -> list[Metric]:
+        contests = (one for one in self.contests if one.of == of and len(one.rounds) > 1)
+        return [comparison.row for one in contests for comparison in one.comparisons]
+
+    def rows(self) -> list[Metric]:
+        """The rows for `metrics.csv`."""
+        return [
+            *chain(*self.measured.values()),
+            *self.ceilings.values(),
+            *self.gold_reliabilities.values(),
+            *(one.row for one in chain(*self.differences.values())),
+            *self._means.values(),
+            *self.mean_differences("model"),
+            *self.mean_differences("prompt"),
+            *self.by_language.values(),
+            *self.prompt_table.values(),
+        ]
+
+    def _places(self, of: Rival, sample: Sample) -> dict[str, int]:
+        contest = self.contest(of, sample.name)
+        return {name: place for place, name in enumerate(contest.rivals if contest else ())}
+
+    def _mean(self, matrices: Sequence[RatingMatrix], subset: str = "") -> Metric:
+        terms = [self._terms.of_matrix(matrix) for matrix in matrices]
+        row = pooled_mean("mean_spearman", terms, limit=1, **common_labels(matrices))
+        return replace(row, subset=subset, averages=tuple(matrix.scope for matrix in matrices))
+
+    def _by_language(self) -> dict[tuple[str, str], Metric]:
+        if len({matrix.sample.language for matrix in self.scored}) < 2:
+            return {}
+        groups = _grouped(self.scored, lambda matrix: (matrix.sample.language, matrix.model))
+        return {key: self._mean(group, f"language={key[0]}") for key, group in groups.items()}
 
 
-def score(sheets: Sequence[RatingMatrix], seed: int) -> Scores:
-    scores = Scores()
-    per_repetition: dict[RatingMatrix, Estimate] = {}
-    for sample, group in by_sample(sheets).items():
-        spearmans = _Spearmans(seed)
-        for sheet in group:
-            row, per_repetition[sheet] = reliability.pearson_per_repetition(sheet, seed)
-            rows = [spearmans.metric(sheet), *_correlations(sheet, seed), row, *_details(sheet, seed)]
-            scores.of_sheet[sheet] = {(row.metric, row.subset): row for row in rows}
-        if ceiling := reliability.human_ceiling(sample, seed):
-            scores.ceilings[sample] = ceiling
-        scores.between_models += holm([spearmans.difference(a, b, b.model) for a, b in _rival_models(group)])
-        scores.between_prompts += holm([spearmans.difference(a, b, b.prompt) for a, b in _rival_prompts(group)])
-    tested_orders = [rows for rows in scores.of_sheet.values() if ("order_effect", "") in rows]
-    for rows, row in zip(tested_orders, holm([rows["order_effect", ""] for rows in tested_orders]), strict=True):
-        rows["order_effect", ""] = row
-    scores.prompt_table = _prompt_table(per_repetition)
-    return scores
+def _measure(matrices: Sequence[RatingMatrix]) -> dict[tuple[RatingMatrix, Measure], list[Metric]]:
+    """Applies every measure to every matrix. The tests that one measure makes are one family for Holm's correction."""
+    measured = {
+        (matrix, measure): list(measure.compute(matrix))
+        for matrix in matrices
+        for measure in MEASURES
+        if matrix.sample.has_scores or not measure.needs_people
+    }
+    for measure in MEASURES:
+        own = [rows for (_, each), rows in measured.items() if each is measure]
+        corrected = iter(holm(list(chain(*own))))
+        for rows in own:
+            rows[:] = [next(corrected) for _ in rows]
+    return measured
 
 
-def _correlations(sheet: RatingMatrix, seed: int) -> list[Metric]:
-    kinds = ("pearson", "kendall")
-    return [correlation(kind, sheet.means, sheet.sample.human, seed=seed, **sheet.labels) for kind in kinds]
+def _for_each(samples: Iterable[Sample], compute: Callable[[Sample], Metric | None]) -> dict[Sample, Metric]:
+    return {sample: row for sample in samples if (row := compute(sample))}
 
 
-def _details(sheet: RatingMatrix, seed: int) -> Iterator[Metric]:
-    yield from draw_metrics(sheet, seed)
-    yield reliability.icc(sheet, seed)
-    yield reliability.scale_use(sheet, seed)
-    if True in sheet.grids:
-        labels: Labels = {**sheet.labels, "subset": "order=swapped"}
-        yield from reliability.order_effects(sheet, seed)
-        yield correlation("spearman", pair_means(sheet.grids[True]), sheet.sample.human, seed=seed, **labels)
-        yield coverage(sheet.grids[True], seed, labels)
-    for part, rows in sheet.sample.parts_of_speech.items():
-        labels = {**sheet.labels, "subset": f"pos={part}"}
-        for kind in CORRELATIONS:
-            yield correlation(kind, sheet.means[rows], sheet.sample.human[rows], seed=seed, **labels)
-        yield coverage(sheet.ratings[rows], seed, labels)
+def _grouped(matrices: Iterable[RatingMatrix], key: Callable[[RatingMatrix], Key]) -> dict[Key, list[RatingMatrix]]:
+    groups: dict[Key, list[RatingMatrix]] = {}
+    for matrix in matrices:
+        groups.setdefault(key(matrix), []).append(matrix)
+    return groups
 
 
-def are_rivals(a: RatingMatrix, b: RatingMatrix) -> bool:
-    """Two models under the same prompt. A rater that reads none meets the others under each of theirs."""
-    return a.model != b.model and (a.prompt == b.prompt or not a.prompt or not b.prompt)
+def _groups_to_average(matrices: Sequence[RatingMatrix], compares_prompts: bool) -> list[list[RatingMatrix]]:
+    """Each model's matrices and, where prompts are compared, each prompt's: over all datasets, and on each."""
+    groups = [
+        *_grouped(matrices, lambda one: one.model).values(),
+        *_grouped(matrices, lambda one: (one.model, one.sample)).values(),
+    ]
+    if compares_prompts:
+        prompted = [matrix for matrix in matrices if matrix.prompt]
+        groups += _grouped(prompted, lambda one: one.prompt).values()
+        groups += _grouped(prompted, lambda one: (one.prompt, one.sample)).values()
+        groups += _grouped(prompted, lambda one: (one.prompt, one.model)).values()
+    return [group for group in groups if len(group) > 1]
 
 
-def _rival_models(sheets: Sequence[RatingMatrix]) -> Iterator[tuple[RatingMatrix, RatingMatrix]]:
-    """The one with a prompt comes first, so that the prompt is in the comparison's row."""
-    return ((b, a) if b.prompt and not a.prompt else (a, b) for a, b in combinations(sheets, 2) if are_rivals(a, b))
-
-
-def _rival_prompts(sheets: Sequence[RatingMatrix]) -> Iterator[tuple[RatingMatrix, RatingMatrix]]:
-    return ((a, b) for a, b in combinations(sheets, 2) if a.model == b.model)
-
-
-class _Spearmans:
-    """The correlations of one sample's sheets. Each is worked out once, and again only to leave pairs out."""
-
-    def __init__(self, seed: int) -> None:
-        self._seed = seed
-        self._whole: dict[RatingMatrix, Estimate] = {}
-
-    def metric(self, sheet: RatingMatrix) -> Metric:
-        means, human = complete(sheet.means, sheet.sample.human)
-        found = self._whole[sheet] = correlate("spearman", means, human, self._seed)
-        return as_metric("spearman", found, undefined=why_undefined(means, human), bounds=(-1, 1), **sheet.labels)
-
-    def difference(self, a: RatingMatrix, b: RatingMatrix, versus: str) -> Metric:
-        """A's correlation less B's, over the pairs that both rated."""
-        means_a, means_b, human = complete(a.means, b.means, a.sample.human)
-        first, second = (
-            self._whole[sheet]
-            if self._whole[sheet].n == len(human)
-            else correlate("spearman", means, human, self._seed)
-            for sheet, means in ((a, means_a), (b, means_b))
+def _prompt_table(matrices: Sequence[RatingMatrix]) -> dict[PromptGroup, Metric]:
+    """Dos Santos and Leal's table: the mean of `pearson_per_repetition` by language, then relation, then prompt."""
+    groups: dict[PromptGroup, dict[RatingMatrix, Estimate]] = {}
+    for matrix in matrices:
+        found, whole = (
+            pearson_per_repetition_estimate(matrix),
+            (matrix.sample.language, matrix.sample.quality or "other"),
         )
-        found = first - second
-        undefined = "one of the two correlations is undefined on the pairs that both rated"
-        row = as_metric("spearman_difference", found, undefined=undefined, bounds=(-2, 2), **a.labels)
-        return tested(replace(row, versus=versus), found)
+        for key in PromptGroup(whole[0]), PromptGroup(*whole), PromptGroup(*whole, matrix.prompt):
+            groups.setdefault(key, {})[matrix] = found
+    return {key: _prompt_row(key, groups[key]) for key in sorted(groups, key=lambda key: key[:2])}
 
 
-def _prompt_table(per_repetition: dict[RatingMatrix, Estimate]) -> dict[tuple[str, str, str], Metric]:
-    groups: dict[tuple[str, str, str], list[Estimate]] = defaultdict(list)
-    parts: dict[tuple[str, str, str], list[Scope]] = defaultdict(list)
-    for sheet, found in per_repetition.items():
-        language, relation = sheet.sample.language, sheet.sample.relation
-        for key in [(language, "", ""), (language, relation, ""), (language, relation, sheet.prompt)]:
-            if sheet.prompt:
-                groups[key].append(found)
-                parts[key].append(Scope(sheet.model, sheet.sample.name, sheet.prompt))
-    table = {}
-    for key in sorted(groups, key=lambda key: key[:2]):
-        language, relation, prompt = key
-        subset = f"language={language}" + (f";relation={relation}" if relation else "")
-        defined = sum(bool(np.isfinite(found.value)) for found in groups[key])
-        row = as_metric(
-            "mean_pearson_per_repetition",
-            average(groups[key]),
-            undefined="none of the correlations is defined",
-            bounds=(-1, 1),
-            prompt=prompt,
-            subset=subset,
-        )
-        if 0 < defined < len(groups[key]):
-            row = noted(row, f"leaves out {len(groups[key]) - defined} of {len(groups[key])}, which are undefined")
-        table[key] = replace(row, n=defined, averages=tuple(parts[key]))
-    return table
+def _prompt_row(key: PromptGroup, estimates: dict[RatingMatrix, Estimate]) -> Metric:
+    subset = f"language={key.language}"
+    if key.quality:
+        subset += f";{'relation' if key.quality in get_args(Relation) else 'dimension'}={key.quality}"
+    row = as_metric(
+        "mean_pearson_per_repetition",
+        average(list(estimates.values())),
+        undefined="none of the correlations is defined",
+        bounds=(-1, 1),
+        prompt=key.prompt,
+        subset=subset,
+    )
+    defined = sum(bool(np.isfinite(found.value)) for found in estimates.values())
+    if 0 < defined < len(estimates):
+        row = noted(row, f"leaves out {len(estimates) - defined} of {len(estimates)}, which are undefined")
+    return replace(row, n=defined, averages=tuple(matrix.scope for matrix in estimates))

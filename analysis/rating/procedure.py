@@ -1,38 +1,90 @@
-"""How ratings were collected, in sentences for a paper's methods section."""
+"""Says how ratings were collected and analysed, in sentences for a paper's methods section."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+
+from langcodes import Language
 
 from ...common.phrases import listed
 from ..stats.bootstrap import RESAMPLES
-from .matrices import RatingMatrix
+from ..stats.ranking import SIGNIFICANCE
+from .matrices import RatingMatrix, Sample, by_sample, plural_for
+from .metrics import RatingMetrics
 
 
-def describe(what: str, sheets: Sequence[RatingMatrix], pairs_per_request: int, sample: int | None) -> str:
-    """`what` opens the first sentence, and names the pairs."""
-    sentences = [f"{what} were rated by {listed(sheet.model for sheet in sheets)}."]
-    if sample:
-        sentences.append(f"Where there were more than {sample:,} pairs, all raters saw the same seeded sample.")
-    if prompted := [sheet for sheet in sheets if sheet.prompt and sheet.scale]:
-        prompts = listed(
-            f"“{sheet.prompt}” ({sheet.scale[0]:g} to {sheet.scale[1]:g})" for sheet in prompted if sheet.scale
-        )
-        most = max(sheet.repetitions for sheet in prompted)
-        how = "one pair a request"
-        if any(sheet.in_lists for sheet in prompted):
-            how = f"in lists of up to {pairs_per_request} that were shuffled for each repetition and matched by words"
-        times = "once" if most == 1 else f"{most} times"
-        plural = "s" * (len({sheet.prompt for sheet in prompted}) > 1)
-        sentences.append(
-            f"Language models were asked about each pair {times}, {how}, with the prompt{plural} {prompts}."
-        )
-    if by_logprobs := [sheet.model for sheet in sheets if sheet.mass is not None]:
-        sentences.append(
-            f"For {listed(by_logprobs)}, the rating is the expected value over the scale's tokens in one draw."
-        )
-    if any(True in sheet.orders for sheet in sheets):
-        sentences.append("Each pair was also asked with its words swapped, to measure the effect of word order.")
-    sentences.append(
+def describe_sample(sample: Sample) -> str:
+    """As in "200 pairs from simlex999 (for similarity)"."""
+    details = [f"for {sample.quality}"] if sample.quality else []
+    if not sample.fully_scored:
+        details.append(f"{len(sample.scored):,} with a human score" if sample.has_scores else "none with a human score")
+    size = f"{sample.items.height:,} {sample.item_type.plural if sample.items.height > 1 else sample.item_type.noun}"
+    return f"{size} from {sample.name}" + (f" ({'; '.join(details)})" if details else "")
+
+
+def describe_asking(what: str, matrices: Sequence[RatingMatrix], sampling: str) -> Iterator[str]:
+    """`what` names the items, and `sampling` is a sentence on how they were drawn, or is empty."""
+    by_table = [matrix.model for matrix in matrices if matrix.recorded]
+    by_cosine = [matrix.model for matrix in matrices if not matrix.recorded and not matrix.prompt]
+    by_logprobs = [matrix.model for matrix in matrices if matrix.mass is not None]
+    yield f"{listed(matrix.model for matrix in matrices)} rated {what}."
+    if sampling:
+        yield sampling
+    if prompted := [matrix for matrix in matrices if matrix.prompt]:
+        yield from _prompting(prompted)
+    if by_logprobs:
+        yield f"For {listed(by_logprobs)}, the rating is the expected value over the scale's tokens in one draw."
+    if by_cosine:
+        yield f"For {listed(by_cosine)}, the rating is the cosine between the two words' embeddings."
+    if by_table:
+        yield f"The ratings of {listed(by_table)} were recorded elsewhere."
+    if any(True in matrix.orders for matrix in matrices):
+        yield "Each pair was also asked with its words swapped, to measure the effect of word order."
+    yield (
         "Replies that gave no rating on the scale were counted and left out. Intervals are 95% expanded percentile "
-        f"intervals from {RESAMPLES:,} seeded bootstrap resamples of the pairs."
+        f"intervals from {RESAMPLES:,} seeded bootstrap resamples of the {plural_for(by_sample(matrices))}."
     )
-    return " ".join(sentences)
+
+
+def _prompting(matrices: Sequence[RatingMatrix]) -> Iterator[str]:
+    languages: dict[str, list[str | None]] = {}
+    for matrix in matrices:
+        low, high = matrix.scale or (0, 0)
+        languages.setdefault(f"“{matrix.prompt}” ({low:g} to {high:g}", []).append(matrix.prompt_language)
+    prompts = listed(f"{start}; {_wording(tags)})" for start, tags in languages.items())
+    most, longest = max(one.repetitions for one in matrices), max(one.list_length for one in matrices)
+    how = "in a request of its own"
+    if longest:
+        how = f"in lists of up to {longest:,} that were shuffled for each repetition and matched by their words"
+    yield (
+        f"Language models were asked about each item {'once' if most == 1 else f'{most:,} times'}, {how}, "
+        f"with the prompt{'s' * (len(languages) > 1)} {prompts}."
+    )
+    if len({matrix.prompt_language for matrix in matrices} - {None}) > 1:
+        yield "Each dataset had the built-in prompts in its own language."
+    if any(matrix.model_written for matrix in matrices):
+        yield "The built-in prompts were written by a language model and not checked by a native speaker."
+
+
+def _wording(tags: Sequence[str | None]) -> str:
+    names = [Language.get(tag).display_name() for tag in tags if tag]
+    return f"in {listed(names)}" if names else "our own wording"
+
+
+def describe_analysis(metrics: RatingMetrics) -> Iterator[str]:
+    if metrics.scored:
+        yield "Each item's mean rating was correlated with its human score."
+    if metrics.ceilings:
+        yield "One human rater's correlation with the mean of the others was set beside that of a single draw."
+    if not metrics.contests:
+        return
+    yield (
+        f"Differences between {listed(f'{contest.of}s' for contest in metrics.contests)} were tested on the items that "
+        "both had rated, with a paired bootstrap and Holm's correction within each dataset."
+    )
+    if any(len(contest.rounds) > 1 for contest in metrics.contests):
+        yield (
+            "Means of correlations, and of their differences, have t intervals and tests that combine the bootstrap "
+            "standard errors and count a shared item once."
+        )
+    for of, rankings in {contest.of: contest.rankings for contest in metrics.contests}.items():
+        level = f"{SIGNIFICANCE}" + (f" / {rankings}, for the {rankings} rankings made" if rankings > 1 else "")
+        yield f"A {of} is called ahead only if it beat every other at a corrected p < {level}."

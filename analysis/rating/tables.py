@@ -1,193 +1,197 @@
-"""A rating experiment's numbers as tables that stay readable with many models and datasets."""
+"""Sets out a rating experiment's numbers as tables that stay readable with many models and datasets."""
 
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from statistics import fmean
 
-from ..findings import Cell, Metric, Table
-from .matrices import RatingMatrix
-from .metrics import Scores, by_sample
+from ..findings import Cell, Metric, Share, Table, Verdict
+from ..stats.ranking import SIGNIFICANCE
+from .contests import Contest, Rival
+from .matrices import RatingMatrix, Sample, by_sample, models_of, plural_for, prompts_of
+from .measures import DetailTable
+from .metrics import RatingMetrics
 
 LONGEST_OPEN_TABLE = 40
-_NAMES = ("Model", "Dataset", "Prompt")
-_HEADLINE = ("spearman", "pearson", "kendall", "coverage")
-_INTERVALS = "Brackets hold 95% intervals from a bootstrap over pairs."
+NAMES = ("Model", "Dataset", "Prompt")
+INTERVALS = "Brackets hold 95% intervals from resampling the items."
+_HEADLINE = "Correlation with human ratings"
+_STANDING = "A model's standing comes from paired tests on the items that both sides rated, not from these values."
 
 
-def headline(sheets: Sequence[RatingMatrix], scores: Scores) -> list[Table]:
-    """One table; or where that would be long, one row for each model, and a folded table for each dataset."""
-    if len(sheets) <= LONGEST_OPEN_TABLE:
-        return [_correlations("Correlation with human ratings", sheets, scores)]
-    details = [
-        replace(
-            _correlations(f"Correlation with human ratings: {sample.name}", group, scores),
-            folded=True,
-            group="Correlation with human ratings",
-        )
-        for sample, group in by_sample(sheets).items()
+def headline(metrics: RatingMetrics) -> list[Table]:
+    """Every correlation in one table. Where that would be long, each model's mean leads, and datasets are folded."""
+    samples = list(by_sample(metrics.scored))
+    if not samples:
+        return []
+    if len(metrics.scored) <= LONGEST_OPEN_TABLE:
+        return [_correlations(metrics, samples), *([_means_by_model(metrics)] if len(samples) > 1 else [])]
+    by_dataset = [
+        replace(_correlations(metrics, [sample]), title=f"{_HEADLINE}: {sample.name}", folded=True, group=_HEADLINE)
+        for sample in samples
     ]
-    return [_overview(sheets, scores), *details]
+    return [_means_by_model(metrics), *by_dataset]
 
 
-def _names(sheet: RatingMatrix) -> list[Cell]:
-    return [sheet.model, sheet.sample.name, sheet.prompt]
+def _correlations(metrics: RatingMetrics, samples: Sequence[Sample]) -> Table:
+    count = plural_for(samples).capitalize()
+    has_people = any(sample in metrics.ceilings for sample in samples)
+    # One person is fairly compared with one draw, so the two share a column.
+    one_draw = "One draw" if has_people and any(matrix.repetitions > 1 for matrix in metrics.scored) else "Spearman"
+    rows: list[dict[str, Cell]] = []
+    for sample in samples:
+        contest = metrics.contest("model", sample.name)
+        for matrix in metrics.in_rank_order(sample):
+            rows.append(
+                dict(zip(NAMES, matrix.scope, strict=True))
+                | {one_draw: metrics.get(matrix, "spearman_single_draw")}
+                | {name: metrics.get(matrix, name.lower()) for name in ("Spearman", "Pearson", "Kendall", "Coverage")}
+                | {count: matrix.spearman.n, "Standing": _standing(contest, matrix.model)}
+            )
+        if ceiling := metrics.ceilings.get(sample):
+            names = dict(zip(NAMES, ("one rater against the others", sample.name, ""), strict=True))
+            rows.append({**names, one_draw: ceiling, count: ceiling.n})
+    columns = list(dict.fromkeys([*NAMES, "Spearman", one_draw, "Pearson", "Kendall", "Coverage", count]))
+    caption = "Each item's mean rating against its human score. Coverage is the share of draws that gave a rating."
+    if one_draw != "Spearman":
+        caption += " “One draw” is Spearman's correlation for a single draw, which is the fair match for one person."
+    if any(row.get("Standing") for row in rows):
+        columns.append("Standing")
+        caption += f" {_STANDING}" + " It is over all the prompts." * metrics.compares_prompts
+    return Table(_HEADLINE, f"{caption} {INTERVALS}", columns, [[row.get(name) for name in columns] for row in rows])
 
 
-def _correlations(title: str, sheets: Sequence[RatingMatrix], scores: Scores) -> Table:
-    rows: list[list[Cell]] = []
-    caption = "Each pair's mean rating against its human score. Coverage is the share of draws that gave a rating. "
-    caption += _INTERVALS
-    for sample, group in by_sample(sheets).items():
-        for sheet in sorted(group, key=scores.spearman, reverse=True):
-            found = [scores.of_sheet[sheet][metric, ""] for metric in _HEADLINE]
-            rows.append([*_names(sheet), *found, found[0].n])
-        if ceiling := scores.ceilings.get(sample):
-            rows.append(["human ceiling", sample.name, "", ceiling, None, None, None, ceiling.n])
-    if any(sheet.sample in scores.ceilings for sheet in sheets):
-        caption += " The human ceiling is how well one rater agrees with the mean of the others."
-    return Table(title, caption, [*_NAMES, "Spearman", "Pearson", "Kendall", "Coverage", "Pairs"], rows)
-
-
-def mean_spearman(sheets: Sequence[RatingMatrix], scores: Scores) -> float | None:
-    values = [row.value for sheet in sheets if (row := scores.get(sheet, "spearman")) and row.value is not None]
-    return fmean(values) if values else None
-
-
-def _overview(sheets: Sequence[RatingMatrix], scores: Scores) -> Table:
-    by_model = [[sheet for sheet in sheets if sheet.model == model] for model in dict.fromkeys(s.model for s in sheets)]
-    by_model.sort(key=lambda own: 2 if (mean := mean_spearman(own, scores)) is None else -mean)
-    columns = ["Model", "Mean Spearman", "Defined", "Coverage", "Best prompt", "Mean with it"]
-    if len({sheet.prompt for sheet in sheets} - {""}) < 2:
-        del columns[-2:]
-    return Table(
-        "Correlation with human ratings, by model",
-        "Plain means of Spearman's correlation over the datasets and prompts where it is defined. They are for finding "
-        "your way: the intervals, the tests and the warnings are in each dataset's own table.",
-        columns,
-        [_overview_row(own, scores)[: len(columns)] for own in by_model],
+def _standing(contest: Contest | None, name: str) -> str:
+    """The verdict of the findings, as it applies to one rival."""
+    if contest is None:
+        return ""
+    if name in contest.ranking.leaders:
+        return contest.ranking.verdict.value
+    return (
+        "not comparable" if name in contest.excluded or contest.ranking.verdict is Verdict.NOT_COMPARABLE else "behind"
     )
 
 
-def _overview_row(own: Sequence[RatingMatrix], scores: Scores) -> list[Cell]:
-    model, overall = own[0].model, mean_spearman(own, scores)
-    prompts = {
-        prompt: value
-        for prompt in dict.fromkeys(sheet.prompt for sheet in own)
-        if (value := mean_spearman([sheet for sheet in own if sheet.prompt == prompt], scores)) is not None
-    }
-    best = max(prompts, key=prompts.__getitem__, default="")
-    note = "none of its correlations is defined" if overall is None else ""
-    rated = sum(sheet.statuses["ok"] for sheet in own) / sum(sheet.ratings.size for sheet in own)
-    return [
-        model,
-        Metric(model=model, metric="spearman", value=overall, note=note),
-        f"{sum(scores.spearman(sheet) >= -1 for sheet in own)} of {len(own)}",
-        Metric(model=model, metric="coverage", value=rated),
-        best,
-        prompts.get(best),
+def _means_by_model(metrics: RatingMetrics) -> Table:
+    samples = list(by_sample(metrics.scored))
+    contest = metrics.contest("model", None if len(samples) > 1 else samples[0].name)
+    rows: list[list[Cell]] = []
+    for model in contest.rivals if contest else models_of(metrics.scored):
+        own = [matrix for matrix in metrics.scored if matrix.model == model]
+        defined = sum(metrics.spearman(matrix).value is not None for matrix in own)
+        coverage = Share(sum(matrix.valid_draws for matrix in own) / sum(matrix.ratings.size for matrix in own))
+        standing = [_standing(contest, model)] if contest else []
+        rows.append([model, metrics.spearman(*own), f"{defined} of {len(own)}", coverage, *standing])
+    caption = "The mean of Spearman's correlation over the datasets and prompts where it is defined."
+    columns = ["Model", "Mean Spearman", "Defined", "Coverage", *(["Standing"] if contest else [])]
+    return Table(f"{_HEADLINE}, by model", " ".join([caption, *[_STANDING] * bool(contest), INTERVALS]), columns, rows)
+
+
+def means_by_rival(metrics: RatingMetrics, of: Rival) -> list[Table]:
+    """The means that the contests of several rounds quote, apart from the models' overall ones."""
+    contests = [
+        one for one in metrics.contests if one.of == of and len(one.rounds) > 1 and (one.dataset or of == "prompt")
     ]
-
-
-def prompt_tables(sheets: Sequence[RatingMatrix], scores: Scores) -> list[Table]:
-    prompts = list(dict.fromkeys(sheet.prompt for sheet in sheets if sheet.prompt))
-    if len(prompts) < 2:
-        return []
-    relations = Counter(language for language, relation, prompt in scores.prompt_table if relation and not prompt)
     rows: list[list[Cell]] = [
-        [language, relation or "all", prompt or "all", row, row.n]
-        for (language, relation, prompt), row in scores.prompt_table.items()
-        if relation or relations[language] > 1
+        [contest.dataset or "all", name, metrics.spearman(*contest.matrices_of(name)), _standing(contest, name)]
+        for contest in contests
+        for name in contest.rivals
+    ]
+    over = "prompts" if of == "model" else "language models"
+    caption = (
+        f"Spearman's correlation with people, averaged over the {over}. Standings come from paired tests. {INTERVALS}"
+    )
+    columns = ["Dataset", of.capitalize(), "Mean Spearman", "Standing"]
+    return [Table(f"Standing of the {of}s", caption, columns, rows, folded=True)] if rows else []
+
+
+def by_language(metrics: RatingMetrics) -> list[Table]:
+    languages, models = dict.fromkeys(language for language, _ in metrics.by_language), models_of(metrics.scored)
+    rows: list[list[Cell]] = [[each, *(metrics.by_language[each, model] for model in models)] for each in languages]
+    caption = (
+        "Spearman's correlation with people, averaged over each language's datasets and prompts. Languages differ in "
+        f"their raters, and perhaps in their items, as well as in what a model knows of them. {INTERVALS}"
+    )
+    return [Table("Language by model", caption, ["Language", *models], rows)] if rows else []
+
+
+def people(metrics: RatingMetrics) -> list[Table]:
+    rows: list[list[Cell]] = [
+        [sample.name, ceiling, metrics.gold_reliabilities.get(sample)] for sample, ceiling in metrics.ceilings.items()
+    ]
+    caption = (
+        "Spearman's correlation of one rater with the mean of the others, and the split-half reliability of their "
+        f"mean. The square root of that reliability is the most that any model can expect. {INTERVALS}"
+    )
+    columns = ["Dataset", "One rater against the others", "Reliability of the mean"]
+    return [Table("Agreement among the human raters", caption, columns, rows, folded=True)] if rows else []
+
+
+def prompt_tables(metrics: RatingMetrics) -> list[Table]:
+    if not metrics.compares_prompts:
+        return []
+    qualities = Counter(key.language for key in metrics.prompt_table if key.quality and not key.prompt)
+    rows: list[list[Cell]] = [
+        [key.language, key.quality or "all", key.prompt or "all", row, row.n]
+        for key, row in metrics.prompt_table.items()
+        if key.quality or qualities[key.language] > 1
     ]
     caption = (
         "The mean of each repetition's own Pearson correlation with people, averaged over models and datasets, by the "
-        f"language of the words, then relation, then prompt. {_INTERVALS}"
+        f"language of the words, then by what is rated, then by prompt. {INTERVALS}"
     )
     opened: dict[tuple[str, str], list[Cell]] = {}
-    for sheet in sheets:
-        if sheet.prompt:
-            names: list[Cell] = [sheet.model, sheet.sample.name]
-            opened.setdefault((sheet.model, sheet.sample.name), names).append(
-                scores.get(sheet, "pearson_per_repetition")
-            )
+    for matrix in metrics.scored:
+        if matrix.prompt:
+            names = matrix.model, matrix.sample.name
+            opened.setdefault(names, [*names]).append(metrics.get(matrix, "pearson_per_repetition"))
     return [
-        Table("Prompt table", caption, ["Language", "Relation", "Prompt", "Pearson", "Correlations averaged"], rows),
+        Table("Prompt table", caption, ["Language", "Rated for", "Prompt", "Pearson", "Correlations averaged"], rows),
         Table(
             "Prompt table, by model and dataset",
             "The correlations that the prompt table averages.",
-            ["Model", "Dataset", *prompts],
+            ["Model", "Dataset", *prompts_of(metrics.scored)],
             list(opened.values()),
             folded=True,
         ),
     ]
 
 
-def differences(scores: Scores) -> list[Table]:
-    return [*_differences("model", scores.between_models), *_differences("prompt", scores.between_prompts)]
+def differences(metrics: RatingMetrics, of: Rival) -> list[Table]:
+    """The paired tests: those of means, and then those on each dataset."""
+    rankings = next((contest.rankings for contest in metrics.contests if contest.of == of), 1)
+    level = f" As the run makes {rankings} rankings, a winner needs p < {SIGNIFICANCE / rankings:.2g}."
+    rule = f"The intervals are not corrected.{level * (rankings > 1)}"
+    what = f"Spearman's correlation with people, less that of the other {of}, on the items that both rated"
+    means = f"{what}, averaged over whatever the row leaves blank. p has Holm's correction within each ranking. {rule}"
+    single = f"{what}. p has Holm's correction over all comparisons of {of}s on that dataset. {rule}"
+    count = plural_for(matrix.sample for matrix in metrics.scored).capitalize()
+    return [
+        *_by_dataset(f"Mean differences between {of}s", means, of, "Correlations", metrics.mean_differences(of)),
+        *_by_dataset(f"Differences between {of}s", single, of, count, [one.row for one in metrics.differences[of]]),
+    ]
 
 
-def _differences(what: str, rows: Sequence[Metric]) -> list[Table]:
-    """One table, or where that would be long, one for each dataset."""
-    caption = (
-        f"Spearman's correlation with people, less that of the other {what}, over the pairs that both rated. p is from "
-        f"a paired bootstrap, with Holm's correction over all comparisons of {what}s on that dataset. The intervals "
-        "are not corrected."
-    )
+def _by_dataset(title: str, caption: str, of: Rival, count: str, rows: Sequence[Metric]) -> list[Table]:
+    """One table, or one for each dataset where that would be long."""
     tables: dict[str, list[list[Cell]]] = {}
     for row in rows:
-        title = f"Differences between {what}s" + (f": {row.dataset}" if len(rows) > LONGEST_OPEN_TABLE else "")
-        cells: list[Cell] = [row.model, row.dataset, row.prompt, row.versus, row, row.n]
-        tables.setdefault(title, []).append(cells)
-    columns, folded = [*_NAMES, f"Other {what}", "Difference", "Pairs"], len(rows) > LONGEST_OPEN_TABLE / 4
-    return [
-        Table(title, caption, columns, cells, folded=folded, group=f"Differences between {what}s")
-        for title, cells in tables.items()
-    ]
+        own_title = f"{title}: {row.dataset or 'all datasets'}" if len(rows) > LONGEST_OPEN_TABLE else title
+        tables.setdefault(own_title, []).append([row.model, row.dataset, row.prompt, row.versus, row, row.n])
+    columns, folded = [*NAMES, f"Other {of}", "Difference", count], len(rows) > LONGEST_OPEN_TABLE / 4
+    return [Table(own, caption, columns, cells, folded=folded, group=title) for own, cells in tables.items()]
 
 
-def details(sheets: Sequence[RatingMatrix], scores: Scores) -> list[Table]:
-    parts = sorted({part for sheet in sheets for part in sheet.sample.parts_of_speech})
-    steadiness = {
-        "Pearson per repetition": ("pearson_per_repetition", ""),
-        "ICC": ("icc", ""),
-        "Scale use": ("scale_use", ""),
-        "Probability mass": ("probability_mass", ""),
-    }
-    order = {
-        "Change": ("order_effect", ""),
-        "Size of change": ("order_effect_size", ""),
-        "Size from noise alone": ("order_effect_size_chance", ""),
-        "Spearman, swapped": ("spearman", "order=swapped"),
-    }
-    tables = [
-        (
-            "Word order",
-            "A pair's mean rating with its words swapped, less that in the dataset's order, in points of the prompt's "
-            "scale. p has Holm's correction over this table.",
-            order,
-        ),
-        (
-            "Repetitions and use of the scale",
-            "ICC(1,1) is the agreement among repetitions. Scale use is 1 where all points are used equally often, and "
-            "one over their number where a single one is. Probability mass is what the scale's tokens held.",
-            steadiness,
-        ),
-        (
-            "By part of speech",
-            "Spearman's correlation with people.",
-            {part.capitalize(): ("spearman", f"pos={part}") for part in parts},
-        ),
-    ]
-    return [table for each in tables for table in _table_of(*each, sheets, scores)]
-
-
-def _table_of(
-    title: str, caption: str, columns: dict[str, tuple[str, str]], sheets: Sequence[RatingMatrix], scores: Scores
-) -> list[Table]:
-    """Without empty rows and columns."""
-    columns = {name: key for name, key in columns.items() if any(scores.get(sheet, *key) for sheet in sheets)}
-    rows: list[list[Cell]] = []
-    for sheet in sheets:
-        if any(found := [scores.get(sheet, *key) for key in columns.values()]):
-            rows.append([*_names(sheet), *found])
-    return [Table(title, caption, [*_NAMES, *columns], rows, folded=True)] if rows else []
+def details(metrics: RatingMetrics) -> list[Table]:
+    """The tables that the measures ask for, without empty rows and columns."""
+    cells: dict[DetailTable, dict[RatingMatrix, dict[str, Metric]]] = {}
+    for (matrix, measure), rows in metrics.measured.items():
+        for row in rows:
+            if measure.table and (heading := measure.columns.get(row.metric)):
+                heading = heading.format(row.subset.partition("=")[2])
+                cells.setdefault(measure.table, {}).setdefault(matrix, {})[heading[0].upper() + heading[1:]] = row
+    tables = []
+    for table, by_matrix in cells.items():
+        headings = list(dict.fromkeys(heading for own in by_matrix.values() for heading in own))
+        lines: list[list[Cell]] = [[*matrix.scope, *map(own.get, headings)] for matrix, own in by_matrix.items()]
+        tables.append(Table(*table, [*NAMES, *headings], lines, folded=True))
+    return tables

@@ -1,7 +1,8 @@
-"""A seeded bootstrap as a matrix of weights, and statistics that take every resample at once.
+"""A seeded bootstrap, and the formulas of the statistics that it resamples.
 
-A statistic is given `weights`, with a row for each item and a column for each resample, and one array for each
-variable. It returns a value for each resample, NaN where it is undefined.
+A resample draws as many items as there are, with replacement, and is kept as a count for each item. A statistic is
+given these `weights`, with a row for each item and a column for each resample, and then an array for each variable.
+It returns a value for each resample, which is NaN where it is undefined.
 """
 
 from collections.abc import Callable, Sequence
@@ -21,16 +22,24 @@ MAX_RESAMPLED = 4000
 """Above this many items, a seeded subset is resampled and its spread is rescaled to the full size."""
 MIN_RESAMPLED = 5
 MIN_CORRELATED = 3
+_MOST_COLUMNS_RESAMPLED = 10
 _BLOCK = 250
+"""How many resamples are worked on at once, which keeps temporary arrays small."""
 
 
 @dataclass(frozen=True)
 class Estimate:
+    """The value of a statistic, with its value in each resample."""
+
     value: float
     """NaN where it is undefined."""
     resampled: Array
     """One for each resample. Estimates of the same size and seed share their resamples, so they can be subtracted."""
     n: int
+
+    @classmethod
+    def undefined(cls, n: int) -> "Estimate":
+        return cls(np.nan, np.full(RESAMPLES, np.nan), n)
 
     def __sub__(self, other: "Estimate") -> "Estimate":
         return Estimate(self.value - other.value, self.resampled - other.resampled, self.n)
@@ -45,58 +54,94 @@ class Estimate:
         low, high = np.quantile(defined, [tail, 1 - tail], method="weibull")
         return float(low), float(high)
 
-    def p_value(self) -> float | None:
-        """Two-sided, against zero, from the bootstrap's standard error and Student's t."""
-        from scipy.special import stdtr
+    def standard_error(self) -> float | None:
+        return None if (defined := self._defined()) is None else float(defined.std(ddof=1))
 
-        if (defined := self._defined()) is None:
-            return None
-        if (error := defined.std(ddof=1)) < 1e-9:
-            return 1.0 if abs(self.value) < 1e-9 else None
-        return float(2 * stdtr(self.n - 1, -abs(self.value) / error))
+    def p_value(self) -> float | None:
+        """The p-value of a two-sided test against zero."""
+        return None if (error := self.standard_error()) is None else two_sided_p(self.value, error, self.n)
 
     def _defined(self) -> Array | None:
         defined = self.resampled[np.isfinite(self.resampled)]
         return defined if len(defined) >= RESAMPLES / 2 and np.isfinite(self.value) else None
 
 
+def two_sided_p(value: float, standard_error: float, n: int) -> float | None:
+    """Tests a value against zero with Student's t. A value that never varies cannot be tested, unless it is zero."""
+    from scipy.special import stdtr
+
+    if standard_error < 1e-9:
+        return 1.0 if abs(value) < 1e-9 else None
+    return float(2 * stdtr(n - 1, -abs(value) / standard_error))
+
+
 def bootstrap(statistic: Statistic, columns: Sequence[Array], seed: int) -> Estimate:
-    """The columns hold one row for each item, in an order that does not depend on when replies came."""
+    """Resamples a statistic. The columns have a row for each item, in an order that replies' timing cannot change."""
+    return bootstrap_several(statistic, columns, seed)[0] if len(columns[0]) else Estimate.undefined(0)
+
+
+def bootstrap_several(statistic: Statistic, columns: Sequence[Array], seed: int) -> list[Estimate]:
+    """The same for a statistic that returns several rows of values. It needs at least one item."""
     n = len(columns[0])
     with np.errstate(invalid="ignore", divide="ignore"):
-        value = float(statistic(np.ones((n, 1)), *columns)[0]) if n else np.nan
-        if n < MIN_RESAMPLED or np.isnan(value):
-            return Estimate(value, np.full(RESAMPLES, np.nan), n)
-        if n <= MAX_RESAMPLED:
-            return Estimate(value, _each_resample(statistic, columns, seed), n)
-        kept = np.sort(np.argsort(raw_bits(seed, "subset").random_raw(n), kind="stable")[:MAX_RESAMPLED])
-        subset = [column[kept] for column in columns]
-        spread = _each_resample(statistic, subset, seed) - statistic(np.ones((MAX_RESAMPLED, 1)), *subset)
-        return Estimate(value, value + spread * np.sqrt(MAX_RESAMPLED / n), n)
+        values = np.atleast_2d(statistic(np.ones((n, 1)), *columns))
+        if n < MIN_RESAMPLED or np.isnan(values).all():
+            resampled = np.full((len(values), RESAMPLES), np.nan)
+        elif n <= MAX_RESAMPLED:
+            resampled = _each_resample(statistic, columns, seed)
+        else:
+            subset = [column[_seeded_subset(n, seed)] for column in columns]
+            spread = _each_resample(statistic, subset, seed) - statistic(np.ones((MAX_RESAMPLED, 1)), *subset)
+            resampled = values + spread * np.sqrt(MAX_RESAMPLED / n)
+    return [Estimate(float(value), row, n) for (value,), row in zip(values, resampled, strict=True)]
+
+
+def bootstrap_mean_of_columns(each: Statistic, columns: Sequence[Array], seed: int) -> Estimate:
+    """The mean of a statistic that returns a row for each column of its first variable, such as each repetition.
+
+    The value uses them all. As they are alike, the first few stand for the rest in the resampling.
+    """
+
+    def statistic(*given: Array) -> Array:
+        return mean_of_defined(each(*given))
+
+    many, *others = columns
+    found = bootstrap(statistic, [many[:, :_MOST_COLUMNS_RESAMPLED], *others], seed)
+    if many.shape[1] <= _MOST_COLUMNS_RESAMPLED or not len(many):
+        return found
+    with np.errstate(invalid="ignore", divide="ignore"):
+        value = float(statistic(np.ones((len(many), 1)), *columns)[0])
+    return Estimate(value, found.resampled + value - found.value, found.n)
 
 
 def _each_resample(statistic: Statistic, columns: Sequence[Array], seed: int) -> Array:
-    return np.concatenate([statistic(block, *columns) for block in _weights(len(columns[0]), seed)])
+    blocks = [statistic(block.astype(np.float32), *columns) for block in _weights(len(columns[0]), seed)]
+    return np.atleast_2d(np.concatenate(blocks, axis=-1))
+
+
+@lru_cache(16)
+def _seeded_subset(n: int, seed: int) -> NDArray[np.intp]:
+    return np.sort(np.argsort(raw_bits(seed, "subset").random_raw(n), kind="stable")[:MAX_RESAMPLED])
 
 
 def raw_bits(seed: int, purpose: str) -> np.random.PCG64:
-    """numpy promises that raw bits never change, but not what its generators make of them."""
+    """A source of random bits. numpy promises that these never change, but not what its generators make of them."""
     return np.random.PCG64(int.from_bytes(digest(seed, "bootstrap", purpose)))
 
 
-@lru_cache(4)
-def _weights(n: int, seed: int) -> list[Array]:
-    """How often each resample holds each item, in blocks of resamples that keep temporary arrays small."""
+@lru_cache(16)
+def _weights(n: int, seed: int) -> list[NDArray[np.uint8]]:
+    """How often each resample holds each item."""
     bits, blocks = raw_bits(seed, "resamples"), []
     for _ in range(RESAMPLES // _BLOCK):
         picks = ((bits.random_raw((n, _BLOCK)) >> np.uint64(32)) * np.uint64(n) >> np.uint64(32)).astype(np.int64)
         counts = np.bincount((picks * _BLOCK + np.arange(_BLOCK)).ravel(), minlength=n * _BLOCK)
-        blocks.append(counts.reshape(n, _BLOCK).astype(np.float32))
+        blocks.append(counts.reshape(n, _BLOCK).astype(np.uint8))
     return blocks
 
 
 def mean_of_defined(values: Array) -> Array:
-    """Down each column, leaving out NaN."""
+    """The mean of each column, leaving out NaN."""
     defined = ~np.isnan(values)
     with np.errstate(invalid="ignore"):
         return values.sum(axis=0, where=defined) / defined.sum(axis=0)
@@ -106,7 +151,7 @@ def average(estimates: Sequence[Estimate]) -> Estimate:
     """The mean of those that are defined. Its `n` is that of the smallest."""
     defined = [each for each in estimates if np.isfinite(each.value)]
     if not defined:
-        return Estimate(np.nan, np.full(RESAMPLES, np.nan), 0)
+        return Estimate.undefined(0)
     value = float(np.mean([each.value for each in defined]))
     return Estimate(value, np.mean([each.resampled for each in defined], axis=0), min(each.n for each in defined))
 
@@ -135,14 +180,30 @@ def pearson_by_column(weights: Array, x: Array, y: Array) -> Array:
 
 
 def spearman(weights: Array, x: Array, y: Array) -> Array:
-    rank_x, rank_y = _centred_ranks(weights, x), _centred_ranks(weights, y)
-    weighted_x = weights * rank_x
-    products = ((weighted_x, rank_y), (weighted_x, rank_x), (weights * rank_y, rank_y))
-    return _correlation(*(np.einsum("ij,ij->j", a, b, dtype=np.float64) for a, b in products))
+    return spearman_by_column(weights, x[:, None], y)[0]
+
+
+def spearman_by_column(weights: Array, x: Array, y: Array) -> Array:
+    """A row of correlations with y for each column of x, over the items where neither is NaN."""
+    present = ~(np.isnan(x) | np.isnan(y)[:, None])
+    same_items: dict[bytes, list[int]] = {}
+    for column in np.flatnonzero(present.sum(axis=0) >= MIN_CORRELATED):
+        same_items.setdefault(present[:, column].tobytes(), []).append(int(column))
+    found = np.full((x.shape[1], weights.shape[1]), np.nan)
+    for columns in same_items.values():
+        kept = slice(None) if (rows := present[:, columns[0]]).all() else rows
+        own_weights, ties_y = weights[kept], _Ties(y[kept])
+        ranks_y, variance_y = ties_y.ranks(own_weights)
+        weighted_y = own_weights * ranks_y[ties_y.group_of_item]
+        for column in columns:
+            ties_x = _Ties(x[kept, column])
+            ranks_x, variance_x = ties_x.ranks(own_weights)
+            found[column] = _correlation(_column_dots(ranks_x, ties_x.sums(weighted_y)), variance_x, variance_y)
+    return found
 
 
 def kendall(weights: Array, x: Array, y: Array) -> Array:
-    """Tau-b. With A the matrix of concordance signs, concordant less discordant pairs are w'Aw / 2."""
+    """Kendall's tau-b. If A holds +1 for two items in the same order and -1 if not, its numerator is w'Aw / 2."""
     if len(x) > MAX_RESAMPLED:
         from scipy.stats import kendalltau
 
@@ -153,10 +214,10 @@ def kendall(weights: Array, x: Array, y: Array) -> Array:
         rows, later = slice(start, start + _BLOCK), slice(start, None)
         signs = np.sign(rank_x[rows, None] - rank_x[later]) * np.sign(rank_y[rows, None] - rank_y[later])
         above_diagonal = np.triu(signs).astype(weights.dtype)
-        excess += np.einsum("ij,ij->j", weights[rows], above_diagonal @ weights[later], dtype=np.float64)
+        excess += _column_dots(weights[rows], above_diagonal @ weights[later])
     total = weights.sum(axis=0, dtype=np.float64)
     untied_x, untied_y = (
-        (total**2 - np.square(_ties(weights, values)[0], dtype=np.float64).sum(axis=0)) / 2 for values in (x, y)
+        (total**2 - np.square(_Ties(values).sums(weights), dtype=np.float64).sum(axis=0)) / 2 for values in (x, y)
     )
     return _correlation(excess, untied_x, untied_y)
 
@@ -173,16 +234,27 @@ def _standardised(values: Array, present: NDArray[np.bool_]) -> Array:
     return values / np.maximum(np.abs(values).max(axis=0), 1e-300)
 
 
-def _ties(weights: Array, values: Array) -> tuple[Array, NDArray[np.intp]]:
-    """The weight of each distinct value in rising order, and which of them each item has."""
-    from scipy.sparse import csr_array
-
-    _, groups = np.unique(values, return_inverse=True)
-    items = np.arange(len(values))
-    return csr_array((np.ones(len(values), weights.dtype), (groups, items))) @ weights, groups
+def _column_dots(a: Array, b: Array) -> Array:
+    return np.einsum("ij,ij->j", a, b, dtype=np.float64)
 
 
-def _centred_ranks(weights: Array, values: Array) -> Array:
-    tied, groups = _ties(weights, values)
-    at_or_below = tied.cumsum(axis=0)
-    return (at_or_below - (tied + at_or_below[-1]) / 2)[groups]
+class _Ties:
+    """The items grouped by equal values, in rising order. Ranks are worked out once a group, not once an item."""
+
+    def __init__(self, values: Array) -> None:
+        from scipy.sparse import csc_array
+
+        distinct, self.group_of_item = np.unique(values, return_inverse=True)
+        members = np.ones(len(values), np.float32), self.group_of_item, np.arange(len(values) + 1)
+        self._members = csc_array(members, shape=(len(distinct), len(values)))
+
+    def sums(self, by_item: Array) -> Array:
+        """Adds up the rows of each group."""
+        return self._members @ by_item
+
+    def ranks(self, weights: Array) -> tuple[Array, Array]:
+        """Each group's rank less the mean rank, in each resample; and the sum of all the items' squares of these."""
+        tied = self.sums(weights)
+        at_or_below = tied.cumsum(axis=0)
+        centred = at_or_below - (tied + at_or_below[-1]) / 2
+        return centred, _column_dots(tied * centred, centred)

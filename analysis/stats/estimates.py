@@ -21,6 +21,8 @@ UNBOUNDED = (-np.inf, np.inf)
 
 
 class Labels(TypedDict, total=False):
+    """The columns of `metrics.csv` that say what a number is about."""
+
     model: str
     dataset: str
     prompt: str
@@ -43,13 +45,13 @@ def undefined_metric(metric: str, why: str, *, n: int | None = None, **labels: U
 def as_metric(
     metric: str, found: Estimate, *, undefined: str, bounds: tuple[float, float] = UNBOUNDED, **labels: Unpack[Labels]
 ) -> Metric:
-    """`undefined` says why, should there be no value."""
+    """The estimate as a row with its interval. `undefined` is the reason to give if it has no value."""
     if not np.isfinite(found.value):
         return undefined_metric(metric, undefined, n=found.n, **labels)
-    row = Metric(metric=metric, value=_rounded(found.value), n=found.n, **labels)
+    row = Metric(metric=metric, value=rounded(found.value), n=found.n, **labels)
     if (interval := found.interval()) is None:
         return noted(row, "too few items, or too little variation, for an interval")
-    row = replace(row, ci_low=_rounded(max(interval[0], bounds[0])), ci_high=_rounded(min(interval[1], bounds[1])))
+    row = replace(row, ci_low=rounded(max(interval[0], bounds[0])), ci_high=rounded(min(interval[1], bounds[1])))
     return noted(row, f"interval rescaled from a seeded {MAX_RESAMPLED} items") if found.n > MAX_RESAMPLED else row
 
 
@@ -63,20 +65,21 @@ def estimate(
     bounds: tuple[float, float] = UNBOUNDED,
     **labels: Unpack[Labels],
 ) -> Metric:
-    """Any statistic of the items that are complete. An item is what gets resampled: a pair, or a word."""
+    """Any statistic, over the items that have a value in every column."""
     return as_metric(
         metric, bootstrap(statistic, complete(*columns), seed), undefined=undefined, bounds=bounds, **labels
     )
 
 
 def mean(metric: str, values: ArrayLike, *, seed: int, **labels: Unpack[Labels]) -> Metric:
+    """The mean of the values that are not missing."""
     (present,) = complete(values)
     bounds = (float(present.min()), float(present.max())) if len(present) else UNBOUNDED
     return estimate(metric, resampling.mean, [present], seed=seed, bounds=bounds, **labels)
 
 
 def share(metric: str, hits: ArrayLike, totals: ArrayLike, *, seed: int, **labels: Unpack[Labels]) -> Metric:
-    """All hits over all totals, where each item has several of each."""
+    """The sum of the hits over the sum of the totals, where each item has a count of both."""
     return estimate(metric, resampling.ratio, [hits, totals], seed=seed, bounds=(0, 1), **labels)
 
 
@@ -88,30 +91,37 @@ def correlation(
     seed: int,
     metric: str | None = None,
     names: tuple[str, str] = ("ratings", "human scores"),
+    items: str = "pairs",
     **labels: Unpack[Labels],
 ) -> Metric:
-    """Over the items that have both. `names` say what x and y are, for the note on a constant."""
+    """The correlation over the items that have both x and y. `names` and `items` word the note if it is undefined."""
     x, y = complete(x, y)
     found = correlate(kind, x, y, seed)
-    return as_metric(metric or kind, found, undefined=why_undefined(x, y, names), bounds=(-1, 1), **labels)
+    return as_metric(metric or kind, found, undefined=why_undefined(x, y, names, items), bounds=(-1, 1), **labels)
 
 
 def correlate(kind: Correlation, x: Array, y: Array, seed: int) -> Estimate:
     if len(x) < MIN_CORRELATED:
-        return Estimate(np.nan, np.full(resampling.RESAMPLES, np.nan), len(x))
+        return Estimate.undefined(len(x))
     return bootstrap(CORRELATIONS[kind], [x, y], seed)
 
 
-def why_undefined(x: Array, y: Array, names: tuple[str, str] = ("ratings", "human scores")) -> str:
+def why_undefined(
+    x: Array, y: Array, names: tuple[str, str] = ("ratings", "human scores"), items: str = "pairs"
+) -> str:
+    """Why these complete columns would have no correlation."""
     if len(x) < MIN_CORRELATED:
-        return f"fewer than {MIN_CORRELATED} pairs have both {names[0]} and {names[1]}"
+        return f"fewer than {MIN_CORRELATED} {items} have both {names[0]} and {names[1]}"
     name, values = (names[1], y) if np.ptp(y) == 0 else (names[0], x)
     return f"the {name} are constant (all {values[0]:g})"
 
 
 def tested(row: Metric, found: Estimate) -> Metric:
-    """With the p-value of a test against zero."""
-    p_value = found.p_value()
+    """The row with the p-value of the estimate's test against zero."""
+    return with_p_value(row, found.p_value())
+
+
+def with_p_value(row: Metric, p_value: float | None) -> Metric:
     return replace(row, p_value=None if p_value is None else float(f"{p_value:.6g}"))
 
 
@@ -122,7 +132,7 @@ def holm(family: Sequence[Metric]) -> list[Metric]:
     for rank, (p_value, index) in enumerate(ordered):
         highest = max(highest, min(1.0, p_value * (len(ordered) - rank)))
         note = f"Holm's correction over {len(ordered)} test{'s' * (len(ordered) > 1)}, uncorrected p = {p_value:.3g}"
-        rows[index] = noted(replace(rows[index], p_value=float(f"{highest:.6g}")), note, NoteKind.CORRECTION)
+        rows[index] = noted(with_p_value(rows[index], highest), note, NoteKind.CORRECTION)
     return rows
 
 
@@ -131,6 +141,6 @@ def noted(row: Metric, note: str, kind: NoteKind = NoteKind.REMARK) -> Metric:
     return replace(row, notes=(*row.notes, MetricNote(note, kind)))
 
 
-def _rounded(value: float) -> float:
-    """Without the last digits, which differ between processors."""
+def rounded(value: float) -> float:
+    """The value without its last digits, which differ between processors."""
     return round(value, 10) + 0.0

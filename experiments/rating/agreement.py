@@ -1,81 +1,107 @@
-"""Models and several groups of people rate the same pairs, and each is set against every other."""
+"""The agreement experiment: models and several groups of people rate the same items, and each is set against all."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import combinations
 from typing import Literal
 
 import polars as pl
 
-from ...analysis.findings import ExperimentResults
-from ...analysis.rating.agreement import agreement_findings
+from ...analysis.findings import Caution, ExperimentResults
+from ...analysis.rating.agreement import agreement_results
 from ...analysis.rating.matrices import Sample
-from ...analysis.rating.procedure import describe
+from ...analysis.rating.procedure import describe_asking
 from ...analysis.stats.bootstrap import MIN_CORRELATED
 from ...common.errors import InputError
-from ...common.exchange import AnswerFormat, Request
+from ...common.items import PAIR
 from ...common.phrases import listed
 from ...gold import Dataset
-from ..base import Experiment, Rater, Study
-from ..samples import sample
-from .survey import Survey, SurveySettings, notes_on_files
-
-_WORDS = pl.col("word1").str.to_lowercase(), pl.col("word2").str.to_lowercase()
-_KEY = pl.concat_str(pl.min_horizontal(_WORDS), pl.max_horizontal(_WORDS), separator="\t").alias("key")
+from ..base import Study
+from ..samples import draw_sample, quality_of
+from .survey import Survey, SurveySettings
 
 
 class AgreementSettings(SurveySettings):
+    """An `[[experiments]]` table of the kind "agreement"."""
+
     kind: Literal["agreement"]
 
 
-class Agreement(Experiment):
+class Agreement(Survey):
+    """Every model rates the items that all the datasets share."""
+
     settings = AgreementSettings
 
     def __init__(self, settings: AgreementSettings, study: Study) -> None:
-        self.study, self._settings = study, settings
-        if both := [rater.label for rater in study.raters if rater.label in settings.datasets]:
-            raise InputError(f"{both[0]!r} names a model and a dataset, and both are raters here. Rename the model.")
-        self.datasets = [study.datasets.load(name) for name in settings.datasets]
+        super().__init__(settings, study)
+        names = [*settings.datasets, *(dataset.name for dataset in self.datasets)]
+        if both := [rater.label for rater in study.raters if rater.label in names]:
+            raise InputError(f"{both[0]!r} names a model and a dataset, and both are raters here.", "Rename the model.")
+        if len(study.raters) + sum(dataset.scores != "none" for dataset in self.datasets) < 2:
+            raise InputError(
+                "one model and no human scores leave nothing to agree with.", 'Add a model, or use kind = "rating".'
+            )
+
+    def samples(self) -> Iterable[tuple[Dataset, Sample]]:
         first = self.datasets[0]
-        pairs = sample(_shared_pairs(self.datasets), settings.sample, study.seed)
-        self._humans = {each.name: pairs[f"score {index}"].to_numpy() for index, each in enumerate(self.datasets)}
-        self._relation = settings.relation or first.relation
-        shared = Sample(first.name, first.language, self._relation, first.scale, pairs)
-        self._survey = Survey(settings, study, [(first, shared)])
-        self.observations = {"ratings": self._survey.spool}
-        self.prompt_hashes = self._survey.prompt_hashes
-
-    def requests(self, rater: Rater) -> Iterator[Request]:
-        return self._survey.requests(rater)
-
-    def tasks(self, rater: Rater) -> Iterable[AnswerFormat]:
-        return self._survey.tasks(rater)
-
-    def planned_draws(self, rater: Rater) -> int:
-        return self._survey.planned_draws(rater)
+        return [(first, draw_sample(first, self.asking, self.study, among=_shared_items(self.datasets)))]
 
     def analyse(self) -> ExperimentResults:
-        sheets = self._survey.sheets()
-        findings = agreement_findings(sheets, self._humans, self.study.seed)
-        findings.cautions += [replace(caution, dataset="") for caution in self._survey.cautions]
-        findings.cautions += notes_on_files(self.datasets, self.study.raters)
-        what = f"{sheets[0].sample.pairs.height:,} word pairs common to {listed(self._humans)}, in any case and order,"
-        findings.method = (
-            f"{describe(what, sheets, self._settings.pairs_per_request, self._settings.sample)} The relation was "
-            f"{self._relation}. Each model's mean ratings and each dataset's scores were correlated with all others."
-        )
-        return findings
+        self.collect()
+        sample = self.matrices[0].sample
+        humans = {
+            dataset.name: sample.items[f"score {index}"].to_numpy()
+            for index, dataset in enumerate(self.datasets)
+            if dataset.scores != "none"
+        }
+        results = agreement_results(self.matrices, humans)
+        # The numbers of the models name no dataset here, since they are on the shared items.
+        results.cautions += [replace(one, dataset="") if one.prompt else one for one in self.cautions]
+        results.cautions += self._unlike_datasets()
+        names, ignored = listed(one.name for one in self.datasets), " and word order" * sample.item_type.symmetric
+        what = f"the {sample.items.height:,} {sample.item_type.plural} common to {names} (ignoring case{ignored})"
+        what += f" for {sample.quality}" if sample.quality else ""
+        sentences = describe_asking(what, self.matrices, self.describe_sampling())
+        closing = "Each model's mean ratings and each dataset's scores were correlated with all the others."
+        results.method = " ".join([*sentences, closing])
+        return results
+
+    def _unlike_datasets(self) -> Iterator[Caution]:
+        """Warns where two datasets are not two groups of people who were asked the same thing."""
+        first, ours = self.datasets[0], quality_of(self.datasets[0])
+        for other in self.datasets[1:]:
+            if other.scores != "none" and ours and (theirs := quality_of(other)) not in (ours, None):
+                text = f"{other.name} is rated for {theirs} and {first.name} for {ours}, which may lower agreement."
+                yield Caution(text, dataset=other.name, mild=other.dimension is None)
+        for one, other in combinations(self.datasets, 2):
+            if other.name in self.study.datasets.sharing_scores(one.name):
+                text = f"{one.name} and {other.name} hold the same people's scores, so their agreement is too high."
+                yield Caution(text)
 
 
-def _shared_pairs(datasets: Sequence[Dataset]) -> pl.DataFrame:
-    """As the first dataset writes them, with `score N` from each. A pair that a dataset repeats gets its mean."""
-    pairs = datasets[0].pairs.with_row_index("row").with_columns(_KEY).unique("key", keep="first", maintain_order=True)
+def _shared_items(datasets: Sequence[Dataset]) -> pl.DataFrame:
+    """The first dataset's `row` for each item that all have, with `score N` from each dataset.
+
+    An item that a dataset repeats gets its mean score. One that a partly rated dataset has no score for is left out.
+    """
+    first = datasets[0]
+    key = first.item_type.key_column().alias("key")
+    shared = first.items.with_row_index("row").select("row", key).unique("key", keep="first", maintain_order=True)
     for index, dataset in enumerate(datasets):
-        scores = dataset.pairs.group_by(_KEY).agg(pl.col("score").mean().round(12).alias(f"score {index}"))
-        pairs = pairs.join(scores, on="key", maintain_order="left")
-        if pairs.height < MIN_CORRELATED:
-            names = listed(each.name for each in datasets[: index + 1])
+        if dataset.item_type != first.item_type:
             raise InputError(
-                f"{names} have only {pairs.height} word pair(s) in common, and a correlation needs {MIN_CORRELATED}. "
-                "Name datasets that repeat each other's pairs, such as mc30, rg65, ws353/combined and ps65."
+                f"{first.name} and {dataset.name} hold different types of item, so they share none.",
+                "Give each type an experiment of its own.",
             )
-    return pairs.with_columns(score="score 0")
+        items = dataset.items if dataset.scores == "none" else dataset.items.drop_nulls("score")
+        scores = items.group_by(key).agg(pl.col("score").mean().round(12).alias(f"score {index}"))
+        shared = shared.join(scores, on="key", maintain_order="left")
+        if shared.height < MIN_CORRELATED:
+            noun = "word pair" if first.item_type == PAIR else "item"
+            example = ", such as mc30, rg65, ws353/combined and ps65" if first.item_type == PAIR else ""
+            raise InputError(
+                f"{listed(one.name for one in datasets[: index + 1])} have only {shared.height} {noun}(s) in common, "
+                f"and a correlation needs {MIN_CORRELATED}.",
+                f"Name datasets that repeat each other's {first.item_type.plural}{example}.",
+            )
+    return shared.drop("key").with_columns(score="score 0")

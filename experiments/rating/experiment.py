@@ -1,67 +1,58 @@
-"""Models rate word pairs, and their ratings are set against people's."""
+"""The rating experiment: models rate items, and their ratings are compared with people's and with each other's."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Mapping
 from typing import Literal
 
 from ...analysis.findings import ExperimentResults
-from ...analysis.rating.findings import rating_findings
+from ...analysis.rating.languages import native_against_english
 from ...analysis.rating.matrices import Sample
-from ...analysis.rating.procedure import describe
+from ...analysis.rating.metrics import RatingMetrics
+from ...analysis.rating.procedure import describe_analysis, describe_asking, describe_sample
+from ...analysis.rating.results import rating_results
 from ...common.errors import InputError
-from ...common.exchange import AnswerFormat, Request
 from ...common.phrases import listed
 from ...gold import Dataset
-from ..base import Experiment, Rater, Study
-from ..samples import sample
-from .survey import Survey, SurveySettings, notes_on_files
-
-_STATISTICS = (
-    "Each pair's mean rating was correlated with its human score. Differences between models and between prompts were "
-    "tested on the pairs that both had rated, with a paired bootstrap and Holm's correction within each dataset."
-)
+from ..base import Experiment, Study
+from ..samples import draw_sample, unlike_samples
+from .survey import Survey, SurveySettings
 
 
 class RatingSettings(SurveySettings):
+    """An `[[experiments]]` table of the kind "rating"."""
+
     kind: Literal["rating"]
     swap_order: bool = False
     """Also ask about each pair with its two words swapped, which doubles the requests."""
 
 
-class Rating(Experiment):
+class Rating(Survey):
+    """Every model rates a sample of each dataset under each prompt."""
+
     settings = RatingSettings
     ranks_models = True
+    metrics: RatingMetrics
+    """Set by `analyse`."""
 
     def __init__(self, settings: RatingSettings, study: Study) -> None:
-        self.study, self._settings = study, settings
-        self.datasets = [study.datasets.load(name) for name in settings.datasets]
-        both = [rater.label for rater in study.raters if rater.label in settings.prompts]
-        if both and len(study.raters) > 1 and len(settings.prompts) > 1:
-            raise InputError(f"{both[0]!r} names a model and a prompt, so `versus` could mean either. Rename one.")
-        samples = [(dataset, self._sample(dataset)) for dataset in self.datasets]
-        self._survey = Survey(settings, study, samples, settings.swap_order)
-        self.observations = {"ratings": self._survey.spool}
-        self.prompt_hashes = self._survey.prompt_hashes
+        prompts = settings.prompts or ()
+        both = [rater.label for rater in study.raters if rater.label in prompts]
+        if both and len(study.raters) > 1 and len(prompts) > 1:
+            raise InputError(f"{both[0]!r} names a model and a prompt, so `versus` could mean either.", "Rename one.")
+        super().__init__(settings, study, settings.swap_order)
 
-    def requests(self, rater: Rater) -> Iterator[Request]:
-        return self._survey.requests(rater)
-
-    def tasks(self, rater: Rater) -> Iterable[AnswerFormat]:
-        return self._survey.tasks(rater)
-
-    def planned_draws(self, rater: Rater) -> int:
-        return self._survey.planned_draws(rater)
+    def samples(self) -> Iterable[tuple[Dataset, Sample]]:
+        return [(dataset, draw_sample(dataset, self.asking, self.study)) for dataset in self.datasets]
 
     def analyse(self) -> ExperimentResults:
-        sheets = self._survey.sheets()
-        findings = rating_findings(sheets, self.study.seed, self._survey.cases)
-        findings.cautions += self._survey.cautions
-        findings.cautions += notes_on_files(self.datasets, self.study.raters)
-        sources = listed(f"{sheet.sample.name} ({sheet.sample.pairs.height:,} pairs)" for sheet in sheets)
-        asking = describe(f"Word pairs from {sources}", sheets, self._settings.pairs_per_request, self._settings.sample)
-        findings.method = f"{asking} {_STATISTICS}"
-        return findings
+        self.collect()
+        self.metrics = RatingMetrics(self.matrices, self.study.ranking_experiments)
+        samples = list(dict.fromkeys(matrix.sample for matrix in self.matrices))
+        results = rating_results(self.metrics, self.explain)
+        results.cautions += [*self.cautions, *unlike_samples(samples, self.asking)]
+        asking = describe_asking(listed(map(describe_sample, samples)), self.matrices, self.describe_sampling())
+        results.method = " ".join([*asking, *describe_analysis(self.metrics)])
+        return results
 
-    def _sample(self, dataset: Dataset) -> Sample:
-        pairs = sample(dataset.pairs.with_row_index("row"), self._settings.sample, self.study.seed)
-        relation = self._settings.relation or dataset.relation
-        return Sample(dataset.name, dataset.language, relation, dataset.scale, pairs, dataset.fixed_raters)
+    def analyse_beside(self, others: Mapping[str, Experiment]) -> ExperimentResults:
+        ratings = {name: other.metrics for name, other in others.items() if isinstance(other, Rating)}
+        return native_against_english(self.metrics, ratings)

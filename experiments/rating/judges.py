@@ -1,4 +1,4 @@
-"""One way to have a pair rated, whether by a language model, by embeddings or from a recorded table."""
+"""The three ways to have one item rated: by a language model, by embeddings, or from a table of recorded ratings."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
@@ -6,17 +6,18 @@ from functools import partial
 
 import numpy as np
 
-from ...common.errors import InputError
+from ...common.errors import InputError, errors_within
 from ...common.exchange import AnswerFormat, Message, Reply, Request
+from ...common.items import Item
 from ...common.status import DrawStatus
 from ...gold import RecordedRatings
 from ..base import Rater
 from ..parsing.answers import ParsedRating, RatingScale, failure, shared_scale
-from ..prompts.library import RatingPrompt
+from ..prompts.fields import in_braces, list_field
+from ..prompts.rating_prompt import RATING_TOKENS, RatingPrompt  # noqa: F401
 
 Then = Callable[[Sequence[ParsedRating]], Iterable[Request] | None]
-
-RATING_TOKENS = 256
+"""Takes an item's ratings, one for each repetition, and may give further requests to make."""
 
 
 class Judge(ABC):
@@ -27,13 +28,16 @@ class Judge(ABC):
     """Empty for a rater that reads no prompt."""
     scale: tuple[float, float] | None = None
     repetitions: int = 1
-    """How many readings `then` is given, unless a language model is asked for other `draws`."""
+    """How many ratings each item gets, unless a language model is asked for other `draws`."""
 
     @abstractmethod
+    def ask(self, item: Item, then: Then, stream: str = "", draws: range | None = None) -> Iterable[Request]:
+        """The requests to make, which the caller must pass on. `then` is called once, perhaps before this returns."""
+
     def rate(
         self, word1: str, word2: str, then: Then, stream: str = "", draws: range | None = None
     ) -> Iterable[Request]:
-        """The requests to make, which the caller must pass on. `then` is called once, perhaps before this returns."""
+        return self.ask((word1, word2), then, stream, draws)
 
 
 def reads_prompts(rater: Rater) -> bool:
@@ -41,7 +45,7 @@ def reads_prompts(rater: Rater) -> bool:
 
 
 def judge(rater: Rater, prompt: RatingPrompt, repetitions: int) -> Judge:
-    """Make one for each prompt, or just one where the rater reads none. Raises InputError, so call it up front."""
+    """The judge that suits the rater. It raises InputError if the prompt does not, so make it before any request."""
     if rater.recorded:
         return RecordedJudge(rater.label, rater.recorded)
     if rater.answer == "embedding":
@@ -50,9 +54,12 @@ def judge(rater: Rater, prompt: RatingPrompt, repetitions: int) -> Judge:
 
 
 class PromptedJudge(Judge):
+    """A language model that is asked about one item in each request."""
+
     def __init__(self, rater: Rater, prompt: RatingPrompt, repetitions: int) -> None:
         if prompt.takes_lists:
-            raise InputError(f"prompts.{prompt.name}.template: here it needs {{word1}} and {{word2}}, not {{pairs}}.")
+            one, many = in_braces(prompt.item_type.columns), in_braces([list_field(prompt.item_type)])
+            raise InputError(f"here it needs {one}, not {many}.", place=f"prompts.{prompt.name}.template")
         self.label, self.prompt_name, self.scale = rater.label, prompt.name, prompt.scale
         self._prompt = prompt
         self._points = shared_scale(prompt.scale, prompt.step)
@@ -60,23 +67,16 @@ class PromptedJudge(Judge):
         if self._logprobs:
             _require_single_tokens(rater, prompt, self._points)
         self.repetitions = 1 if self._logprobs else repetitions
-        self.task = AnswerFormat(
-            1 if self._logprobs else RATING_TOKENS, self._points.schema, True, prompt.dialogue.reply_start
-        )
+        self.task = prompt.answer_format(logprobs=self._logprobs)
 
-    def rate(
-        self, word1: str, word2: str, then: Then, stream: str = "", draws: range | None = None
-    ) -> Iterable[Request]:
-        if self._logprobs:
-            read = self._points.read_logprobs
-        elif word1.isalpha() and word2.isalpha():
-            read = self._points.read
-        else:
-            read = partial(self._points.read, words=(word1, word2))
+    def ask(self, item: Item, then: Then, stream: str = "", draws: range | None = None) -> Iterable[Request]:
+        def read(reply: Reply | None) -> ParsedRating:
+            return self._points.read_logprobs(reply) if self._logprobs else self._points.read(reply, item)
+
         request = Request(
             self.label,
             self.task,
-            self._prompt.messages(word1=word1, word2=word2),
+            self._prompt.question(item),
             draws or range(self.repetitions),
             lambda replies: then([read(reply) for reply in replies]),
             stream,
@@ -87,27 +87,27 @@ class PromptedJudge(Judge):
 
 def _require_single_tokens(rater: Rater, prompt: RatingPrompt, points: RatingScale) -> None:
     if len(points.tokens) < 2:
-        raise InputError(f"prompts.{prompt.name}: {rater.label} answers by logprobs, so the scale needs a `step`.")
-    try:
+        cause = f"{rater.label} answers by logprobs, so the scale needs a `step`."
+        raise InputError(cause, place=f"prompts.{prompt.name}")
+    with errors_within(f"prompt {prompt.name!r}"):
         rater.require_single_tokens(list(points.tokens))
-    except InputError as error:
-        raise InputError(f"prompt {prompt.name!r}: {error}") from None
 
 
 class RecordedJudge(Judge):
+    """A table of ratings that were made elsewhere. It needs no request."""
+
     def __init__(self, label: str, recorded: RecordedRatings) -> None:
         self.label, self.scale, self.repetitions = label, recorded.scale, recorded.repetitions
         self.recorded = recorded
 
-    def rate(
-        self, word1: str, word2: str, then: Then, stream: str = "", draws: range | None = None
-    ) -> Iterable[Request]:
-        return then(self.read(self.recorded.lookup(word1, word2))) or ()
+    def ask(self, item: Item, then: Then, stream: str = "", draws: range | None = None) -> Iterable[Request]:
+        return then(self.read(self.recorded.lookup(*item))) or ()
 
     def read(self, ratings: Sequence[float | None] | None) -> list[ParsedRating]:
-        return [self._reading(rating) for rating in ratings or [None] * self.repetitions]
+        """Gives a status to each of an item's ratings. None stands for an item that the table lacks."""
+        return [self._with_status(rating) for rating in ratings or [None] * self.repetitions]
 
-    def _reading(self, rating: float | None) -> ParsedRating:
+    def _with_status(self, rating: float | None) -> ParsedRating:
         if rating is None:
             return ParsedRating(DrawStatus.NOT_ANSWERED)
         if self.scale and not self.scale[0] <= rating <= self.scale[1]:
@@ -116,35 +116,33 @@ class RecordedJudge(Judge):
 
 
 class EmbeddingJudge(Judge):
-    """The cosine of any two texts. Each distinct text is one request, whichever pairs hold it."""
+    """Rates a pair by the cosine of its two words. Each distinct word is one request, however many pairs hold it."""
 
     def __init__(self, label: str) -> None:
         self.label = label
-        self._task = AnswerFormat(max_tokens=0)
+        self._format = AnswerFormat(max_tokens=0)
         self._replies: dict[str, Reply | None] = {}
-        self._waiting: dict[str, list[tuple[str, str, Then]]] = {}
+        self._waiting: dict[str, list[tuple[Item, Then]]] = {}
 
-    def rate(
-        self, word1: str, word2: str, then: Then, stream: str = "", draws: range | None = None
-    ) -> Iterable[Request]:
-        absent = [text for text in dict.fromkeys((word1, word2)) if text not in self._replies]
+    def ask(self, item: Item, then: Then, stream: str = "", draws: range | None = None) -> Iterable[Request]:
+        absent = [text for text in dict.fromkeys(item) if text not in self._replies]
         if not absent:
-            return then([self._cosine(word1, word2)]) or ()
+            return then([self._cosine(item)]) or ()
         unasked = [text for text in absent if text not in self._waiting]
         for text in absent:
-            self._waiting.setdefault(text, []).append((word1, word2, then))
+            self._waiting.setdefault(text, []).append((item, then))
         return [
-            Request(self.label, self._task, [Message("user", text)], range(1), partial(self._arrived, text))
+            Request(self.label, self._format, [Message("user", text)], range(1), partial(self._arrived, text))
             for text in unasked
         ]
 
     def _arrived(self, text: str, replies: Sequence[Reply | None]) -> list[Request]:
         self._replies[text] = replies[0]
-        ready = [pair for pair in self._waiting.pop(text) if pair[0] in self._replies and pair[1] in self._replies]
-        return [request for word1, word2, then in ready for request in then([self._cosine(word1, word2)]) or ()]
+        ready = [(pair, then) for pair, then in self._waiting.pop(text) if all(word in self._replies for word in pair)]
+        return [request for pair, then in ready for request in then([self._cosine(pair)]) or ()]
 
-    def _cosine(self, word1: str, word2: str) -> ParsedRating:
-        replies = self._replies[word1], self._replies[word2]
+    def _cosine(self, pair: Item) -> ParsedRating:
+        replies = [self._replies[word] for word in pair]
         if failed := failure(replies[0]) or failure(replies[1]):
             return failed
         a, b = (np.frombuffer(reply.vector or b"", "<f4").astype(np.float64) for reply in replies if reply)

@@ -1,6 +1,7 @@
-"""Having every rater rate every pair with every prompt: what `rating` and `agreement` share."""
+"""A survey has every rater rate every item with every prompt. The rating and agreement experiments each run one."""
 
-from collections.abc import Iterator, Sequence
+from abc import abstractmethod
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Annotated
@@ -9,41 +10,23 @@ import polars as pl
 from pydantic import AfterValidator, Field
 
 from ...analysis.findings import Case, Caution
-from ...analysis.rating.matrices import RatingMatrix, Sample, fill
-from ...common.errors import InputError
-from ...common.exchange import AnswerFormat, Message, Reply, Request
-from ...common.hashing import shuffled
+from ...analysis.rating.cases import Pick
+from ...analysis.rating.matrices import RatingMatrix, Sample
+from ...common.errors import InputError, errors_within
+from ...common.exchange import AnswerFormat, Message, Request
+from ...common.items import PAIR
 from ...common.status import DrawStatus
 from ...gold import Dataset
-from ..base import ExperimentSettings, Rater, Study
-from ..parsing.answers import ParsedRating, RatingScale
-from ..parsing.lists import Pair, list_task, read_list, show_pairs
-from ..prompts.library import RatingPrompt
-from ..samples import examples_in_data
-from ..spool import Spool
+from ..base import Experiment, Rater, Study
+from ..examples import examples_in_data
+from ..prompts.library import default_prompt
+from ..prompts.rating_prompt import RatingPrompt
+from ..samples import SampledSettings, relation_for
+from .draws import DrawLog, ratings_schema
 from .judges import EmbeddingJudge, Judge, PromptedJudge, RecordedJudge, reads_prompts
+from .lists import ListJudge, SampleLists
 
-RATINGS = pl.Schema(
-    {
-        "experiment": pl.String(),
-        "model": pl.String(),
-        "dataset": pl.String(),
-        "prompt": pl.String(),
-        "position": pl.Int32(),
-        "pair_id": pl.String(),
-        "word1": pl.String(),
-        "word2": pl.String(),
-        "human": pl.Float64(),
-        "swapped": pl.Boolean(),
-        "repetition": pl.Int32(),
-        "status": pl.String(),
-        "rating": pl.Float64(),
-        "mass": pl.Float64(),
-        "reply": pl.String(),
-        "returned_swapped": pl.Boolean(),
-        "invented": pl.Int32(),
-    }
-)
+RATINGS = ratings_schema()
 MAX_PAIRS_PER_REQUEST = 1000
 _SHOWN_REPLIES = 10
 
@@ -57,195 +40,198 @@ def _distinct(names: list[str]) -> list[str]:
 Names = Annotated[list[str], Field(min_length=1), AfterValidator(_distinct)]
 
 
-class SurveySettings(ExperimentSettings):
+class SurveySettings(SampledSettings):
+    """The keys that every experiment which runs a survey takes."""
+
     datasets: Names
-    prompts: Names = Field(default_factory=lambda: ["scale"])
-    sample: int | None = Field(default=None, ge=1)
-    """How many pairs to draw. Default: every pair."""
+    prompts: Names | None = None
+    """Default: `scale` for pairs, and otherwise the built-in prompt for each dataset's dimension."""
     pairs_per_request: int = Field(default=1, ge=1, le=MAX_PAIRS_PER_REQUEST)
+    """How many items, of any type, to list in one request."""
 
 
 @dataclass(frozen=True)
 class _Series:
-    """One rater on one sample with one prompt."""
+    """All the questions to one rater about one sample under one prompt."""
 
-    sheet: RatingMatrix
+    matrix: RatingMatrix
     dataset: Dataset
-    prompt: RatingPrompt | None
-    judge: Judge | None
-    """None where the pairs are asked in lists."""
-    task: AnswerFormat | None = None
+    judge: Judge | ListJudge
+    prompt: RatingPrompt | None = None
 
 
 def notes_on_files(datasets: Sequence[Dataset], raters: Sequence[Rater]) -> list[Caution]:
-    """How a file was read, or a known flaw of its source."""
+    """Says how each file was read, and what is known to be wrong with its source."""
     recorded = [(rater.label, note) for rater in raters if rater.recorded for note in rater.recorded.notes]
     return [
-        *(Caution(note, dataset=dataset.name, mild=True) for dataset in datasets for note in dataset.notes),
-        *(Caution(note, model=label, mild=True) for label, note in recorded),
+        *(Caution(f"{one.name}: {text}", dataset=one.name) for one in datasets for text in one.warnings),
+        *(Caution(f"{one.name}: {text}", dataset=one.name, mild=True) for one in datasets for text in one.notes),
+        *(Caution(f"{label}: {text}", model=label, mild=True) for label, text in recorded),
     ]
 
 
-class Survey:
-    def __init__(
-        self, settings: SurveySettings, study: Study, samples: Sequence[tuple[Dataset, Sample]], swap: bool = False
-    ) -> None:
-        """Each sample's pairs have a column `row`, their place in the dataset."""
-        self._settings, self._study, self._swap = settings, study, swap
-        self.spool = Spool(study.scratch / "ratings", RATINGS)
-        self.prompt_hashes: dict[str, str] = {}
-        self.cautions: list[Caution] = []
-        self._series: list[_Series] = []
-        embedders = {rater.label: EmbeddingJudge(rater.label) for rater in study.raters}
-        for dataset, sample in samples:
-            prompts = [self._prompt(name, sample) for name in settings.prompts]
-            for rater in study.raters:
-                if reads_prompts(rater):
-                    self._series += [self._prompted(rater, dataset, sample, prompt) for prompt in prompts]
-                    continue
-                judge = RecordedJudge(rater.label, rater.recorded) if rater.recorded else embedders[rater.label]
-                sheet = RatingMatrix(rater.label, sample, "", judge.repetitions, judge.scale)
-                self._series.append(_Series(sheet, dataset, None, judge))
+class Survey(Experiment):
+    """The base of the experiments that ask for ratings. Each has its own `samples` and its own `analyse`."""
+
+    def __init__(self, settings: SurveySettings, study: Study, swap_order: bool = False) -> None:
+        """Datasets that are named twice, under two of their names, count once. Reversed scales are turned round."""
+        self.study, self.asking = study, settings
+        self.datasets = [one.rising() for one in dict.fromkeys(map(study.datasets.load, settings.datasets))]
+        self.prompt_hashes: Mapping[str, str] = {}
+        self.cautions = notes_on_files(self.datasets, study.raters)
+        """What there is to warn of before any reply has come."""
+        self._orders = (False, True) if swap_order else (False,)
+        self._embedders = {rater.label: EmbeddingJudge(rater.label) for rater in study.raters}
+        self._series = {
+            series.matrix: series for dataset, sample in self.samples() for series in self._series_for(dataset, sample)
+        }
+        self.matrices = list(self._series)
+        """They are empty until `collect` is called."""
+        self._log = DrawLog(study.name, self.matrices, study.scratch)
+        self.observations = {"ratings": self._log.ratings}
+
+    @abstractmethod
+    def samples(self) -> Iterable[tuple[Dataset, Sample]]:
+        """The items to ask about, each with the dataset whose rows they are."""
 
     def requests(self, rater: Rater) -> Iterator[Request]:
-        for series in self._of(rater):
-            for swapped in series.sheet.orders:
-                if series.judge:
-                    yield from self._one_by_one(series.sheet, series.judge, swapped)
-                elif series.prompt and series.task:
-                    yield from self._in_lists(series.sheet, series.prompt, series.task, swapped)
+        for series in self._asked_of(rater):
+            matrix, item_type = series.matrix, series.matrix.sample.item_type
+            for swapped in matrix.orders:
+                if isinstance(series.judge, ListJudge):
+                    yield from series.judge.requests(swapped, self._log)
+                    continue
+                for position, item in enumerate(matrix.sample.rows()):
+                    keep = partial(self._log.keep, matrix, position, swapped)
+                    yield from series.judge.ask(item_type.swapped(item) if swapped else item, keep)
 
     def tasks(self, rater: Rater) -> list[AnswerFormat]:
-        return [series.task for series in self._of(rater) if series.task]
+        return [one.judge.task for one in self._asked_of(rater) if isinstance(one.judge, PromptedJudge | ListJudge)]
 
     def planned_draws(self, rater: Rater) -> int:
+        own = self._asked_of(rater)
         if rater.answer == "embedding":
-            words = [series.sheet.sample.pairs[word] for series in self._of(rater) for word in ("word1", "word2")]
-            return pl.concat(words).n_unique()
-        return sum(self._questions(each) * each.sheet.repetitions * len(each.sheet.orders) for each in self._of(rater))
+            return pl.concat(one.matrix.sample.items[word] for one in own for word in PAIR.columns).n_unique()
+        questions = [
+            len(one.judge.lists if isinstance(one.judge, ListJudge) else one.matrix.sample.items) for one in own
+        ]
+        return sum(
+            count * one.matrix.repetitions * len(self._orders) for count, one in zip(questions, own, strict=True)
+        )
 
-    def sheets(self) -> list[RatingMatrix]:
-        """With every rating in. Call it once, when all replies have come."""
-        for series in self._series:
+    def collect(self) -> None:
+        """Puts every rating into `matrices` and `observations`. Call it once, when all the replies have come."""
+        for matrix, series in self._series.items():
             if isinstance(series.judge, RecordedJudge):
-                self._copy_recorded(series, series.judge)
-        sheets = [series.sheet for series in self._series]
-        fill(sheets, self.spool.scan())
-        return sheets
+                ratings = series.judge.recorded.ratings_for(series.dataset)
+                for position, row in enumerate(matrix.sample.items["row"]):
+                    self._log.keep(matrix, position, False, series.judge.read(ratings[row]))
+        self._log.finish()
 
-    def cases(self, chosen: Sequence[tuple[RatingMatrix, int, str]]) -> list[Case]:
-        """For each sheet, position and summary: what the model was shown, and what it said."""
-        prompts = {series.sheet: series.prompt for series in self._series}
-        wanted = pl.col("position").is_in([position for _, position, _ in chosen]) & ~pl.col("swapped")
-        rows = self.spool.scan().filter(wanted, pl.col("repetition") < _SHOWN_REPLIES).sort("repetition").collect()
+    def explain(self, picks: Sequence[Pick]) -> list[Case]:
+        """For each pick, what the model was shown and what it said."""
         cases = []
-        for sheet, position, summary in chosen:
-            own = rows.filter(model=sheet.model, dataset=sheet.sample.name, prompt=sheet.prompt, position=position)
-            messages = self._first_question(sheet, prompt, position) if (prompt := prompts[sheet]) else []
+        for pick, draws in zip(picks, self._log.replies([pick[:2] for pick in picks], _SHOWN_REPLIES), strict=True):
+            messages = _first_question(self._series[pick.matrix], pick.position)
             shown = "\n\n".join(f"[{role}]\n{content}" for role, content in messages) or "(no prompt)"
-            replies = [_shown(*row) for row in own.select("status", "rating", "mass", "reply").iter_rows()]
-            cases.append(Case(summary, shown, replies))
+            replies = [_shown(*row) for row in draws.select("status", "rating", "mass", "reply").iter_rows()]
+            cases.append(Case(pick.summary, shown, replies))
         return cases
 
-    def _of(self, rater: Rater) -> list[_Series]:
-        return [series for series in self._series if series.sheet.model == rater.label and not rater.recorded]
+    def describe_sampling(self) -> str:
+        """A sentence for the methods, or nothing where every item was asked about."""
+        size = self.asking.sample
+        if size is None or all(dataset.items.height <= size for dataset in self.datasets):
+            return ""
+        by = "ids" if self.asking.sample_by == "id" else "words"
+        return f"Where there were more than {size:,} items, all raters saw the same seeded sample, drawn by their {by}."
 
-    def _prompt(self, name: str, sample: Sample) -> RatingPrompt:
-        language = self._settings.prompt_language
-        prompt = self._study.prompts.rating(
-            name,
-            relation=sample.relation,
-            words_language=sample.language,
-            prompt_language=sample.language if language == "dataset" else language,
-            lists=self._settings.pairs_per_request > 1,
-        )
-        if any(map(reads_prompts, self._study.raters)):
-            self.prompt_hashes[prompt.form] = prompt.sha256
-            self.cautions += examples_in_data(prompt, sample.name, sample.words())
-        return prompt
+    def _asked_of(self, rater: Rater) -> list[_Series]:
+        return [one for one in self._series.values() if one.matrix.model == rater.label and not rater.recorded]
 
-    def _prompted(self, rater: Rater, dataset: Dataset, sample: Sample, prompt: RatingPrompt) -> _Series:
+    def _series_for(self, dataset: Dataset, sample: Sample) -> Iterator[_Series]:
+        if len(self._orders) > 1 and not sample.item_type.symmetric:
+            why = "would be another item" if len(sample.item_type.word_columns) > 1 else "has no second word"
+            raise InputError(
+                f"{sample.name} holds {sample.item_type.plural}, and a swapped {sample.item_type.noun} {why}.",
+                "Remove `swap_order`, or move that dataset to an experiment of its own.",
+                place="swap_order",
+            )
+        prompts, lists = self._prompts(dataset, sample), SampleLists(sample, self.asking.pairs_per_request)
+        for rater in self.study.raters:
+            if reads_prompts(rater):
+                yield from (self._prompted(rater, dataset, sample, prompt, lists) for prompt in prompts)
+            else:
+                judge = self._without_prompt(rater, dataset)
+                matrix = RatingMatrix(
+                    rater.label, sample, "", judge.repetitions, judge.scale, recorded=bool(rater.recorded)
+                )
+                yield _Series(matrix, dataset, judge)
+
+    def _prompts(self, dataset: Dataset, sample: Sample) -> list[RatingPrompt]:
+        """Prompts that the experiment names are checked even if no rater reads them."""
+        is_read, language = any(map(reads_prompts, self.study.raters)), self.asking.prompt_language
+        with errors_within(f"dataset {sample.name}"):
+            names = self.asking.prompts or ([default_prompt(sample.item_type, dataset.dimension)] if is_read else [])
+            prompts = [
+                self.study.prompts.rating(
+                    name,
+                    item_type=sample.item_type,
+                    relation=relation_for(dataset, self.asking),
+                    words_language=sample.language,
+                    prompt_language=sample.language if language == "dataset" else language,
+                    lists=self.asking.pairs_per_request > 1,
+                )
+                for name in names
+            ]
+        for prompt in prompts if is_read else ():
+            self.prompt_hashes = {**self.prompt_hashes, prompt.form: prompt.sha256}
+            self.cautions += examples_in_data(prompt, sample.name, sample.rows())
+        return prompts
+
+    def _without_prompt(self, rater: Rater, dataset: Dataset) -> Judge:
+        if rater.recorded:
+            with errors_within(f"models.{rater.label}"):
+                rater.recorded.check_fits(dataset)
+            return RecordedJudge(rater.label, rater.recorded)
+        if dataset.item_type != PAIR:
+            raise InputError(
+                f"embeddings rate a pair by the cosine of its two words, which says nothing of the "
+                f"{dataset.item_type.plural} in {dataset.name}.",
+                f"Name this experiment's `models`, and leave out {rater.label}.",
+                place=f"models.{rater.label}",
+            )
+        return self._embedders[rater.label]
+
+    def _prompted(
+        self, rater: Rater, dataset: Dataset, sample: Sample, prompt: RatingPrompt, lists: SampleLists
+    ) -> _Series:
         if prompt.takes_lists and rater.answer == "logprobs":
             raise InputError(
-                f"{rater.label} answers by logprobs, which rate one pair a request. Leave it out of this "
-                'experiment\'s `models`, or give it answer = "text".'
+                f"{rater.label} answers by logprobs, which rate one {sample.item_type.noun} a request.",
+                'Leave it out of this experiment\'s `models`, or give it answer = "text".',
             )
-        judge = None if prompt.takes_lists else PromptedJudge(rater, prompt, self._study.repetitions)
-        longest = min(self._settings.pairs_per_request, sample.pairs.height)
-        sheet = RatingMatrix(
+        judge = None if prompt.takes_lists else PromptedJudge(rater, prompt, self.study.repetitions)
+        matrix = RatingMatrix(
             rater.label,
             sample,
             prompt.name,
-            judge.repetitions if judge else self._study.repetitions,
+            judge.repetitions if judge else self.study.repetitions,
             prompt.scale,
             step=prompt.step,
-            asked=prompt.relation,
-            orders=(False, True) if self._swap else (False,),
-            in_lists=prompt.takes_lists,
+            prompt_language=prompt.language,
+            asked=prompt.relation or prompt.dimension,
+            model_written=prompt.model_written,
+            orders=self._orders,
+            list_length=0 if judge else lists.length,
         )
-        return _Series(sheet, dataset, prompt, judge, judge.task if judge else list_task(prompt, longest))
+        return _Series(matrix, dataset, judge or ListJudge(matrix, prompt, lists), prompt)
 
-    def _questions(self, series: _Series) -> int:
-        pairs = series.sheet.sample.pairs
-        return (
-            pairs.height if series.judge else -(-pairs.n_unique(["word1", "word2"]) // self._settings.pairs_per_request)
-        )
 
-    def _heads(self, sheet: RatingMatrix, swapped: bool) -> Iterator[tuple[object, ...]]:
-        """The start of each pair's rows."""
-        labels = self._study.name, sheet.model, sheet.sample.name, sheet.prompt
-        for position, pair in enumerate(sheet.sample.pairs.select("id", "word1", "word2", "score").iter_rows()):
-            yield (*labels, position, *pair, swapped)
-
-    def _keep(self, head: tuple[object, ...], readings: Sequence[ParsedRating]) -> None:
-        for repetition, reading in enumerate(readings):
-            self.spool.append(*head, repetition, *reading, None, None)
-
-    def _one_by_one(self, sheet: RatingMatrix, judge: Judge, swapped: bool) -> Iterator[Request]:
-        for head, (word1, word2) in zip(self._heads(sheet, swapped), sheet.sample.words(swapped), strict=True):
-            yield from judge.rate(word1, word2, partial(self._keep, head))
-
-    def _copy_recorded(self, series: _Series, judge: RecordedJudge) -> None:
-        ratings = judge.recorded.lookup_all(series.dataset.pairs.select("word1", "word2").iter_rows())
-        for head, row in zip(self._heads(series.sheet, False), series.sheet.sample.pairs["row"], strict=True):
-            self._keep(head, judge.read(ratings[row]))
-
-    def _lists(self, sample: Sample, repetition: int, swapped: bool) -> Iterator[list[Pair]]:
-        """Both word orders get the same lists. A pair that the dataset repeats is listed once."""
-        order = shuffled(set(sample.words()), self._study.seed, "list", repetition, name="\t".join)
-        for start in range(0, len(order), size := self._settings.pairs_per_request):
-            yield [(b, a) if swapped else (a, b) for a, b in order[start : start + size]]
-
-    def _in_lists(
-        self, sheet: RatingMatrix, prompt: RatingPrompt, task: AnswerFormat, swapped: bool
-    ) -> Iterator[Request]:
-        scale = RatingScale(prompt.scale, prompt.step)
-        heads: dict[Pair, list[tuple[object, ...]]] = {}
-        for head, pair in zip(self._heads(sheet, swapped), sheet.sample.words(swapped), strict=True):
-            heads.setdefault(pair, []).append(head)
-
-        def keep(pairs: list[Pair], repetition: int, replies: Sequence[Reply | None]) -> None:
-            readings, turned, invented = read_list(replies[0], pairs, scale)
-            for pair, reading, returned_swapped in zip(pairs, readings, turned, strict=True):
-                for head in heads[pair]:
-                    self.spool.append(*head, repetition, *reading, returned_swapped, invented)
-                    invented = 0
-
-        def usable(pairs: list[Pair], reply: Reply) -> bool:
-            return all(reading.status.usable for reading in read_list(reply, pairs, scale).readings)
-
-        for repetition in range(sheet.repetitions):
-            for pairs in self._lists(sheet.sample, repetition, swapped):
-                messages, draws = prompt.messages(pairs=show_pairs(pairs)), range(repetition, repetition + 1)
-                then = partial(keep, pairs, repetition)
-                yield Request(sheet.model, task, messages, draws, then, usable=partial(usable, pairs))
-
-    def _first_question(self, sheet: RatingMatrix, prompt: RatingPrompt, position: int) -> list[Message]:
-        word1, word2 = sheet.sample.pairs.select("word1", "word2").row(position)
-        if not prompt.takes_lists:
-            return prompt.messages(word1=word1, word2=word2)
-        pairs = next(pairs for pairs in self._lists(sheet.sample, 0, False) if (word1, word2) in pairs)
-        return prompt.messages(pairs=show_pairs(pairs))
+def _first_question(series: _Series, position: int) -> list[Message]:
+    if isinstance(series.judge, ListJudge):
+        return series.judge.first_question(position)
+    return series.prompt.question(series.matrix.sample.item(position)) if series.prompt else []
 
 
 def _shown(status: str, rating: float | None, mass: float | None, reply: str | None) -> str:

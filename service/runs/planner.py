@@ -31,6 +31,7 @@ class Plan:
         self._prompts = Prompts(sweep.prompts, sweep.folder)
         self.raters = {label: self._rater(label, model) for label, model in sweep.models.items()}
         self.experiments: dict[str, Experiment] = {}
+        self._embedders: set[str] = set()
         self.draw_counts: dict[str, dict[str, DrawCount]] = defaultdict(lambda: defaultdict(DrawCount))
         """By experiment and then by model. They grow as the replies come."""
         for number, settings in enumerate(sweep.experiments, 1):
@@ -39,7 +40,8 @@ class Plan:
         unused = set(self.raters) - {rater.label for one in self.experiments.values() for rater in one.study.raters}
         for label in unused:
             del self.raters[label]
-            self.models.pop(label, None)
+            if label not in self._embedders:
+                self.models.pop(label, None)
 
     def demands(self) -> dict[str, Demand]:
         return {
@@ -99,8 +101,13 @@ class Plan:
         )
 
     def _embedder(self, name: str) -> str:
-        label = f"{name.removeprefix('sentence-transformers/')} (embeddings)"
-        self.models[label] = Model(provider="embeddings", model=name, concurrency=_EMBEDDINGS_AT_ONCE)
+        """The name is that of one of the sweep's own models, or else of a sentence-transformers model."""
+        label = name if name in self.raters else f"{name.removeprefix('sentence-transformers/')} (embeddings)"
+        if name not in self.raters:
+            self.models[label] = Model(provider="embeddings", model=name, concurrency=_EMBEDDINGS_AT_ONCE)
+        elif self.raters[name].answer != "embedding":
+            raise InputError(f"[models.{name}] gives no embeddings.", 'Name a model with endpoint = "embeddings".')
+        self._embedders.add(label)
         return label
 
 
@@ -127,15 +134,10 @@ def _require_single_tokens(label: str, model: Model, points: Sequence[str]) -> N
 
 def _refuse_one_name_on_two_servers(models: dict[str, Model]) -> None:
     for (label, one), (other_label, other) in combinations(models.items(), 2):
-        same_name = (one.provider, one.model, one.revision) == (other.provider, other.model, other.revision)
-        if same_name and not _servers(one) & _servers(other):
+        if one.identity == other.identity and not one.servers & other.servers:
             raise InputError(
                 f"models.{label} and models.{other_label} both ask for {one.model!r}, on different servers, and would "
-                "share each other's replies. If the servers are replicas, list both in one `base_url`. "
-                "If they are different models, give each its own `model` name or `revision`."
+                "share each other's replies.",
+                "If the servers are replicas, list both in one `base_url`. "
+                "If they are different models, give each its own `model` name or `variant`.",
             )
-
-
-def _servers(model: Model) -> set[str]:
-    urls = model.base_url if isinstance(model.base_url, list) else [model.base_url or ""]
-    return {url.rstrip("/") for url in urls}

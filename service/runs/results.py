@@ -38,9 +38,10 @@ def analyse_and_write(
 
 def _analyse(plan: Plan) -> dict[str, ExperimentResults]:
     datasets = [dataset for experiment in plan.experiments.values() for dataset in experiment.datasets]
-    analysed = {}
-    for name, experiment in plan.experiments.items():
-        results = experiment.analyse()
+    analysed = {name: experiment.analyse() for name, experiment in plan.experiments.items()}
+    for name, results in analysed.items():
+        others = {key: other for key, other in plan.experiments.items() if key != name}
+        results.extend(plan.experiments[name].analyse_beside(others))
         results.cautions += list(memorisation_elsewhere(results.cautions, datasets))
         analysed[name] = with_missing_draws(results, plan.draw_counts[name])
     return analysed

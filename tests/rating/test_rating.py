@@ -1,5 +1,6 @@
 import asyncio
 import csv
+import html
 import json
 import random
 import re
@@ -107,23 +108,28 @@ def test_a_prompt_study(lab, server):
     assert all(title in report for title in ("Prompt table", "Use of the scale", "Models against people", "Words: "))
 
 
-@pytest.mark.parametrize(
-    ("prompts", "second", "said"),
-    [
-        (["basic"], poor, "Next is {}; the paired test tells them apart."),
-        (["basic"], good, "Next is {}; the paired test does not tell them apart."),
-        (["basic", "scale"], poor, "Next, leaving the other prompts aside, is {};"),
-    ],
-)
-def test_the_report_opens_with_the_best_model_and_whether_its_lead_is_real(lab, server, prompts, second, said):
-    server.answer = lambda body: (good if body["model"] == "big" else second)(index_of(body))
-    models = {"big": {"model": "big"}, "small": {"model": "small"}}
-    lab.rating_sweep(server, pairs=30, models=models, experiments=[{"prompts": prompts}])
-    lab.run()
-    report = (lab.results / "report.html").read_text()
-    best, next_best = (stats.spearmanr(list(map(rate, range(30))), HUMAN)[0] for rate in (good, second))
-    assert f"big with the prompt “basic” has the highest correlation with people: Spearman {best:.2f}" in report
-    assert said.format(f"small with the prompt “basic” at {next_best:.2f}") in report
+def test_the_terminal_and_the_report_show_the_findings_and_whether_a_lead_is_real(lab, server):
+    server.answer = lambda body: (poor if body["model"] == "small" else good)(index_of(body))
+    experiments = [
+        {"name": "unequal", "models": ["small", "big"], "prompts": ["basic"]},
+        {"name": "equal", "models": ["big", "twin"], "prompts": ["basic"]},
+        {"name": "prompts", "models": ["small", "big"], "prompts": ["basic", "scale"]},
+    ]
+    models = {name: {"model": name} for name in ("small", "big", "twin")}
+    lab.rating_sweep(server, pairs=30, models=models, experiments=experiments)
+    output, report = lab.run(), html.unescape((lab.results / "report.html").read_text())
+    findings = json.loads((lab.results / "findings.json").read_text())
+    assert [(each["experiment"], each["kind"], each["subject"], each["verdict"]) for each in findings] == [
+        ("unequal", "best_model", "big", "ahead"),
+        ("equal", "best_model", None, "tied"),
+        ("prompts", "best_model", "big", "ahead"),
+        ("prompts", "best_prompt", None, "tied"),
+    ]
+    assert all(each["text"] in output and each["text"] in report for each in findings)
+    best, next_best = (stats.spearmanr(list(map(rate, range(30))), HUMAN)[0] for rate in (good, poor))
+    for ahead in findings[0], findings[2]:
+        assert re.search(f"big is ahead of small: .* is {best:.3f}, .* leads by {best - next_best:.3f}", ahead["text"])
+    assert findings[2]["text"].startswith("On mine, averaged over the prompts,")
 
 
 def test_every_draw_is_accounted_for_and_comparisons_are_paired(lab, server):
@@ -320,8 +326,8 @@ def test_a_large_study_opens_with_one_row_a_model(lab, server):
     edit(lab, lambda sweep: sweep.update(datasets=dict.fromkeys(names, sweep["datasets"]["mine"])))
     output = lab.run()
     rho = stats.spearmanr(list(map(good, range(8))), HUMAN[:8])[0]
-    assert re.search(rf"\nx +{rho:.3f} +21 of 21 .*\ny ", output)
-    assert "set3" not in output
+    assert re.search(rf"\nx +{rho:.3f} \[.*\] +21 of 21 .*\ny ", output)
+    assert not re.search("set3 +(basic|scale|short)", output)
     assert "Models by dataset" in (lab.results / "report.html").read_text()
 
 
@@ -330,7 +336,7 @@ def test_embeddings_are_asked_once_a_word_and_may_come_in_any_order():
     vectors = {"a": [1, 0], "b": [3, 4], "zero": [0, 0], "lost": None}
 
     def ask(*pair):
-        return list(judge.rate(*pair, lambda readings: found.update({pair: readings[0][:2]})))
+        return list(judge.ask(pair, lambda readings: found.update({pair: readings[0][:2]})))
 
     requests = [each for pair in [("a", "b"), ("b", "b"), ("a", "zero"), ("lost", "b")] for each in ask(*pair)]
     assert [request.messages[0].content for request in requests] == list(vectors)

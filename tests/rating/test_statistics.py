@@ -4,7 +4,7 @@ import pytest
 from scipy import stats
 
 from lexiprobe.analysis.findings import Metric
-from lexiprobe.analysis.rating import reliability
+from lexiprobe.analysis.rating import correlations, people, reliability
 from lexiprobe.analysis.rating.matrices import RatingMatrix, Sample
 from lexiprobe.analysis.stats.bootstrap import MAX_RESAMPLED
 from lexiprobe.analysis.stats.estimates import CORRELATIONS, correlate, correlation, holm, mean
@@ -14,16 +14,17 @@ SCIPY = {"spearman": stats.spearmanr, "pearson": stats.pearsonr, "kendall": stat
 
 def sample_of(human, raters=None, fixed=True):
     pairs = pl.DataFrame({"score": np.asarray(human, float), "raters": raters or [None] * len(human)})
-    return Sample("d", "en", "similarity", (0, 10), pairs.cast({"raters": pl.List(pl.Float64)}), fixed)
+    items = pairs.cast({"raters": pl.List(pl.Float64)})
+    return Sample(name="d", language="en", quality="similarity", scale=(0, 10), items=items, fixed_raters=fixed)
 
 
-def sheet_of(ratings, human=None, swapped=None, scale=(1, 5)):
+def matrix_of(ratings, human=None, swapped=None, scale=(1, 5)):
     ratings = np.array(ratings, float)
-    sheet = RatingMatrix(
+    matrix = RatingMatrix(
         "m", sample_of(range(len(ratings)) if human is None else human), "p", ratings.shape[1], scale, step=1
     )
-    sheet.grids = {False: ratings} | ({} if swapped is None else {True: np.array(swapped, float)})
-    return sheet
+    matrix.grids = {False: ratings} | ({} if swapped is None else {True: np.array(swapped, float)})
+    return matrix
 
 
 def tied_data(n, seed=0):
@@ -96,7 +97,7 @@ def test_holm():
 def test_icc_of_shrout_and_fleiss():
     """Their Table 2, for which they give ICC(1,1) = .17."""
     ratings = [[9, 2, 5, 8], [6, 1, 3, 2], [8, 4, 6, 8], [7, 1, 2, 6], [10, 5, 6, 9], [6, 2, 4, 7]]
-    assert reliability.icc(sheet_of(ratings), 0).value == pytest.approx(0.17, abs=0.005)
+    assert next(reliability.icc(matrix_of(ratings))).value == pytest.approx(0.17, abs=0.005)
 
 
 def test_icc_with_failed_draws_follows_from_the_analysis_of_variance():
@@ -104,14 +105,14 @@ def test_icc_with_failed_draws_follows_from_the_analysis_of_variance():
     f = stats.f_oneway(*groups).statistic
     typical = (10 - 26 / 10) / 3
     ratings = [group + [np.nan] * (3 - len(group)) for group in [*groups, [5], []]]
-    assert reliability.icc(sheet_of(ratings), 0).value == pytest.approx((f - 1) / (f + typical - 1))
-    assert "constant" in reliability.icc(sheet_of([[0.1] * 3] * 6), 0).note
+    assert next(reliability.icc(matrix_of(ratings))).value == pytest.approx((f - 1) / (f + typical - 1))
+    assert "constant" in next(reliability.icc(matrix_of([[0.1] * 3] * 6))).note
 
 
 def test_pearson_per_repetition_leaves_out_what_is_undefined():
     ratings = np.array([[1, 2, 3], [2, 1, 3], [3, np.nan, 3], [5, 4, 3], [4, 5, 3]])
     expected = (stats.pearsonr(ratings[:, 0], range(5))[0] + stats.pearsonr([2, 1, 4, 5], [0, 1, 3, 4])[0]) / 2
-    row, _ = reliability.pearson_per_repetition(sheet_of(ratings), 0)
+    (row,) = correlations.pearson_per_repetition(matrix_of(ratings))
     assert row.value == pytest.approx(expected)
     assert "leaves out 1 of 3 repetitions" in row.note
 
@@ -120,24 +121,24 @@ def test_human_ceiling():
     scores = np.random.default_rng(0).integers(0, 4, (30, 4)) + np.arange(30)[:, None] // 8
     others = [np.delete(scores, rater, axis=1).mean(axis=1) for rater in range(4)]
     expected = np.mean([stats.spearmanr(own, rest)[0] for own, rest in zip(scores.T, others, strict=True)])
-    assert reliability.human_ceiling(sample_of(range(30), scores.tolist()), 0).value == pytest.approx(expected)
-    assert reliability.human_ceiling(sample_of(range(30)), 0) is None
+    assert people.human_ceiling(sample_of(range(30), scores.tolist())).value == pytest.approx(expected)
+    assert people.human_ceiling(sample_of(range(30))) is None
 
 
 def test_sorted_scores_of_unknown_raters_do_not_inflate_the_ceiling():
     noise = np.sort(np.random.default_rng(0).normal(size=(400, 5)), axis=1)
-    assert abs(reliability.human_ceiling(sample_of(range(400), noise.tolist(), fixed=False), 0).value) < 0.1
+    assert abs(people.human_ceiling(sample_of(range(400), noise.tolist(), fixed=False)).value) < 0.1
 
 
 @pytest.mark.parametrize(("ratings", "expected"), [([3] * 10, 1 / 5), ([1, 5] * 5, 2 / 5), ([1, 2, 3.2, 4, 5] * 2, 1)])
 def test_scale_use(ratings, expected):
-    assert reliability.scale_use(sheet_of([[each] for each in ratings]), 0).value == pytest.approx(expected)
+    assert next(reliability.scale_use(matrix_of([[each] for each in ratings]))).value == pytest.approx(expected)
 
 
 def test_order_effects():
-    rows = reliability.order_effects(sheet_of([[2, 2], [3, 3], [4, 4]], swapped=[[4, 4], [2, 2], [4, np.nan]]), 0)
+    rows = reliability.order_effects(matrix_of([[2, 2], [3, 3], [4, 4]], swapped=[[4, 4], [2, 2], [4, np.nan]]))
     assert {row.metric: row.value for row in rows} == pytest.approx(
-        {"order_effect": 1 / 3, "order_effect_size": 1, "order_effect_size_chance": 0}
+        {"order_effect": 1 / 3, "order_effect_size": 1, "order_effect_size_chance": 0, "coverage": 5 / 6}
     )
 
 

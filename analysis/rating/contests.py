@@ -1,0 +1,146 @@
+"""Ranks the models, or the prompts, on one dataset or over several.
+
+A contest is made of rounds. In a contest of models, a round is one dataset under one prompt. In a contest of prompts,
+it is one dataset rated by one model. Where there are several rounds, two rivals are compared by their mean difference.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import combinations
+from typing import Literal
+
+import numpy as np
+
+from ..findings import Metric
+from ..stats.estimates import Labels, holm, noted
+from ..stats.pooling import Term, pooled_mean
+from ..stats.ranking import Comparison, Ranking, enough_to_compare, rank
+from .differences import Difference, Terms
+from .matrices import RatingMatrix, by_sample, models_of, prompts_of
+
+Rival = Literal["model", "prompt"]
+Round = Mapping[str, RatingMatrix]
+"""Each rival's ratings in one round."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Contest:
+    """One ranking, with the numbers behind it."""
+
+    of: Rival
+    dataset: str | None
+    """None for a contest over all the datasets that people rated."""
+    rounds: Sequence[Round]
+    counted: Sequence[Round]
+    """The rounds in which at least two rivals can be compared. The ranking rests on these."""
+    excluded: Mapping[str, RatingMatrix]
+    """The rivals that cannot be compared, each with a round's ratings that are too few or have no correlation."""
+    comparisons: Sequence[Comparison]
+    ranking: Ranking
+    rankings: int
+    """How many rankings of this kind the run makes. They share the chance of naming a winner wrongly."""
+
+    @property
+    def rivals(self) -> list[str]:
+        """All of them, from the top down, with those that cannot be compared last."""
+        return [*self.ranking.order, *self.excluded]
+
+    def matrices_of(self, rival: str) -> list[RatingMatrix]:
+        return list(dict.fromkeys(each[rival] for each in self.rounds))
+
+
+def rounds_of(of: Rival, matrices: Sequence[RatingMatrix]) -> list[Round]:
+    rounds: list[Round] = []
+    for group in by_sample(matrices).values():
+        if of == "model":
+            for prompt in prompts_of(group) or [""]:
+                rounds.append({one.model: one for one in group if one.prompt in ("", prompt)})
+        elif len(prompts_of(group)) > 1:
+            for model in models_of(one for one in group if one.prompt):
+                rounds.append({one.prompt: one for one in group if one.model == model})
+    return rounds
+
+
+def is_comparable(matrix: RatingMatrix) -> bool:
+    """Whether it has a correlation with people, and on enough of the items."""
+    found = matrix.spearman
+    return bool(np.isfinite(found.value)) and enough_to_compare(found.n, len(matrix.sample.scored))
+
+
+def hold_contests(
+    of: Rival, matrices: Sequence[RatingMatrix], differences: Sequence[Difference], terms: Terms, experiments: int
+) -> list[Contest]:
+    """A contest over all the datasets, if there are several, and then one on each. None if there is a single rival.
+
+    `experiments` is how many of the run's experiments hold such contests.
+    """
+    fields: dict[str | None, list[Round]] = {
+        sample.name: rounds_of(of, group) for sample, group in by_sample(matrices).items()
+    }
+    if len(fields) > 1:
+        fields = {None: rounds_of(of, matrices)} | fields
+    fields = {dataset: rounds for dataset, rounds in fields.items() if rounds and len(rounds[0]) > 1}
+    tests = _Tests(differences, terms)
+    return [_hold(of, dataset, rounds, tests, len(fields) * experiments) for dataset, rounds in fields.items()]
+
+
+def _hold(of: Rival, dataset: str | None, rounds: Sequence[Round], tests: "_Tests", rankings: int) -> Contest:
+    counted = [each for each in rounds if sum(map(is_comparable, each.values())) > 1]
+    excluded = {name: one for each in counted or rounds for name, one in each.items() if not is_comparable(one)}
+    rivals = [name for name in rounds[0] if name not in excluded]
+    excluded = dict(sorted(excluded.items(), key=lambda each: -np.nan_to_num(each[1].spearman.value, nan=-2)))
+    if len(rounds) == 1:
+        comparisons = [tests.in_one_round(of, rounds[0][a], rounds[0][b]) for a, b in combinations(rivals, 2)]
+    else:
+        names = list(combinations(rivals, 2))
+        rows = holm([tests.mean_difference(of, rounds, counted, a, b) for a, b in names])
+        comparisons = [Comparison(a, b, row) for (a, b), row in zip(names, rows, strict=True)]
+    ranking = rank(rivals, comparisons, rankings)
+    return Contest(
+        of=of,
+        dataset=dataset,
+        rounds=rounds,
+        counted=counted,
+        excluded=excluded,
+        comparisons=comparisons,
+        ranking=ranking,
+        rankings=rankings,
+    )
+
+
+class _Tests:
+    """Looks up the paired test of two matrices, whichever of them it has first."""
+
+    def __init__(self, differences: Sequence[Difference], terms: Terms) -> None:
+        self._by_matrices = {frozenset((one.first, one.second)): one for one in differences}
+        self._terms = terms
+
+    def in_one_round(self, of: Rival, a: RatingMatrix, b: RatingMatrix) -> Comparison:
+        found = self._by_matrices[frozenset((a, b))]
+        row = found.row if _shares_enough(found) else replace(found.row, p_value=None)
+        return Comparison(getattr(found.first, of), getattr(found.second, of), row)
+
+    def mean_difference(self, of: Rival, rounds: Sequence[Round], counted: Sequence[Round], a: str, b: str) -> Metric:
+        found = dict.fromkeys(self._by_matrices[frozenset((each[a], each[b]))] for each in counted)
+        terms = [self._term(one, leader=a, of=of) for one in found]
+        labels: Labels = {**common_labels([each[a] for each in rounds]), "versus": b}
+        row = pooled_mean("mean_spearman_difference", terms, limit=2, test=all(map(_shares_enough, found)), **labels)
+        if left_out := len(rounds) - len(counted):
+            row = noted(row, f"leaves out {left_out} of {len(rounds)} comparisons, in which too little was rated")
+        return replace(row, averages=tuple(each[name].scope for each in counted for name in (a, b)))
+
+    def _term(self, difference: Difference, leader: str, of: Rival) -> Term:
+        term = self._terms.of_difference(difference)
+        return term if getattr(difference.first, of) == leader else -term
+
+
+def _shares_enough(difference: Difference) -> bool:
+    found = difference.estimate
+    return bool(np.isfinite(found.value)) and enough_to_compare(found.n, len(difference.first.sample.scored))
+
+
+def common_labels(matrices: Sequence[RatingMatrix]) -> Labels:
+    """The labels of a mean over these matrices. One that differs among them is empty."""
+    names = zip(*(matrix.scope for matrix in matrices), strict=True)
+    model, dataset, prompt = (each[0] if len(set(each)) == 1 else "" for each in names)
+    return {"model": model, "dataset": dataset, "prompt": prompt}

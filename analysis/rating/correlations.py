@@ -1,0 +1,111 @@
+"""How well one model's ratings follow the human scores."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from ..findings import Metric
+from ..stats.bootstrap import (
+    MIN_CORRELATED,
+    Array,
+    Estimate,
+    bootstrap,
+    bootstrap_mean_of_columns,
+    mean_of_defined,
+    pearson_by_column,
+    spearman_by_column,
+)
+from ..stats.estimates import CORRELATIONS, Correlation, Labels, as_metric, complete, correlation, noted, why_undefined
+from .coverage import coverage
+from .matrices import RatingMatrix, item_means
+
+_CELLS_AT_ONCE = 100_000
+_DRAW_COUNTS = (2, 3, 5, 10, 20, 50, 100, 200, 500, 1000, 2000, 5000)
+
+
+def correlations(matrix: RatingMatrix) -> Iterator[Metric]:
+    """Spearman's, Pearson's and Kendall's correlation of each item's mean rating with its human score."""
+    sample = matrix.sample
+    means, human = complete(matrix.means, sample.human)
+    undefined = why_undefined(means, human, items=sample.item_type.plural)
+    yield as_metric("spearman", matrix.spearman, undefined=undefined, bounds=(-1, 1), **matrix.labels)
+    for kind in ("pearson", "kendall"):
+        yield _correlation(kind, matrix, matrix.means, sample.human, subset="")
+
+
+def by_part_of_speech(matrix: RatingMatrix) -> Iterator[Metric]:
+    for part, rows in matrix.sample.parts_of_speech.items():
+        for kind in CORRELATIONS:
+            yield _correlation(kind, matrix, matrix.means[rows], matrix.sample.human[rows], f"pos={part}")
+        yield coverage(matrix, matrix.ratings[rows], f"pos={part}")
+
+
+def with_words_swapped(matrix: RatingMatrix) -> Iterator[Metric]:
+    if True in matrix.grids:
+        yield _correlation("spearman", matrix, item_means(matrix.grids[True]), matrix.sample.human, "order=swapped")
+
+
+def _correlation(kind: Correlation, matrix: RatingMatrix, means: Array, human: Array, subset: str) -> Metric:
+    labels: Labels = {**matrix.labels, "subset": subset}
+    return correlation(kind, means, human, seed=matrix.sample.seed, items=matrix.sample.item_type.plural, **labels)
+
+
+def pearson_per_repetition(matrix: RatingMatrix) -> Iterator[Metric]:
+    """The mean of each repetition's own Pearson correlation."""
+    found = pearson_per_repetition_estimate(matrix)
+    yield _mean_over_repetitions("pearson_per_repetition", found, matrix)
+
+
+def pearson_per_repetition_estimate(matrix: RatingMatrix) -> Estimate:
+    """Items that the model did not rate stay in the resampling, so that a sample's matrices can be averaged."""
+    found = bootstrap(lambda *given: mean_of_defined(_pearson_of_each(*given)), _scored(matrix), matrix.sample.seed)
+    return replace(found, n=matrix.spearman.n)
+
+
+def _pearson_of_each(weights: Array, ratings: Array, human: Array) -> Array:
+    width = max(1, _CELLS_AT_ONCE // len(ratings))
+    parts = (ratings[:, start : start + width] for start in range(0, ratings.shape[1], width))
+    return np.concatenate([pearson_by_column(weights, part, human[:, None]) for part in parts])
+
+
+def by_number_of_draws(matrix: RatingMatrix) -> Iterator[Metric]:
+    """Spearman's correlation for a single draw, and for the mean of 2, 3, 5, 10 and more draws."""
+    if matrix.repetitions == 1:
+        yield _mean_over_repetitions("spearman_single_draw", matrix.spearman, matrix)
+        return
+    single = _mean_over_repetitions("spearman_single_draw", _spearman_of_draws(matrix, 1), matrix)
+    yield single
+    yield replace(single, metric="spearman", subset="draws=1")
+    for draws in [*(count for count in _DRAW_COUNTS if count < matrix.repetitions), matrix.repetitions]:
+        found = matrix.spearman if draws == matrix.repetitions else _spearman_of_draws(matrix, draws)
+        labels: Labels = {**matrix.labels, "subset": f"draws={draws}"}
+        yield as_metric("spearman", found, undefined=_nothing_varies(matrix), bounds=(-1, 1), **labels)
+
+
+def _spearman_of_draws(matrix: RatingMatrix, draws: int) -> Estimate:
+    """Splits the repetitions into groups of that many, and averages the correlations of the groups' mean ratings."""
+    ratings, human = _scored(matrix)
+    starts = range(0, matrix.repetitions - draws + 1, draws)
+    means = np.column_stack([item_means(ratings[:, start : start + draws]) for start in starts])
+    found = bootstrap_mean_of_columns(spearman_by_column, [means, human], matrix.sample.seed)
+    return replace(found, n=matrix.spearman.n)
+
+
+def _scored(matrix: RatingMatrix) -> list[Array]:
+    """The ratings and the human scores of the items that people rated."""
+    return [matrix.ratings[matrix.sample.scored], matrix.sample.human[matrix.sample.scored]]
+
+
+def _mean_over_repetitions(metric: str, found: Estimate, matrix: RatingMatrix) -> Metric:
+    row = as_metric(metric, found, undefined=_nothing_varies(matrix), bounds=(-1, 1), **matrix.labels)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        left_out = np.isnan(_pearson_of_each(np.ones((len(matrix.sample.scored), 1)), *_scored(matrix))).sum()
+    if left_out and row.value is not None:
+        return noted(row, f"leaves out {left_out} of {matrix.repetitions} repetitions, in which it is undefined")
+    return row
+
+
+def _nothing_varies(matrix: RatingMatrix) -> str:
+    plural = matrix.sample.item_type.plural
+    return f"no repetition has {MIN_CORRELATED} rated {plural} whose ratings and human scores vary"

@@ -1,0 +1,150 @@
+"""What can be said of a list that people have not rated, or have rated only in part.
+
+None of it shows that the ratings are right: models can be steady, and agree with each other, and still be wrong.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from ..cells import finite, share_text, value_text
+from ..findings import Cell, ExperimentResults, Finding, FindingKind, Metric, Table
+from ..stats.bootstrap import Array
+from ..stats.estimates import correlation
+from ..stats.ranking import enough_to_compare
+from .matrices import RatingMatrix, Sample, by_sample, plural_for, prompts_of, rival_models
+from .metrics import RatingMetrics
+from .tables import INTERVALS, NAMES
+
+_EXTREMES = 10
+_DISAGREEMENTS = 20
+_OPEN_TABLES = 2
+
+
+def results_without_people(metrics: RatingMetrics) -> ExperimentResults:
+    """The part of an experiment's results that is about its lists with items that nobody rated."""
+    matrices = [matrix for matrix in metrics.matrices if not matrix.sample.fully_scored]
+    results = ExperimentResults()
+    if not matrices:
+        return results
+    for sample, group in by_sample(matrices).items():
+        between = [_between(a, b) for a, b in rival_models(group)]
+        results.metrics += between
+        results.findings += [_steadiness(metrics, matrix, len(prompts_of(group)) > 1) for matrix in group]
+        results.findings += _agreement(sample, between)
+    extremes = [_extremes(matrix) for matrix in matrices if matrix.valid_draws]
+    results.blocks += [_overview(metrics, matrices), *_agreement_table(results.metrics, matrices)]
+    results.blocks += [replace(table, folded=len(extremes) > _OPEN_TABLES) for table in extremes]
+    results.blocks += [table for group in by_sample(matrices).values() for table in _disagreements(group)]
+    return results
+
+
+def _between(a: RatingMatrix, b: RatingMatrix) -> Metric:
+    return correlation(
+        "spearman",
+        a.means,
+        b.means,
+        seed=a.sample.seed,
+        metric="spearman_between_models",
+        names=(f"ratings of {a.model}", f"ratings of {b.model}"),
+        items=a.sample.item_type.plural,
+        **{**a.labels, "versus": b.model},
+    )
+
+
+def _steadiness(metrics: RatingMetrics, matrix: RatingMatrix, name_the_prompt: bool) -> Finding:
+    sample, icc = matrix.sample, metrics.get(matrix, "icc")
+    coverage = share_text(matrix.valid_draws / matrix.ratings.size)
+    who = matrix.rater if name_the_prompt else matrix.model
+    text = f"On {sample.name}, {who} gave a rating in {coverage} of its draws"
+    if icc and icc.value == 1:
+        text += ", and its repetitions are all alike, so they do not show how reliable it is"
+    elif icc and icc.value is not None and enough_to_compare(icc.n or 0, len(matrix.means)):
+        text += f", and its repetitions agree with each other at an intraclass correlation of {value_text(icc)}"
+    if not sample.has_scores:
+        text += "; with no human scores, nothing here shows that the ratings are right"
+    return Finding(kind=FindingKind.AGREEMENT, subject=matrix.model, dataset=sample.name, verdict=None, text=f"{text}.")
+
+
+def _agreement(sample: Sample, between: Sequence[Metric]) -> Iterator[Finding]:
+    rows = [row for row in between if row.value is not None and enough_to_compare(row.n or 0, sample.items.height)]
+    rows.sort(key=lambda row: row.value or 0)
+    if not rows:
+        return
+    low, high = rows[0], rows[-1]
+    if len(rows) == 1:
+        claim = f"{low.model} and {low.versus} have a Spearman correlation of {value_text(low)} with each other"
+    else:
+        claim = (
+            f"Spearman's correlation between two models runs from {value_text(low)} ({low.model} and {low.versus}) "
+            f"to {value_text(high)} ({high.model} and {high.versus})"
+        )
+    text = f"On {sample.name}, {claim}."
+    yield Finding(kind=FindingKind.AGREEMENT, subject=None, dataset=sample.name, verdict=None, text=text)
+
+
+def _overview(metrics: RatingMetrics, matrices: Sequence[RatingMatrix]) -> Table:
+    shown = {"Mean": "rating_mean", "SD": "rating_sd", "ICC": "icc", "Coverage": "coverage"}
+    if all(matrix.repetitions == 1 for matrix in matrices):
+        del shown["ICC"]
+    rows: list[list[Cell]] = [
+        [*matrix.scope, *(metrics.get(matrix, name) for name in shown.values()), int(np.isfinite(matrix.means).sum())]
+        for matrix in matrices
+    ]
+    caption = "The mean and the standard deviation (SD) of the items' mean ratings, on the prompt's scale. "
+    caption += "ICC is the agreement among repetitions. " * ("ICC" in shown)
+    caption += f"Coverage is the share of draws that gave a rating. {INTERVALS}"
+    count = f"{plural_for(matrix.sample for matrix in matrices).capitalize()} rated"
+    return Table("Ratings of the whole list", caption, [*NAMES, *shown, count], rows)
+
+
+def _agreement_table(between: Sequence[Metric], matrices: Sequence[RatingMatrix]) -> list[Table]:
+    rows: list[list[Cell]] = [[row.model, row.dataset, row.prompt, row.versus, row, row.n] for row in between]
+    caption = f"Spearman's correlation between two models' mean ratings, on the items that both rated. {INTERVALS}"
+    columns = [*NAMES, "Other model", "Spearman", plural_for(matrix.sample for matrix in matrices).capitalize()]
+    return [Table("Agreement among models", caption, columns, rows)] if rows else []
+
+
+def _extremes(matrix: RatingMatrix) -> Table:
+    rated = np.flatnonzero(np.isfinite(matrix.means))
+    count = min(_EXTREMES, -(-len(rated) // 2))
+    highest, lowest = (rated[np.argsort(sign * matrix.means[rated], kind="stable")[:count]] for sign in (-1, 1))
+    rows: list[list[Cell]] = [
+        [matrix.sample.label(high), float(matrix.means[high]), matrix.sample.label(low), float(matrix.means[low])]
+        for high, low in zip(highest.tolist(), lowest.tolist(), strict=True)
+    ]
+    at_top, at_bottom = ((matrix.means == matrix.means[ends[0]]).sum() for ends in (highest, lowest))
+    caption = "The items with the highest and the lowest mean rating."
+    if max(at_top, at_bottom) > count:
+        caption += (
+            f" Ties are in the list's order: the highest value is held by {at_top:,} and the lowest by {at_bottom:,}."
+        )
+    title = "Highest and lowest ratings"
+    return Table(f"{title}: {matrix.title}", caption, ["Highest", "Rating", "Lowest", "Its rating"], rows, group=title)
+
+
+def _disagreements(matrices: Sequence[RatingMatrix]) -> Iterator[Table]:
+    """For each prompt, the items whose place in the order of ratings differs most between two of the models."""
+    sample = matrices[0].sample
+    for prompt in prompts_of(matrices) or [""]:
+        rivals = [one for one in matrices if one.prompt in ("", prompt) and one.valid_draws]
+        if len(rivals) < 2:
+            continue
+        places = np.stack([_percentiles(one.means) for one in rivals])
+        spread = np.nan_to_num(np.fmax.reduce(places) - np.fmin.reduce(places))
+        positions = [each for each in np.argsort(-spread, kind="stable")[:_DISAGREEMENTS].tolist() if spread[each] > 0]
+        rows: list[list[Cell]] = [
+            [sample.label(position), *(finite(float(one.means[position])) for one in rivals)] for position in positions
+        ]
+        title = "Where the models disagree most"
+        caption = "Mean ratings of the items whose rank differs most between two of the models. Check these by hand."
+        if rows:
+            own_title = f"{title}: {' · '.join(filter(None, (sample.name, prompt)))}"
+            yield Table(own_title, caption, [sample.item_type.noun.capitalize(), *(one.model for one in rivals)], rows)
+
+
+def _percentiles(means: Array) -> Array:
+    ranks = pl.Series(means, nan_to_null=True).rank()
+    return ((ranks - 0.5) / ranks.count()).to_numpy()
