@@ -7,6 +7,7 @@ from .number_roles import (
     ITEM_MARK,
     WINDOW,
     NumberRole,
+    follows_an_unknown_label,
     is_announced,
     is_understood,
     role_in_any_language,
@@ -108,10 +109,9 @@ def _role(number: re.Match[str], item: Sequence[str], understood: bool) -> Numbe
     before, after = number.string[max(0, start - WINDOW) : start], number.string[end : end + WINDOW]
     if role := role_in_any_language(before, after):
         return role
-    if understood and (before + after).isascii():
-        return role_in_understood_prose(before, after)
     prose_before = _prose(before, item)
-    if understood and not stands_among_foreign_letters(prose_before, _prose(after, ())):
+    is_foreign = stands_among_foreign_letters(prose_before, _prose(after, ())) or follows_an_unknown_label(prose_before)
+    if understood and not is_foreign:
         return role_in_understood_prose(before, after)
     return role_in_foreign_prose(prose_before, number[0], after)
 

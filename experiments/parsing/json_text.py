@@ -34,7 +34,9 @@ def rating_field(value: Any) -> Any:
 
 def _fields_that_name_the_rating(value: Any, depth: int) -> list[Any]:
     if isinstance(value, dict):
-        if found := [inner for key, inner in value.items() if names_the_rating(key)]:
+        if found := [
+            inner for key, inner in value.items() if names_the_rating(key) and not isinstance(inner, dict | list)
+        ]:
             return found
         value = list(value.values())
     if not isinstance(value, list) or not depth:

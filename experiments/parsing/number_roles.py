@@ -56,6 +56,7 @@ _FOLLOWS_RATING = _words("""
 _OTHER_KNOWN_WORDS = _words("""
     alike are abstract close different identical neutral pleasant same synonyms think unpleasant unrelated word you
     from its or one scale two three four five seven eight nine
+    fairly highly level mostly negative number okay positive slightly
     não são palavra palavras eu escala parecidas semelhantes
 """)
 _KNOWN_WORDS = _LEADS_TO_RATING | _LEADS_TO_COUNT | _FOLLOWS_RATING | _OTHER_KNOWN_WORDS
@@ -83,7 +84,8 @@ _ANOTHER_QUANTITY = re.compile(rf"{ANOTHER_QUANTITY}(?:[ _](?:level|score|rating
 _JSON_KEY = re.compile(r"""(?:\{\s*+["']?|,\s*+["'])([\w ]++)["']?\s?:\s?["']?$""")
 _COUNTS = re.compile(rf" ?{COUNTED}")
 _NOT_THIS_RATING = re.compile(
-    rf"{END_OF_THE_SCALE}[^\n.,;]{{0,30}}$|(?:\bfor example|\be\.g\.|\bsuch as|(?:^|\n)scale:)[ ,:\"']*$"
+    rf"{END_OF_THE_SCALE}[^\n.,;]{{0,30}}$|(?:\bfor example|\be\.g\.|\bsuch as|(?:^|\n)(?:scale|escala):)[ ,:\"']*$"
+    r"|[a-z.] ?\[$"  # A reference to a source, as in "They are synonyms [1]."
 )
 
 # These are for English and Portuguese.
@@ -102,6 +104,7 @@ _ENDS_ITS_CLAUSE = re.compile(
     rf"[ *_]*+{POINTS}?{POLITE_ENDING}?(?: {POLITE_ENDING})?"
     r"(?:[^\w\n?]*+(?:\n|$)|[ *_\"'”»)\]]*+(?:[.,;!。、।۔(<}]|(?<= )- ))"
 )
+_ONLY_ITS_MEANING_FOLLOWS = re.compile(r" ?= ?[^\d\n.。!?]{1,60}+[.。]?\s*")
 _ORDINAL = re.compile(r"[12]\. +\w")
 
 
@@ -128,6 +131,11 @@ def stands_among_foreign_letters(prose_before: str, prose_after: str) -> bool:
     return bool(_FOREIGN_LETTER.search(sentence))
 
 
+def follows_an_unknown_label(prose_before: str) -> bool:
+    """Whether the number comes after a label such as "Senses:", none of whose words is understood."""
+    return bool(_LABELLED.search(prose_before)) and not is_understood(_END_OF_SENTENCE.split(prose_before)[-1])
+
+
 def role_in_understood_prose(before: str, after: str) -> NumberRole:
     """The role of a number in English or Portuguese."""
     if _DENIED.search(before) or _NEGATED.search(before) or _COUNT_LABEL.search(before):
@@ -149,7 +157,8 @@ def role_in_foreign_prose(prose_before: str, number: str, after: str) -> NumberR
         return NumberRole.RATING
     # Many languages write "2." for "second", and a list may start with "1.".
     is_ordinal = _ORDINAL.match(number + after) and not _LABELLED.search(prose_before)
-    is_clear = is_announced(prose_before) and _ENDS_ITS_CLAUSE.match(after) and not is_ordinal
+    stands_apart = _ENDS_ITS_CLAUSE.match(after) or _ONLY_ITS_MEANING_FOLLOWS.fullmatch(after)
+    is_clear = is_announced(prose_before) and stands_apart and not is_ordinal
     return NumberRole.RATING if is_clear else NumberRole.DOUBTFUL
 
 

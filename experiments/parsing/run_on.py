@@ -9,16 +9,17 @@ _QUOTED = r"""["'“„«「][^"'“”„«»「」\n]{1,40}+["'”“»」]"""
 # A new speaker, or a line such as `Words: "cat" and "dog"`, with which our prompts end in every language.
 _NEW_TURN = re.compile(
     r"\n[ #*]{0,6}+(?:(?:user|human|q|question|instruction|input|pergunta|вопрос|问题?|質問)\**+ ?[:\n]"
-    rf"|[^\n:\d]{{1,20}}: ?{_QUOTED}(?:[^\n\d]{{1,10}}?{_QUOTED})?(?= *\n))[^\n]{{0,300}}"
+    r"|(?!definition|meaning|sense|example|reason|expla)"
+    rf"[^\n:\d]{{1,20}}: ?{_QUOTED}(?:[^\n\d]{{1,10}}?{_QUOTED})?(?= *\n))[^\n]{{0,300}}"
 )
 _LIKE_A_QUESTION = re.compile(
     r"(?:\n|[.!] )[ #*]{0,6}+(?:(?:now,? )?(?:rate|avalie)\b"
-    r"|(?:how|what about|what is the|quão|qual)\b(?=[^\n?]{0,200}+\?)"
+    r"|(?:how \w+ (?:are|is|would)|how would you rate|(?:how|what) about|what is the|quão|qual)\b(?=[^\n?]{0,200}+\?)"
     r"|(?:next|another|new) (?:pair|word|question))[^\n]{0,300}"
 )
 _LIKE_A_RATED_PAIR = re.compile(
     rf"\n[ (\[]{{0,3}}+(?:{_QUOTED}(?:,| and) ?{_QUOTED}"
-    rf"|[{LATIN}]{{1,30}}+(?:,| and| -) [{LATIN}]{{1,30}}+:)[^\n]{{0,300}}"
+    rf"|[{LATIN}]{{1,30}}+(?:,| and| -) [{LATIN}]{{1,30}}+: ?\d)[^\n]{{0,300}}"
 )
 _ANY_QUESTION = re.compile(r"\n[^\n?]{0,300}+\?")
 # In a language that is not understood, a first sentence of one word may be the answer spelled out.

@@ -24,10 +24,11 @@ _RATING_STEMS = _any_of(r"""
 _RATING_WORDS = _any_of(r"""
     nota note voto scor svar cijfer hinne vastus ateb alama jibu baho javob puan cevap điểm балл
     aoa size gender band overall final output response assistant value grade dirais diría daría direi darei
+    sagen
 """)
 # These scripts have no spaces, or join particles to a word, or have vowel signs that end a word for a pattern.
 _RATING_SIGNS = _any_of("""
-    评分 評分 得分 分数 分數 打分 答案 回答 评级 相似度 相似性 相关度 相關度 具体性 给 給 打 畀
+    评分 評分 得分 分数 分數 打分 答案 回答 评级 相似度 相似性 相关度 相關度 具体性 认为 给 給 打 畀
     評価 点数 スコア 類似度 関連度 答え
     점수 평점 유사도 คะแนน คำตอบ ความคล้าย
     تقييم درجة إجابة جواب تشابه امتیاز نمره درجہ اسکور ریٹنگ דירוג ציון תשובה דמיון
@@ -72,10 +73,9 @@ END_OF_THE_SCALE = _any_of(r"""
 
 _RATING_KEY = re.compile(rf"{RATING_LABEL}(?: \w+)?$")
 _OTHER_KEY = re.compile(rf"{ANOTHER_QUANTITY}|{END_OF_THE_SCALE}|reason|expla|justif|scale|count|words?\b|\bid\b")
-_WRAPPER_KEYS = ("result", "results", "output", "response", "ratings")
 
 
 def names_the_rating(key: str) -> bool:
     """Whether a JSON key, such as "similarity_score", says that its value is the rating."""
     key = key[:80].lower().replace("_", " ")
-    return key not in _WRAPPER_KEYS and bool(_RATING_KEY.search(key)) and not _OTHER_KEY.search(key)
+    return bool(_RATING_KEY.search(key)) and not _OTHER_KEY.search(key)

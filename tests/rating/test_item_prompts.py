@@ -22,6 +22,7 @@ from lexiprobe.experiments.parsing.lists import read_list
 from lexiprobe.experiments.prompts.fields import item_codes
 from lexiprobe.experiments.prompts.library import Prompts, default_prompt
 from lexiprobe.experiments.prompts.settings import PromptSettings
+from lexiprobe.gold import Datasets
 
 FOLDER = Path(__file__).parent
 SCALE = RatingScale((0, 6), 1)
@@ -159,6 +160,12 @@ def test_no_rating_goes_to_the_wrong_item_whatever_is_skipped_or_reordered(item_
 
 def test_the_longest_list_has_a_different_code_for_each_item():
     assert len(set(item_codes([("act", f"Sentence {number}.") for number in range(1000)]))) == 1000
+
+
+def test_the_example_in_the_entailment_prompt_is_not_in_hyperlex(shared):
+    prompt = built_in(DIRECTED_PAIR).question(("", ""))[0].content
+    assert "an oboe is a kind of woodwind" in prompt
+    assert not {("oboe", "woodwind"), ("woodwind", "oboe")} & {*Datasets({}, FOLDER).load("hyperlex").rows()}
 
 
 def test_show_takes_words_and_contexts(lab):

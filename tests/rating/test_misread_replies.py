@@ -119,6 +119,9 @@ def test_thinking_is_never_the_answer(start, end):
         ("Confidence: 9/10", None),
         ("Rating: 7\nConfidence: 90%", 7),
         ("Number of senses: 2", None),
+        ("They are alike.\nRating: high\nSenses: 2", None),
+        ("They are synonyms [1].", None),
+        ('{"answer": {"rating": 7}}', 7),
         # Replies that run on.
         ("seven\n\nHow similar are cat and dog?\n3", None),
         ('seven\n\nWords: "cat" and "dog"\n3', None),
@@ -139,6 +142,7 @@ def test_thinking_is_never_the_answer(start, end):
         ("Let me see.\nHow similar are chair and stool?\n7", 7),
         ("Both are seats.\nchair - stool: 7", 7),
         ("Seven (7)", 7),
+        ('Both are seats.\nHow do they differ? Barely.\nDefinition: "a seat"\nShape and size: alike\nRating: 7', 7),
         # Other languages' counters and prose.
         ("这2个词的意思很接近。", None),
         ("この2つの単語はよく似ています。", None),

@@ -74,14 +74,16 @@ def test_a_reply_that_uses_the_prompts_own_words_is_read(language):
     question = one.question(("cup", "mug"))[0].content
     legend = "\n".join(question.splitlines()[1:6])
     another = one.question(("cat", "dog"))[0].content.splitlines()[-1]
-    replies = [f"{label}: 4", f"{legend}\n\n{label}: 4", f"4\n\n{another}\n2", legend, question]
-    assert [RatingScale((1, 5), 1).read(Reply(text), ("cup", "mug")).rating for text in replies] == [
-        4,
-        4,
-        4,
-        None,
-        None,
+    replies = [
+        question.splitlines()[4],
+        f"{label}: 4",
+        f"{legend}\n\n{label}: 4",
+        f"4\n\n{another}\n2",
+        legend,
+        question,
     ]
+    ratings = [RatingScale((1, 5), 1).read(Reply(text), ("cup", "mug")).rating for text in replies]
+    assert ratings == [4, 4, 4, 4, None, None]
 
 
 @pytest.mark.parametrize(("own_file", "asked_for"), [("de", "de"), ("de", "de-CH"), ("zh-Hant", "zh-Hant")])
