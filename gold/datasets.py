@@ -107,7 +107,12 @@ class Datasets:
             known["scale"] = entry.scale[::-1] if entry.scale and entry.reversed else entry.scale
             file = file.model_copy(update={key: known[key] for key in known.keys() - file.model_fields_set})
         if file.language is None:
-            raise InputError(f"[datasets.{name}] lacks its language.", 'Add a line such as language = "en".')
+            cure = (
+                'Give it as {"frame": frame, "language": "en"}.'
+                if file.frame
+                else 'Add a line such as language = "en".'
+            )
+            raise InputError(f"[datasets.{name}] lacks its language.", cure)
         parsed = read_dataset_file(file, self._folder)
         item = parsed.item_type.name
         if item == "pair" and file.scores != "none" and file.scale is None:

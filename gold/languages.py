@@ -21,8 +21,15 @@ def language_tag(text: str) -> str:
     raise ValueError(f"{text!r} is not a BCP 47 language tag. {hint}")
 
 
+def written_alike(one: str, other: str) -> bool:
+    """Whether two tags name one language in one script: en and en-GB do, but zh and zh-TW do not."""
+    first, second = (Language.get(tag).maximize() for tag in (one, other))
+    return (first.language, first.script) == (second.language, second.script)
+
+
 @cache
 def language_name(tag: str) -> str:
+    """The language's name in English, as a prompt gives it."""
     language = Language.get(tag)
     if language.language in ("zh", "cmn"):
         return _CHINESE.get(language.update_dict({"language": "zh"}).maximize().script or "", language.display_name())

@@ -12,6 +12,7 @@ from ...common.items import ITEM_TYPES, PAIR_IN_ONE_CONTEXT, ItemName, ItemType
 from ...common.phrases import with_and
 from ...common.settings import Relation, Scale, Settings
 from ..dimensions import dimension_name
+from ..languages import written_alike
 from ..settings import Columns
 from .download import PinnedFile
 
@@ -54,6 +55,8 @@ class CatalogEntry(Settings):
     """The set that it translates, item for item by id."""
     subset_of: str | None = None
     """The catalog set that holds all of its items, with the same scores."""
+    overlapping_parts: bool = False
+    """Whether the subsets that make up its work have items in common."""
     copy_of: str | None = None
     """The catalog set whose scores it repeats in another form, such as on another scale or without the contexts."""
     partial: bool = False
@@ -148,14 +151,20 @@ def find_entry(name: str) -> CatalogEntry | None:
 
 
 def norms_for(dimension: str, language: str) -> list[CatalogEntry]:
-    wanted = ("word", dimension_name(dimension), language.partition("-")[0])
-    found = [entry for entry in catalog().values() if (entry.item, entry.dimension, entry.language) == wanted]
+    wanted = ("word", dimension_name(dimension))
+    found = [entry for entry in catalog().values() if (entry.item, entry.dimension) == wanted]
+    found = [entry for entry in found if written_alike(entry.language, language)]
     return sorted(found, key=lambda entry: -(entry.items or 0))
 
 
 def sharing_scores(entry: CatalogEntry) -> set[str]:
-    """The sets that go back to the same published scores as this one."""
-    return {other.name for other in catalog().values() if other is not entry and _whole(other) is _whole(entry)}
+    """The sets that go back to the same published scores, but for a work's other splits, which share no item."""
+
+    def is_another_split(other: CatalogEntry) -> bool:
+        return entry.subset_of is not None and (other.work, other.subset_of) == (entry.work, entry.subset_of)
+
+    family = [other for other in catalog().values() if other is not entry and _whole(other) is _whole(entry)]
+    return {other.name for other in family if other.overlapping_parts or not is_another_split(other)}
 
 
 def _whole(entry: CatalogEntry) -> CatalogEntry:

@@ -12,6 +12,7 @@ from ..settings import ColumnName
 from . import vocabulary
 from .errors import TableError
 from .grid import Column, Grid, listed
+from .shape import RATED_PAIRS
 
 _CODE = r"^([A-Za-z_:#-]{0,8}[0-9][0-9_.:-]*|https?://\S+)$"
 _SENTENCE = r"\S\s+\S|[\p{Han}\p{Hiragana}\p{Thai}].{5}"  # Those scripts put no spaces between words.
@@ -53,7 +54,7 @@ def find_item_columns(grid: Grid, item: ItemName, named: Named) -> ItemLayout:
         words = [grid.column(named["word"])] * len(item_type.word_columns)
     elif len(item_type.word_columns) == 1:
         words = [_find_word(grid, text)]
-    elif len(contexts) == 2 and not _named_pair(grid, text) and (len(text) == 1 or len(_headed_word(grid)) == 1):
+    elif len(contexts) == 2 and (len(text) == 1 or len(_headed_word(grid)) == 1):  # One word in two sentences.
         words = [_find_word(grid, text)] * 2
     else:
         words = _find_pair(grid, text)
@@ -215,10 +216,13 @@ def check_distinct(grid: Grid, used: list[Column]) -> None:
         raise grid.error(f"{twice[0]} is given two roles.", "Correct `columns`, or name the words there too.")
 
 
-def check_widths(grid: Grid, words: list[Column], ragged: list[Column]) -> None:
-    """A cell too few, or an unquoted comma or space, moves the rest of a row into the wrong columns."""
+def check_widths(grid: Grid, words: list[Column], scores: list[Column]) -> None:
+    """A cell too few, or an unquoted comma or space, moves the rest of a row into the wrong columns.
+
+    `scores` are the columns of scores that may rightly be blank in most rows.
+    """
     filled = [column for column in grid.columns if not column.is_sparse]
-    for word in words if filled and grid.shape.always_scored else ():
+    for word in words if filled and grid.shape == RATED_PAIRS else ():
         if (moved := word.cells.str.contains(r"^[\d.,]+$") & filled[-1].cells.is_null()).any():
             raise grid.error(
                 f"it is a cell short, and has a number in {word}.", "Add the word.", row=moved.arg_true()[0]
@@ -230,7 +234,7 @@ def check_widths(grid: Grid, words: list[Column], ragged: list[Column]) -> None:
     if grid.table.separator != "," and len(extra) > 2 and not extra[2].cells.has_nulls():
         return  # Every row ends in a list, under one header.
     for column in extra:
-        if column not in ragged and column.cells.count():
+        if column not in scores and column.cells.count():
             raise grid.error(
                 f"it has more cells than the {'header' if grid.header_line else 'other lines'}.",
                 f"Put quotes around a term or number that holds a {'comma' if grid.table.separator == ',' else 'space'}"

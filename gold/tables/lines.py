@@ -4,6 +4,7 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterator
+from itertools import product
 from pathlib import Path
 
 import polars as pl
@@ -18,6 +19,7 @@ NumberedRows = Iterator[tuple[int, list[str]]]
 _SEPARATORS = ("\t", ";", "|", ",", ":", "  ", " ")
 _NEVER_INSIDE_A_WORD = _SEPARATORS[:4]
 _SAMPLE_LINES = 300
+_TOP_LINES = 2
 _QUOTED_OR_BARE = re.compile(r'"([^"]*)"(?!\S)|(\S+)')
 _GAP = re.compile(r"\s{2,}|\t")
 _EXCEL_HINT = re.compile(r'"?sep=.?"?\W*')
@@ -37,13 +39,20 @@ def find_separator(lines: list[str], shape: RowShape) -> str:
     rows = {separator: [_split(line, separator) for line in sample] for separator in _SEPARATORS}
     rated = {separator: sum(map(shape.is_rated, rows[separator])) for separator in _SEPARATORS}
     splits = {separator: sum(len(row) > 1 for row in rows[separator]) for separator in _SEPARATORS}
-    if shape != RATED_PAIRS:
-        for separator in _NEVER_INSIDE_A_WORD:
-            if splits[separator] and len(first := rows[separator][0]) > 1 and any(map(names_the_word, first)):
-                return separator
-    if shape.words == 1:
-        return _separator_of_a_word_list(rated, splits, len(sample), shape)
+    if shape != RATED_PAIRS and (separator := _separator_of_the_header(filled[:_TOP_LINES], shape)):
+        return separator
+    if shape.words == 1 or not shape.always_scored:
+        return _separator_of_a_list(rated, splits, len(sample), shape)
     return _preferred(rated) or _preferred(splits) or ","
+
+
+def _separator_of_the_header(top: list[str], shape: RowShape) -> str | None:
+    """A header such as `Word;Rating` shows the separator, and a lone `Word` shows that there is one column."""
+    for line, separator in product(top, _NEVER_INSIDE_A_WORD):
+        if len(cells := _split(line, separator)) > 1 and any(map(names_the_word, cells)):
+            return separator
+    is_alone = shape.words == 1 and not shape.always_scored and top and names_the_word(top[0].strip('" '))
+    return "\t" if is_alone else None
 
 
 def _preferred(votes: dict[str, int]) -> str | None:
@@ -52,15 +61,16 @@ def _preferred(votes: dict[str, int]) -> str | None:
     return next((separator for separator, count in votes.items() if count and count * 2 >= most), None)
 
 
-def _separator_of_a_word_list(rated: dict[str, int], splits: dict[str, int], lines: int, shape: RowShape) -> str:
-    """A list may be a single column, whose phrases hold spaces and now and then a comma. Tabs leave those whole."""
-    if (separator := _preferred(rated)) and (shape.always_scored or rated[separator] * 2 > lines):
-        return separator
+def _separator_of_a_list(rated: dict[str, int], splits: dict[str, int], lines: int, shape: RowShape) -> str:
+    """Without a score on each line, a space or the odd comma may be part of a phrase, such as "route 66"."""
     for separator in _NEVER_INSIDE_A_WORD:
         mostly_before_a_score = rated[separator] * 2 > splits[separator]
-        if mostly_before_a_score or splits[separator] * 2 > lines:
+        if mostly_before_a_score or (splits[separator] * 2 > lines and (rated[separator] or not shape.always_scored)):
             return separator
-    return "\t"
+    if shape.words == 2:
+        return _preferred(splits) or ","
+    separator = _preferred(rated)
+    return separator if separator and rated[separator] * 2 > lines else "\t"  # Tabs leave a single column whole.
 
 
 def _split(line: str, separator: str) -> list[str]:

@@ -44,7 +44,7 @@ def read_dataset_file(file: DatasetFile, folder: Path) -> ParsedFile:
     ids = _named_or_first(grid, names.id, [c for c in grid.columns if vocabulary.names_an_item_id(c.header)])
     scores = find_score_columns(grid, file, [*item_columns, *filter(None, (rater, ids))])
     check_distinct(grid, [*item_columns, *scores.used])
-    check_widths(grid, layout.words(grid), scores.raters if file.scores == "all" else scores.used)
+    check_widths(grid, layout.words(grid), scores.used if grid.header_line is None else scores.raters)
 
     items = read_items(grid, layout, file).hstack(read_scores(grid, scores, file))
     items = items.with_columns(id=ids.cells if ids else None, line=grid.lines)

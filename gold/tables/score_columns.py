@@ -70,7 +70,7 @@ def _score_and_raters(grid: Grid, file: DatasetFile, taken: list[Column]) -> tup
 def numeric_columns(grid: Grid, taken: list[Column]) -> list[Column]:
     """The columns that could hold ratings: not ids, row numbers or standard deviations."""
     numeric = [column for column in grid.columns if column.kind == "number" and column not in taken]
-    found = [column for column in numeric if not _is_bookkeeping(column, numeric[0])]
+    found = [column for column in numeric if not _is_bookkeeping(grid, column, numeric[0])]
     if not any(vocabulary.names_a_score(column.header) for column in found):
         # A column of scores that is blank or garbled must be reported, and not passed over for another.
         found += [column for column in grid.columns if column not in taken + numeric and _is_spoilt_score(column)]
@@ -91,11 +91,11 @@ def _is_spoilt_score(column: Column) -> bool:
     return vocabulary.names_a_score(column.header) and digits_or_nothing
 
 
-def _is_bookkeeping(column: Column, first: Column) -> bool:
+def _is_bookkeeping(grid: Grid, column: Column, first: Column) -> bool:
     """Whether it holds ids, row numbers or a statistic. `first` is the table's first column of numbers."""
     if vocabulary.names_a_statistic(column.header) or vocabulary.names_an_id(column.header):
         return True
-    if column is not first or column.position > 2 or vocabulary.names_a_score(column.header):
+    if column is not first or column.position > grid.shape.words or vocabulary.names_a_score(column.header):
         return False
     steps = column.cells.str.strip_suffix(".").cast(pl.Int64, strict=False).diff().drop_nulls()
     counts = len(steps) == len(column.cells) - 1 > 0 and (steps == 1).all()

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,8 +11,7 @@ import polars as pl
 from .grid import Column, Grid, some_of
 from .numbers import decimals, to_numbers
 
-_LABELS = frozenset(
-    """
+_LABEL_TEXT = """
     mean, means, m, average, avg, grand mean, overall, overall mean, median, mode, sd, s d, std, std dev, stdev, stddev,
     standard deviation, se, sem, variance, var, min, minimum, max, maximum, range, n, count, sum, total, totals,
     grand total, subtotal, media, média, promedio, mediana, dt, de, dp, desviación típica, desviación estándar,
@@ -23,23 +23,11 @@ _LABELS = frozenset(
     стандартное отклонение, итого, сумма, всего, μέσος όρος, المتوسط, متوسط, الانحراف المعياري, المجموع, میانگین,
     انحراف معیار, اوسط, ממוצע, סטיית תקן, औसत, माध्य, मानक विचलन, कुल, ค่าเฉลี่ย, เฉลี่ย, รวม, 平均, 平均值, 均值,
     平均数, 平均値, 标准差, 標準差, 標準偏差, 中位数, 中央値, 合计, 总计, 合計, 평균, 표준편차, 합계
-    """.replace("\n", "")
-    .replace(",    ", ", ")
-    .strip()
-    .split(", ")
-)
-_STATISTICS: tuple[Callable[[Any], Any], ...] = (
-    np.mean,
-    np.median,
-    np.std,
-    np.var,
-    lambda values: np.std(values, ddof=1),
-    lambda values: np.var(values, ddof=1),
-    np.sum,
-    np.min,
-    np.max,
-    len,
-)
+"""
+_LABELS = frozenset(label.strip().casefold() for label in _LABEL_TEXT.split(","))
+"""What a summary row is called. The words that are not English are model-written."""
+_MEAN_AND_SD = (np.mean, np.std, partial(np.std, ddof=1))
+_STATISTICS = (*_MEAN_AND_SD, np.median, np.var, partial(np.var, ddof=1), np.sum, np.min, np.max, len)
 _MOST_SUMMARY_ROWS = 12
 _STANDS_FOR_NOTHING = r"^([-–—_.*/]+|NA|N/A|n/a|NaN)$"
 
@@ -55,7 +43,7 @@ def without_summary_rows(grid: Grid, words: list[Column]) -> Grid:
 
 
 def _is_label(text: str | None) -> bool:
-    """Whether it reads like `Mean`, `Std. Dev.:` or `Mean (n = 30)`, in one of some thirty languages."""
+    """Whether it reads like `Mean`, `Std. Dev.:` or `Mean (n = 30)`, in any of the languages above."""
     return " ".join(re.sub(r"\(.*\)|[-.:：=_]", " ", (text or "")[:60]).casefold().split()) in _LABELS
 
 
@@ -105,7 +93,7 @@ class _Foot:
     def _is_summary(self, row: int, start: int) -> bool:
         """`start` is the first row that would not be data."""
         if self._lacks_a_word(row):
-            return bool(_label(self._grid, row)) or self._matching_decimals(row, start, _STATISTICS[:6]) >= 2
+            return bool(_label(self._grid, row)) or self._matching_decimals(row, start, _MEAN_AND_SD) >= 0
         # In a list of single words, "mean" and "total" are words. It takes two signs to say that they are not.
         places = self._matching_decimals(row, start, _STATISTICS)
         signs = [

@@ -5,20 +5,16 @@ import json
 import re
 from collections import defaultdict
 from hashlib import sha256
-from pathlib import Path
 
 import numpy as np
+import polars as pl
 import pytest
 from scipy.stats import spearmanr
 
 from lexiprobe.common.errors import InputError
+from lexiprobe.common.items import PAIR, WORD
 from lexiprobe.gold import DatasetFile, Datasets, find_entry, language_name
 from support.pairs import datasets, refusal, saved, shown
-
-
-@pytest.fixture(scope="module")
-def sets(shared):
-    return Datasets({}, Path())
 
 
 def listed(*flags):
@@ -71,6 +67,75 @@ def test_a_set_that_cannot_be_downloaded_needs_only_a_path(tmp_path):
     dataset = Datasets({"lxws353": file}, tmp_path).load("lxws353")
     assert (dataset.language, dataset.scale, dataset.relation, dataset.year) == ("pt", (0, 10), "relatedness", 2017)
     assert "Querido" in dataset.bibtex
+
+
+def test_a_newer_set_describes_only_a_table_that_was_not_complete_without_it(tmp_path):
+    """Otherwise a sweep that is older than the entry would get a new title, and new contamination prompts."""
+    saved(tmp_path, "car,vehicle,6\n")
+    older = Datasets({"hyperlex": DatasetFile(path="pairs.txt", language="en", scale=(0, 6))}, tmp_path)
+    assert (older.load("hyperlex").item_type.name, older.load("hyperlex").title) == ("pair", None)
+    newer = Datasets({"hyperlex": DatasetFile(path="pairs.txt")}, tmp_path).load("hyperlex")
+    assert (newer.item_type.name, newer.title, newer.scale) == ("directed-pair", "HyperLex", (0, 6))
+
+
+def test_the_list_says_what_each_set_holds():
+    entries = {entry["name"]: entry for entry in listed()}
+    fields = ("item", "dimension", "relation", "items", "pairs", "reversed", "partial", "third_party")
+    assert [[entries[name][field] for field in fields] for name in ("mc30", "hyperlex", "rawc", "xu/concreteness")] == [
+        ["pair", None, "similarity", 30, 30, False, False, True],
+        ["directed-pair", "entailment", None, 2616, 2616, False, False, False],
+        ["pair-in-context", None, "relatedness", 672, 672, False, False, False],
+        ["word", "concreteness", None, 973, None, True, True, True],
+    ]
+    aoa = listed("--item", "word", "--dimension", "Age of acquisition", "--language", "en")
+    assert [(e["name"], e["scale"]) for e in aoa] == [
+        ("glasgow/aoa", [1, 7]),
+        ("glasgow-senses/aoa", [1, 7]),
+        ("kuperman/aoa", None),
+    ]
+
+
+def test_names_lead_to_one_set_and_to_those_that_share_its_scores(tmp_path):
+    sets = Datasets({"mine": DatasetFile(path="x")}, tmp_path)
+    assert [sets.canonical_name(name) for name in ("mc30/table1", "mc30", "mine")] == ["mc30", "mc30", "mine"]
+    assert sets.sharing_scores("men3000/full") == {"men3000/dev", "men3000/test"}
+    assert sets.sharing_scores("men3000/dev") == {"men3000/full"}
+    assert sets.sharing_scores("ws353/set1") == {"ws353/combined", "ws353split/sim", "ws353split/rel"}
+    assert sets.sharing_scores("scws") == {"scws2003"}
+    assert sets.sharing_scores("mc30") == sets.sharing_scores("mine") == set()
+
+
+def test_norms_are_found_by_dimension_and_language(tmp_path):
+    def names(dimension, language):
+        return [entry.name for entry in Datasets({}, tmp_path).norms_for(dimension, language)]
+
+    assert names("concreteness", "en-GB")[:2] == ["brysbaert/concreteness", "glasgow/concreteness"]
+    assert names("age of acquisition", "nl") == ["moors/aoa"]
+    assert names("concreteness", "cy") == names("vividness", "en") == []
+    assert names("concreteness", "zh-TW") == []
+
+
+def test_a_subset_or_copy_really_holds_its_sources_scores(sets):
+    for name, entry in sets.catalog.items():
+        if entry.fetchable and (source := entry.subset_of or entry.copy_of):
+            key = (PAIR if entry.pairs else WORD).key_column().alias("key")
+            part, whole = (sets.load(one).items.group_by(key).agg(pl.mean("score")) for one in (name, source))
+            both = part.join(whole, on="key")
+            assert both.height > 0.9 * part.height, name
+            assert np.corrcoef(both["score"], both["score_right"])[0, 1] > 0.99, name
+
+
+def test_scws_without_its_contexts_warns(sets):
+    (warning,) = sets.load("scws2003").warnings
+    assert "241 of its pairs" in warning
+    assert "`scws`" in warning
+    assert sum(word1 == word2 for word1, word2 in sets.load("scws2003").rows()) == 241
+    assert not sets.load("scws").warnings
+
+
+@pytest.mark.parametrize("name", ["kuperman/aoa", "xu/concreteness", "cosimlex/en", "dsd"])
+def test_a_set_of_any_kind_can_be_shown(sets, name):
+    assert f"{sets.entry(name).items:,} {sets.entry(name).item_type.plural}" in datasets("show", name)
 
 
 def test_languages_are_named_precisely():

@@ -54,3 +54,20 @@ def test_rows_in_another_order_are_noticed_by_their_scores(tmp_path):
     )
     with pytest.raises(InputError, match="as shuffled rows would"):
         aligned(sets, "en", "hr")
+
+
+def test_every_translation_goes_back_to_one_original(tmp_path):
+    sets = own(
+        tmp_path,
+        en={"text": ENGLISH, "parallel_to": "de"},
+        de={"text": GERMAN, "parallel_to": "en"},
+        fr={"text": FRENCH, "parallel_to": "en"},
+        alone={"text": GERMAN},
+    )
+    origins = {name: sets.origin(sets.load(name)) for name in ("en", "de", "fr", "alone")}
+    assert {name: (origin, ids.to_list()) for name, (origin, ids) in origins.items()} == {
+        "en": ("de", ["1", "2", "3"]),
+        "de": ("de", ["1", "2", "3"]),
+        "fr": ("de", ["3", "1", None]),
+        "alone": ("alone", ["1", "2", "3"]),
+    }

@@ -5,7 +5,7 @@ from scipy.stats import spearmanr
 
 from lexiprobe.common.errors import InputError
 from lexiprobe.gold import Datasets, RecordedFile, read_recorded
-from support.pairs import saved
+from support.pairs import own, saved
 
 
 def recorded(folder, text, **table):
@@ -58,3 +58,30 @@ def test_trotts_ratings_give_his_correlation(shared):
     pairs = Datasets({}, shared).load("simlex999").pairs
     ratings = read_recorded(file, shared / "data" / "replies").lookup_all(pairs["word1", "word2"].rows())
     assert spearmanr([rating for (rating,) in ratings], pairs["score"])[0] == pytest.approx(0.8641, abs=5e-5)
+
+
+def test_a_directed_pair_is_never_swapped(tmp_path):
+    sets = own(
+        tmp_path, plain={"text": "vehicle,car,1\n"}, directed={"text": "vehicle,car,1\n", "item": "directed-pair"}
+    )
+    table = "car,vehicle,6\n"
+    assert recorded(tmp_path, table).ratings_for(sets.load("plain")) == [(6,)]
+    assert recorded(tmp_path, table).ratings_for(sets.load("directed")) == [None]
+    assert recorded(tmp_path, table, item="directed-pair").ratings_for(sets.load("plain")) == [None]
+
+
+def test_a_word_is_found_by_its_context_however_it_is_marked(tmp_path):
+    text = "word,sentence,score\nbank,By the *bank* we sat.,1\nbank,The *bank* lent it.,2\n"
+    dataset = own(tmp_path, mine={"text": text, "item": "word-in-context"}).load("mine")
+    table = "word,context,rating\nbank,The <b> bank </b> lent it.,7\nBank,By the bank we sat.,5\n"
+    assert recorded(tmp_path, table, item="word-in-context").ratings_for(dataset) == [(5,), (7,)]
+    with pytest.raises(InputError, match=r"holds pairs \(word1, word2\), but mine holds words in context"):
+        recorded(tmp_path, "old,new,1\n").ratings_for(dataset)
+
+
+def test_where_keeps_one_model_and_a_falling_scale_is_turned(tmp_path):
+    text = "word,model,temperature,rating\ncat,a,0.0,1\ncat,b,0.0,2\ncat,b,0.7,4\n"
+    with pytest.raises(InputError, match=r'where = { "model" = "a" }'):
+        recorded(tmp_path, text, item="word")
+    ratings = recorded(tmp_path, text, item="word", where={"model": ["b", "c"], "temperature": 0}, scale=[5, 1])
+    assert (ratings.lookup("Cat"), ratings.scale) == ((4,), (1, 5))

@@ -1,5 +1,9 @@
 """A file that is wrong or ambiguous is refused with its line, the cause and the cure."""
 
+import json
+import os
+import tracemalloc
+
 import pytest
 
 from lexiprobe.common.errors import InputError
@@ -128,6 +132,27 @@ def test_any_table_is_read_as_records_with_their_lines(tmp_path):
 
 def test_text_loses_its_mark_and_its_carriage_returns(tmp_path):
     assert read_text(saved(tmp_path, "é = 1\r\n".encode("utf-8-sig"))) == "é = 1\n"
+
+
+def test_the_command_names_its_own_flags(tmp_path):
+    path = saved(tmp_path, "Word,list\ncat,a\ndog,b\n")
+    assert "On this command line, use --item, --scores" in refusal(saved(tmp_path, "cat\ndog\n", "list.txt"))
+    assert "--where: 'list' has no equals sign" in refusal(path, "--where", "list")
+    assert "--encoding: 'x' is not a text encoding" in refusal(path, "--encoding", "x")
+    output = datasets("show", path, "--item", "word", "--scores", "none", "--where", "list=b", "--json")
+    assert json.loads(output)["items"] == [{"word": "dog", "score": None}]
+
+
+def test_memory_follows_the_file(tmp_path):
+    path = saved(tmp_path, GOOD)
+    tracemalloc.start()
+    try:
+        read_text(path)
+        assert tracemalloc.get_traced_memory()[1] < 10_000_000
+    finally:
+        tracemalloc.stop()
+    os.truncate(path, 2**30 + 1)
+    assert "larger than 1 GiB" in refusal(path)
 
 
 def test_the_command_exits_with_2_and_no_traceback(lab):
