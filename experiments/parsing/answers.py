@@ -69,8 +69,8 @@ class RatingScale:
     def schema(self) -> Schema:
         return rating_schema(PAIR, self.ends, self.step)
 
-    def read(self, reply: Reply | None, words: Sequence[str] = ()) -> ParsedRating:
-        """Reads a `tool`, `json` or `text` answer. `words` are those of the item that was asked about, contexts too."""
+    def read(self, reply: Reply | None, item: Sequence[str] = ()) -> ParsedRating:
+        """Reads a `tool`, `json` or `text` answer. The item is needed so that its own words are not misread."""
         if reply is None or reply.finish in _REFUSALS:
             return _unanswered(reply)
         raw = reply.text if reply.arguments is None else reply.arguments
@@ -79,7 +79,7 @@ class RatingScale:
             return reading
         text, cut_off = answer_in(reply)
         structured = decoded(text) if "{" in text else None
-        value = find_rating(text, self.ends, words, cut_off=cut_off) if structured is None else rating_field(structured)
+        value = find_rating(text, self.ends, item, cut_off=cut_off) if structured is None else rating_field(structured)
         reading = self.read_value(value, said(reply))
         if cut_off and value is None:
             reading = reading._replace(status=DrawStatus.CUT_OFF)

@@ -31,10 +31,12 @@ _QUOTED_WORDS = re.compile(
     r"""["“„«「][^"“”„«»「」\d\n:]{1,60}+["”“»」](?!\s?:\s)"""
     r"""|(?<!\w)['‘][^'‘’\d\n:]{1,60}+['’](?!\w)"""
 )
+# A few words at most, a number, and then a new line or at least two more words. A list's "1." does not count.
 _OPENS_WITH_A_NUMBER = re.compile(
     r"(?!\W*1[.)] )([^\d\n]{0,40}+)\d++(?:[.,/]\d++)*+[点分]?"
     r"(?:[^\w?]{0,4}\n|[^\w,?]\W{0,8}\w+\W+\w|。\w{4})"
 )
+# `"rating": NaN` or `Rating: N/A`. Any number in such a reply is something else.
 _EMPTY_RATING = re.compile(
     r"""(?:rating|score|answer|nota)["'*]*+ ?[:=][ *]*+"""
     r"""(?:["']?(?:nan|null|none|n/a|unknown|undefined|-?inf(?:inity)?)\b(?! of)|""|''|true|false|\?)"""

@@ -7,12 +7,10 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any, NamedTuple
 
-from ...common.exchange import AnswerFormat, Reply, Schema
+from ...common.exchange import Reply
 from ...common.items import PAIR, Item, ItemType
 from ...common.status import DrawStatus
-from ..prompts import rating_prompt
-from ..prompts.fields import item_codes, show_list
-from ..prompts.rating_prompt import RatingPrompt, list_tokens  # noqa: F401
+from ..prompts.fields import item_codes
 from .answers import ParsedRating, RatingScale, failure
 from .json_text import decoded, rating_field
 from .reply_text import answer_in, said
@@ -202,15 +200,3 @@ def _halves(text: str) -> list[Pair]:
 
 def _could_be_a_word(name: str) -> bool:
     return 0 < len(_folded(name).split()) <= 3
-
-
-def show_pairs(pairs: Sequence[Pair]) -> str:
-    return show_list(pairs, PAIR)
-
-
-def list_schema(scale: RatingScale) -> Schema:
-    return rating_prompt.list_schema(PAIR, scale.ends, scale.step)
-
-
-def list_task(prompt: RatingPrompt, pairs: int) -> AnswerFormat:
-    return prompt.list_format(pairs)

@@ -68,14 +68,17 @@ _SURELY_KNOWN_WORDS = _KNOWN_WORDS - _ALSO_IN_OTHER_LANGUAGES
 
 _WORD = re.compile(r"[^\W\d_]+")
 _FOREIGN_LETTER = re.compile(rf"[^\W\d_{LATIN}]")
+# A full stop after a very short word may end an abbreviation, as in "Nr. 2".
 _END_OF_SENTENCE = re.compile(r"[\n!?;。।۔]|(?<!\b\w)(?<!\b\w\w)(?<!\b\w\w\w)\.")
 
 # These hold in any language.
 _BOUND = re.compile(r"(?:[<≤≥]=? ?|>= ?|(?:^| )>|\b(?:at least|at most|up to) )$")
+# What follows makes the number a part of another, or a bound: 4½, 5'5, "5 point 5", "4 or more".
 _OPEN_ENDED = re.compile(
     r"[½¼¾⁄%+^²³±]| ?[½¼¾]|[^\s\d(]\d| ?, \d| \. ?\d| (?:point|comma|vírgula) \d"
     r"| (?:and a half|e meio|percent|or (?:more|less|higher|lower|above|below))\b"
 )
+# "4 would be too high", "Maybe 4. No,"
 _RETRACTED = re.compile(
     r"\W{0,4} (?:is not|isn['’]t|would not|(?:would be|is) (?:too|wrong|incorrect|inaccurate))\b"
     r"|\W{1,6}(?:no|nope|não|wait|hmm+|but wait|actually,? no)(?:[,.!…]|$)"
@@ -83,6 +86,7 @@ _RETRACTED = re.compile(
 _ANOTHER_QUANTITY = re.compile(rf"{ANOTHER_QUANTITY}(?:[ _](?:level|score|rating))?[\"'*]*+(?: ?[:=]| is| of)[ \"'*]*$")
 _JSON_KEY = re.compile(r"""(?:\{\s*+["']?|,\s*+["'])([\w ]++)["']?\s?:\s?["']?$""")
 _COUNTS = re.compile(rf" ?{COUNTED}")
+# "The maximum is 10", "for example: 7"
 _NOT_THIS_RATING = re.compile(
     rf"{END_OF_THE_SCALE}[^\n.,;]{{0,30}}$|(?:\bfor example|\be\.g\.|\bsuch as|(?:^|\n)(?:scale|escala):)[ ,:\"']*$"
     r"|[a-z.] ?\[$"  # A reference to a source, as in "They are synonyms [1]."
@@ -98,8 +102,10 @@ _COUNT_LABEL = re.compile(r"\b(?:number|count|número) (?:of|de) \w+(?: \w+)?(?:
 _SUPPOSED = re.compile(r" would (?:mean|indicate|imply|require)\b")
 
 # These are for other languages.
+# Nothing but punctuation, or the item's words with a short word such as "and" between them, or the start of a tuple.
 _ONLY_THE_ITEM = re.compile(rf"[\W_]*+(?:\w{{1,4}}+\W*?{ITEM_MARK}\W*+)?|.*['\"{ITEM_MARK}], ?")
 _AFTER_A_LABEL = re.compile(rf"{RATING_LABEL}(?:[^,\n]*[:=]|(?: ?{IS}){{0,2}})[\W_]*$")
+# Perhaps a word for "points", and then the end of the line or punctuation: "7点です。", "7 (très proches)".
 _ENDS_ITS_CLAUSE = re.compile(
     rf"[ *_]*+{POINTS}?{POLITE_ENDING}?(?: {POLITE_ENDING})?"
     r"(?:[^\w\n?]*+(?:\n|$)|[ *_\"'”»)\]]*+(?:[.,;!。、।۔(<}]|(?<= )- ))"

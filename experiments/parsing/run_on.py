@@ -5,6 +5,8 @@ from collections.abc import Sequence
 
 from .numerals import LATIN
 
+_LONGEST_TERM = 3
+"""A value with more words than this is a context, which a question need not repeat."""
 _QUOTED = r"""["'“„«「][^"'“”„«»「」\n]{1,40}+["'”“»」]"""
 # A new speaker, or a line such as `Words: "cat" and "dog"`, with which our prompts end in every language.
 _NEW_TURN = re.compile(
@@ -28,30 +30,31 @@ _OPENS_WITH_ONE_WORD = re.compile(
 )
 
 
-def before_the_next_turn(text: str, item_words: Sequence[str]) -> str:
+def before_the_next_turn(text: str, item: Sequence[str]) -> str:
     """The lower-case text, up to where it clearly starts a question about other words."""
-    return text[: _first_about_other_words(_NEW_TURN, text, item_words)]
+    return text[: _first_about_other_words(_NEW_TURN, text, item)]
 
 
-def where_it_may_run_on(text: str, item_words: Sequence[str], *, understood: bool) -> int:
+def where_it_may_run_on(text: str, item: Sequence[str], *, understood: bool) -> int:
     """The position from which the text may be about other words. It is the text's length if there is none."""
-    position = _first_about_other_words(_LIKE_A_QUESTION, text, item_words)
-    if item_words:
-        position = min(position, _first_about_other_words(_LIKE_A_RATED_PAIR, text, item_words))
+    position = _first_about_other_words(_LIKE_A_QUESTION, text, item)
+    if item:
+        position = min(position, _first_about_other_words(_LIKE_A_RATED_PAIR, text, item))
     if understood:
         return position
-    if _OPENS_WITH_ONE_WORD.match(text) and not any(text.lstrip("*\"' ").startswith(word) for word in item_words):
+    if _OPENS_WITH_ONE_WORD.match(text) and not any(text.lstrip("*\"' ").startswith(word) for word in item):
         return 0
-    return min(position, _first_about_other_words(_ANY_QUESTION, text, item_words))
+    return min(position, _first_about_other_words(_ANY_QUESTION, text, item))
 
 
-def _first_about_other_words(pattern: re.Pattern[str], text: str, item_words: Sequence[str]) -> int:
-    for found in pattern.finditer(text):
-        if not item_words or not all(_holds(found[0], word) for word in item_words):
-            return found.start()
-    return len(text)
+def _first_about_other_words(pattern: re.Pattern[str], text: str, item: Sequence[str]) -> int:
+    return next((found.start() for found in pattern.finditer(text) if not _is_about(found[0], item)), len(text))
 
 
-def _holds(line: str, word: str) -> bool:
-    """Whether the word is in the line, and is not just a part of a longer one."""
-    return word in re.findall(rf"[{LATIN}]+", line) if word.isascii() and word.isalpha() else word in line
+def _is_about(line: str, item: Sequence[str]) -> bool:
+    """Whether the line quotes nothing but the item or, if it has no quotes, holds all of the item's words."""
+    if quoted := re.findall(_QUOTED, line):
+        return all(each[1:-1].strip() in item for each in quoted)
+    line_words = re.findall(rf"[{LATIN}]+", line)
+    words = [value for value in item if len(value.split()) <= _LONGEST_TERM]
+    return bool(words) and all(word in (line_words if word.isascii() and word.isalpha() else line) for word in words)

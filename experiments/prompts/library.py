@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple, TypeVar, get_args
+from typing import NamedTuple, get_args
 
 from langcodes import Language
 
@@ -26,8 +26,6 @@ from .rating_prompt import RatingPrompt
 from .settings import PromptSettings, ScaleSettings
 from .templates import Dialogue, show_number
 from .wording_files import WordingFiles, prompt_language_tag
-
-T = TypeVar("T")
 
 _DEFAULT_PROMPTS = {"pair": "scale", "pair-in-context": "in-context"}
 
@@ -117,12 +115,6 @@ class Prompts:
         """Every prompt, once for each language that it is written in."""
         built_in = [*self._rating_summaries(), *self._translation_summaries()]
         return [*(summary for summary in built_in if summary.name not in self._own), *self._own_summaries()]
-
-    def file(self, kind: str, language: str) -> Path:
-        return self.files.file(kind, language)
-
-    def wording(self, kind: str, language: str, shape: type[T]) -> T:
-        return self.files.read(kind, language, shape)
 
     @staticmethod
     def language_name(tag: str, prompt_language: str = "en") -> str:

@@ -11,8 +11,11 @@ from pydantic import BaseModel, Field
 
 from lexiprobe.common.errors import InputError
 from lexiprobe.common.exchange import Reply
+from lexiprobe.common.items import PAIR
 from lexiprobe.experiments.parsing.answers import RatingScale
-from lexiprobe.experiments.parsing.lists import list_schema, read_list, show_pairs
+from lexiprobe.experiments.parsing.lists import read_list
+from lexiprobe.experiments.prompts.fields import show_list
+from lexiprobe.experiments.prompts.rating_prompt import list_schema, rating_schema
 from lexiprobe.experiments.prompts.schemas import schema_of
 
 SCALE = RatingScale((0, 6), 1)
@@ -241,10 +244,10 @@ def test_lists_that_go_wrong(reply, expected):
 def test_released_schemas_and_lists_never_change():
     rating = {"type": "integer", "enum": [1, 2, 3], "description": "From 1 to 3."}
     closed = {"type": "object", "additionalProperties": False}
-    one = RatingScale((1, 3), 1).schema
+    one = rating_schema(PAIR, (1, 3), 1)
     assert (one.name, one.description) == ("rate_pair", "Give the rating of the word pair.")
     assert one.parameters == closed | {"properties": {"rating": rating}, "required": ["rating"]}
-    many = list_schema(RatingScale((1, 3), 1))
+    many = list_schema(PAIR, (1, 3), 1)
     fields = {"word1": {"type": "string"}, "word2": {"type": "string"}, "rating": rating}
     items = closed | {"properties": fields, "required": ["word1", "word2", "rating"]}
     assert (many.name, many.description) == ("rate_pairs", "Give the rating of each word pair.")
@@ -252,9 +255,9 @@ def test_released_schemas_and_lists_never_change():
         "properties": {"ratings": {"type": "array", "items": items}},
         "required": ["ratings"],
     }
-    assert show_pairs([("chá", 'a "b"'), ("c", "d")]) == '"chá", "a \\"b\\""\n"c", "d"'
-    assert RatingScale((0, 0.3), 0.1).schema.parameters["properties"]["rating"]["enum"] == [0, 0.1, 0.2, 0.3]
-    assert "enum" not in RatingScale((0, 20), 0).schema.parameters["properties"]["rating"]
+    assert show_list([("chá", 'a "b"'), ("c", "d")], PAIR) == '"chá", "a \\"b\\""\n"c", "d"'
+    assert rating_schema(PAIR, (0, 0.3), 0.1).parameters["properties"]["rating"]["enum"] == [0, 0.1, 0.2, 0.3]
+    assert "enum" not in rating_schema(PAIR, (0, 20), 0).parameters["properties"]["rating"]
 
 
 def test_the_schema_of_a_pydantic_model():

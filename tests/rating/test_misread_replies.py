@@ -237,6 +237,9 @@ def test_only_the_rating_is_read(text, expected):
         (("not", "knot"), "It is not a 5.", None),
         (("seven",), "Word: seven.\nRating: 3", 3),
         (("act", "He saw act 3."), "He saw act 3. Rating: 7", 7),
+        (("act", "It was a kind act."), 'Text: It was a kind act.\nWord: "act"\nRating: 7', 7),
+        (("oak", "tree"), 'First word: "oak"\nSecond word: "tree"\n7', 7),
+        (("oak", "tree"), 'Clearly.\nFirst word: "oak"\nSecond word: "car"\n0', None),
         (("the", "very"), "Bei the und very ist die Zahl der Silben: 3", None),
     ],
 )

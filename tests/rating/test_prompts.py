@@ -8,7 +8,8 @@ import pytest
 from pydantic import ValidationError
 
 from lexiprobe.common.errors import InputError
-from lexiprobe.experiments.prompts.library import Prompts, PromptSettings
+from lexiprobe.experiments.prompts.library import Prompts
+from lexiprobe.experiments.prompts.settings import PromptSettings
 from lexiprobe.experiments.samples import examples_in_data, sample
 from lexiprobe.gold import Datasets
 from support.standin import prompt_of
@@ -55,7 +56,10 @@ def forms(name, language):
 
 
 def fingerprint(name, language):
-    shown = [(each.scale, each.step, each.messages(word1="a", word2="b", pairs="c")) for each in forms(name, language)]
+    shown = [
+        (each.scale, each.step, each.dialogue.messages({**each.values, "word1": "a", "word2": "b", "pairs": "c"}))
+        for each in forms(name, language)
+    ]
     return sha256(json.dumps(shown).encode()).hexdigest()[:12]
 
 
