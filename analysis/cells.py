@@ -1,4 +1,4 @@
-"""How a number or a word is written, the same in the terminal, the report and the paper."""
+"""Writes a number or a word as text, in the same way for the terminal, the report and the paper."""
 
 import math
 import re
@@ -27,7 +27,7 @@ def one_line(text: str) -> str:
 
 
 def shortened(text: str, length: int) -> str:
-    """Cut in the middle, since long names tend to differ at their ends."""
+    """Cuts a long text in the middle, since long names tend to differ at their ends."""
     if len(text) <= length:
         return text
     return f"{text[: length // 2]}…{text[-((length - 1) // 2) :]}"

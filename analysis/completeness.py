@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from .cells import share_text
 from .findings import Caution, CautionKind, ExperimentResults, Finding, FindingKind, Metric
 
-_COMPARING = (FindingKind.BEST_MODEL, FindingKind.BEST_PROMPT)
+_COMPARING = (FindingKind.BEST_MODEL, FindingKind.BEST_PROMPT, FindingKind.COMPARISON)
 
 
 @dataclass

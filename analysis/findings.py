@@ -116,6 +116,8 @@ class FindingKind(StrEnum):
     BEST_PROMPT = "best_prompt"
     AGREEMENT = "agreement"
     """How well raters agree with people, with each other or with themselves. It names no winner."""
+    COMPARISON = "comparison"
+    """Whether one run, or one experiment, follows people better than another on the same items."""
     MEMORISATION = "memorisation"
     ROUND_TRIP = "round_trip"
     REPLACEMENT = "replacement"
@@ -229,6 +231,23 @@ class Histogram(Block):
 
     x_label: str
     panels: Mapping[str, Bins]
+
+
+@dataclass(frozen=True)
+class BarRows:
+    """The named rows of one panel of a bar chart."""
+
+    names: Sequence[str]
+    values: Mapping[str, Sequence[float]]
+    """For each series, one value for each row."""
+
+
+@dataclass(frozen=True)
+class Bars(Block):
+    """Charts of horizontal bars side by side, each under its own title."""
+
+    x_label: str
+    panels: Mapping[str, BarRows]
 
 
 @dataclass(frozen=True)

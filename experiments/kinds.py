@@ -1,4 +1,4 @@
-"""The kinds of experiment that a sweep can name."""
+"""The table of the kinds of experiment that a sweep can name. A new kind needs a line here, and nothing else."""
 
 from .base import Experiment
 from .contamination.experiment import Contamination

@@ -13,8 +13,8 @@ from ..common.hashing import shuffled
 from ..common.items import PAIR
 from ..common.phrases import some_of
 from ..common.settings import Relation
-from ..gold import Dataset
-from .base import ExperimentSettings, Study
+from ..gold import Dataset, Datasets
+from .base import ExperimentSettings
 from .examples import examples_in_data  # noqa: F401
 
 SampleBy = Literal["words", "id"]
@@ -41,10 +41,12 @@ def sample(items: pl.DataFrame, size: int | None, seed: int, by: Sequence[str] =
     return items[sorted(shuffled(range(items.height), seed, "sample", name=names.__getitem__)[:size])]
 
 
-def draw_sample(dataset: Dataset, settings: SampledSettings, study: Study, among: pl.DataFrame | None = None) -> Sample:
+def draw_sample(
+    dataset: Dataset, settings: SampledSettings, datasets: Datasets, seed: int, among: pl.DataFrame | None = None
+) -> Sample:
     """The sample that the settings ask for. `among` narrows the dataset to some of its `row`s, and adds columns."""
     try:
-        origin, origin_ids = study.datasets.origin(dataset)
+        origin, origin_ids = datasets.origin(dataset)
     except InputError:
         if settings.sample_by == "id":
             raise
@@ -62,10 +64,10 @@ def draw_sample(dataset: Dataset, settings: SampledSettings, study: Study, among
         item_type=dataset.item_type,
         quality=relation_for(dataset, settings) or dataset.dimension,
         scale=dataset.scale,
-        items=sample(items, settings.sample, study.seed, by),
+        items=sample(items, settings.sample, seed, by),
         origin=origin,
         fixed_raters=dataset.fixed_raters,
-        seed=study.seed,
+        seed=seed,
     )
 
 

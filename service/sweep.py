@@ -1,4 +1,4 @@
-"""The sweep file."""
+"""Reads and checks a sweep file, which names models, datasets and prompts and combines them in experiments."""
 
 import tomllib
 from functools import reduce
@@ -20,8 +20,9 @@ from ..gold import DatasetFile, RecordedFile, read_text
 
 MAX_SWEEP_BYTES = 1_000_000
 _TAG = "\0"
+"""Starts the names that pydantic gives to the members of a union, so that error messages can leave them out."""
 _MOST_MISTAKES_SHOWN = 10
-_PLAINER = {
+_PLAINER_MESSAGES = {
     "missing": "this key is missing. Add it.",
     "list_type": 'this should be a list in square brackets, such as ["one"].',
     "dict_type": "this should be a table.",
@@ -34,7 +35,7 @@ def _value_of(table: Any, key: str) -> Any:
 
 
 def _is_recorded(table: Any) -> bool:
-    """A table with a path was meant to be, so that a misspelt provider is blamed and not the path."""
+    """A table with a path and an unknown provider counts too, so that the error names the provider and not the path."""
     provider = str(_value_of(table, "provider"))
     return provider == "recorded" or (provider not in PROVIDERS and _value_of(table, "path") is not None)
 
@@ -75,8 +76,9 @@ class Sweep(Settings):
     name: Annotated[str, AfterValidator(_folder_name)] = "sweep"
     """Names the results folder and the budget's account. Default: the file's name."""
     repetitions: int = Field(default=1, ge=1, le=MAX_REPETITIONS, strict=True)
+    """How many times to ask each question."""
     seed: int = 0
-    """For samples, orders and bootstraps. It is never sent to a provider."""
+    """Decides the samples, the orders of lists and the resampling. It is never sent to a provider."""
     models: dict[str, AnyModel] = Field(min_length=1)
     datasets: dict[str, DatasetFile] = Field(default_factory=dict)
     """Your own files. Catalog sets need no table."""
@@ -96,7 +98,9 @@ class Sweep(Settings):
         """Read a sweep file. Raises InputError, naming each mistake."""
         path = Path(path).expanduser()
         if path.is_file() and path.stat().st_size > MAX_SWEEP_BYTES:
-            raise InputError(f"{path}: a sweep file holds at most {MAX_SWEEP_BYTES:,} bytes. Is it the right file?")
+            raise InputError(
+                f"a sweep file holds at most {MAX_SWEEP_BYTES:,} bytes.", "Is it the right file?", place=str(path)
+            )
         tables = parse_toml(read_text(path), str(path))
         return cls.from_tables({"name": path.stem} | tables, folder=path.parent, source=str(path))
 
@@ -115,18 +119,19 @@ def parse_toml(text: str, source: str) -> dict[str, Any]:
     try:
         return tomllib.loads("\n".join(text.replace("\r\n", "\n").split("\r")))
     except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{source}: not valid TOML: {error}.{_likely_cause(text, str(error))}") from None
+        raise InputError(f"not valid TOML: {error}.", _likely_cure(text, str(error)), place=source) from None
     except (RecursionError, ValueError):
-        raise InputError(f"{source}: a value is too long or nested too deeply.") from None
+        raise InputError("a value is too long or nested too deeply.", place=source) from None
 
 
-def _likely_cause(text: str, error: str) -> str:
+def _likely_cure(text: str, error: str) -> str:
+    """tomllib says what is wrong only in words, so these are all there is to go by."""
     if "Unescaped" in error or "hex value" in error:
-        return " Write a path that has backslashes in 'single quotes'."
+        return "Write a path that has backslashes in 'single quotes'."
     if {"“", "”", "‘", "’", "\xa0"} & set(text):
-        return " The file has curly quotes or no-break spaces, as a word processor leaves: retype them."
+        return "The file has curly quotes or no-break spaces, as a word processor leaves: retype them."
     if "Invalid value" in error:
-        return ' Text goes in "quotes", and true and false are in lower case.'
+        return 'Text goes in "quotes", and true and false are in lower case.'
     return ""
 
 
@@ -136,7 +141,7 @@ def explain(error: ValidationError, source: str) -> list[Problem]:
     for mistake in error.errors()[:_MOST_MISTAKES_SHOWN]:
         steps = [step for step in mistake["loc"] if not str(step).startswith(_TAG)]
         place = "".join(f"[{step + 1}]" if isinstance(step, int) else f".{step}" for step in steps).lstrip(".")
-        cause = _PLAINER.get(mistake["type"], mistake["msg"])
+        cause = _PLAINER_MESSAGES.get(mistake["type"], mistake["msg"])
         if (place, mistake["type"]) == ("experiments", "list_type"):
             cause = "start each experiment with [[experiments]], in double brackets."
         problems.append(Problem(cause.removeprefix("Value error, "), place=place).within(source))

@@ -1,4 +1,4 @@
-"""Matplotlib, set up to give small SVG files in which text stays text, for the viewer to shape in any script."""
+"""Sets Matplotlib up to give small SVG files in which text stays text, for the viewer to shape in any script."""
 
 import io
 import re
@@ -47,7 +47,7 @@ _settings_are_global = threading.Lock()
 
 @contextmanager
 def house_style() -> Iterator[None]:
-    """Whatever the user's own settings are, and without changing them."""
+    """Draws in lexiprobe's style, whatever the user's own Matplotlib settings are, and without changing them."""
     with _settings_are_global, matplotlib.rc_context(), warnings.catch_warnings():
         matplotlib.rcdefaults()
         matplotlib.rcParams.update(_STYLE)
@@ -95,6 +95,6 @@ def isolated(text: str) -> str:
 
 
 def text_width(text: str) -> float:
-    """In points, and generous, since the viewer chooses the font."""
+    """A generous estimate of the width in points, since the viewer chooses the font."""
     capitals = sum(unicodedata.category(character) == "Lu" or character in "mw" for character in text)
     return FONT_SIZE * (0.58 * cell_len(text) + 0.25 * capitals)

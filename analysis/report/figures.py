@@ -1,4 +1,4 @@
-"""Scatter plots, histograms and heat maps, in colours that suit colour-blind readers."""
+"""Draws scatter plots, histograms and heat maps, in colours that suit colour-blind readers."""
 
 import math
 import textwrap
@@ -16,7 +16,8 @@ from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
 from ..cells import finite, one_line, shortened
-from ..findings import Bins, HeatMap, Histogram, Points, Scatter
+from ..findings import Bars, Bins, HeatMap, Histogram, Points, Scatter
+from .bars import bar_chart
 from .canvas import INK, Canvas, house_style, isolated, label, text_width
 
 Numbers = NDArray[np.float64]
@@ -46,18 +47,22 @@ _DOTS = ((1, 3.0, "#3d97d0"), (2, 3.7, "#2180bd"), (4, 4.4, "#0a69a8"), (8, 5.0,
 
 @dataclass(frozen=True)
 class Drawing:
+    """A figure that has been drawn."""
+
     svg: str
     remark: str = ""
     """What the reader should know of the way it was drawn."""
 
 
-def draw(block: Scatter | Histogram | HeatMap) -> Drawing:
+def draw(block: Scatter | Histogram | Bars | HeatMap) -> Drawing:
     with house_style():
         match block:
             case Scatter():
                 return _scatter(block)
             case Histogram():
                 return _histogram(block)
+            case Bars():
+                return Drawing(bar_chart(block).svg())
             case HeatMap():
                 return _heat_map(block)
 

@@ -1,4 +1,4 @@
-"""A table as HTML. Written in Python, as a template is slow over the many thousand cells of a large sweep."""
+"""Writes a table as HTML. It uses no template, because one is slow over the many thousand cells of a large sweep."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -25,7 +25,7 @@ class Filter:
 
     noun: str
     classes: Mapping[str, str]
-    """For each name."""
+    """The CSS class of the rows of each name."""
 
     @classmethod
     def over(cls, noun: str, names: Sequence[str]) -> "Filter":

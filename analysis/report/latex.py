@@ -1,4 +1,4 @@
-"""A table as LaTeX that needs only booktabs. One that a page cannot hold is split into several."""
+"""Writes a table as LaTeX that needs only booktabs. One that a page cannot hold is split into several."""
 
 import math
 from collections.abc import Iterator, Sequence

@@ -1,4 +1,4 @@
-"""Which warnings and notes belong beside which numbers."""
+"""Decides which warnings and notes belong beside which numbers."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -73,7 +73,7 @@ def _shared(cells: Sequence[Cell], notes: Sequence[Sequence[Footnote]]) -> list[
 
 
 def _gathered(row: Sequence[Cell], notes: Sequence[Sequence[Footnote]]) -> Sequence[Sequence[Footnote]]:
-    """With a caution that holds for the whole row moved to the last of the names that start it."""
+    """Moves a caution that holds for a whole row from its numbers to the last of the names that start it."""
     names = len(list(takewhile(lambda cell: isinstance(cell, str), row)))
     whole_row = [note for note in _shared(row, notes) if not note.own]
     if not (names and whole_row):

@@ -1,4 +1,4 @@
-"""The findings set out once for both the report and the paper: named, footnoted, drawn and cut to size."""
+"""Prepares each table and figure once, for both the report and the paper: names, footnotes, draws and shortens it."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import count, groupby, islice
 
 from ..findings import (
+    Bars,
     Block,
     Cases,
     Caution,
@@ -32,36 +33,40 @@ MAX_CASES = 100
 
 @dataclass(frozen=True)
 class Exhibit:
+    """A table, a figure or a list of cases, ready to be shown."""
+
     block: Block
-    """As much of it as is shown."""
+    """The block, cut down to as much as is shown."""
     name: str
-    """Safe and unique as a file name, an anchor and a LaTeX label."""
+    """A name that is safe and unique as a file name, an anchor and a LaTeX label."""
     remark: str = ""
     """What was left out or merged, and where to find it."""
     data: Table | None = None
-    """All of it, for its CSV file."""
+    """The whole table, for its CSV file."""
     notes: Footnotes | None = None
     svg: str = ""
 
 
 @dataclass(frozen=True)
 class Section:
+    """One experiment's part of the report."""
+
     title: str
     name: str
-    findings: ExperimentResults
+    results: ExperimentResults
     exhibits: Sequence[Exhibit]
     warnings: Sequence[str]
-    """Those of other experiments that bear on its numbers, and then its own."""
+    """The warnings of other experiments that bear on its numbers, and then its own."""
 
     @property
     def opening_warnings(self) -> list[str]:
-        """Without those that its findings already say: what the probes found, and that draws are missing."""
-        raised = {each.text for each in self.findings.cautions if each.kind is not CautionKind.GENERAL}
+        """The warnings that its findings do not already give, as they do those of memorisation and missing draws."""
+        raised = {each.text for each in self.results.cautions if each.kind is not CautionKind.GENERAL}
         return [text for text in self.warnings if text not in raised]
 
     @property
     def unmarked_warnings(self) -> list[str]:
-        """Those that the headline table does not already show."""
+        """The warnings that the headline table does not already show."""
         notes = self.exhibits[0].notes if self.exhibits else None
         marked = {note.text for note in (*notes.general, *notes.numbered)} if notes else set()
         return [text for text in self.warnings if text not in marked]
@@ -117,14 +122,16 @@ def _warned(exhibit: Exhibit, memorised: Sequence[str]) -> Exhibit:
 
 
 def _exhibits(section: str, found: ExperimentResults, cautions: Cautions, taken: set[str]) -> Iterator[Exhibit]:
-    panels = _panel_limit([len(block.panels) for block in found.blocks if isinstance(block, Scatter | Histogram)])
+    panels = _panel_limit(
+        [len(block.panels) for block in found.blocks if isinstance(block, Scatter | Histogram | Bars)]
+    )
     heat_maps = count(1)
     for block in found.blocks:
         name = _file_name(f"{section} {block.title}"[:100], taken)
         match block:
             case Table():
                 yield _table(block, name, cautions)
-            case Scatter() | Histogram():
+            case Scatter() | Histogram() | Bars():
                 yield _plot(block, name, panels)
             case HeatMap() if next(heat_maps) > MAX_HEAT_MAPS_PER_EXPERIMENT:
                 yield _table(_values(block), name, Cautions([]))
@@ -154,7 +161,7 @@ def _panel_limit(wanted: Sequence[int]) -> int:
     return next(fitting, 1)
 
 
-def _plot(block: Scatter | Histogram, name: str, most: int) -> Exhibit:
+def _plot(block: Scatter | Histogram | Bars, name: str, most: int) -> Exhibit:
     if not block.panels:
         return Exhibit(block, name)
     shown = replace(block, panels=dict(islice(block.panels.items(), most)))

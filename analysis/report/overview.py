@@ -1,9 +1,10 @@
-"""The run itself in words and tables: its models, cost and data, and the methods paragraph."""
+"""Describes the run itself in words and tables: its models, cost and data, and the methods paragraph."""
 
 import json
 import re
 from collections.abc import Iterable
 
+from ...common.items import ITEM_TYPES
 from ...common.phrases import listed
 from ..cells import money_text, share_text
 from ..findings import Cell, Money, Table
@@ -19,7 +20,7 @@ _ANSWERED = {
 
 
 def key_figures(summary: RunSummary) -> list[tuple[str, str]]:
-    """Each a figure and what it is of."""
+    """The few numbers under the report's title, each with the words that follow it."""
     models = summary.models.values()
     draws, answered = sum(model.draws for model in models), sum(model.answered for model in models)
     evaluated = sum(model.evaluated for model in models)
@@ -81,10 +82,10 @@ def model_table(summary: RunSummary) -> Table:
 
 def dataset_table(summary: RunSummary) -> Table:
     rows = [
-        [name, data.title, _credit(data), data.language, data.pairs, data.sha256[:12]]
+        [name, data.title, _credit(data), data.language, data.item, data.pairs, data.sha256[:12]]
         for name, data in summary.datasets.items()
     ]
-    columns = ["Dataset", "Title", "Source", "Language", "Pairs", "SHA-256"]
+    columns = ["Dataset", "Title", "Source", "Language", "Type", "Items", "SHA-256"]
     return Table("Datasets", "The whole of each set, of which an experiment may use a sample.", columns, rows)
 
 
@@ -95,9 +96,12 @@ def methods(summary: RunSummary, of_experiments: Iterable[str]) -> list[str]:
     reasked = sum(model.reasked for model in models)
     libraries = listed([f"{name} {version}" for name, version in summary.versions.items()])
     evaluated = listed(_described(label, model) for label, model in summary.models.items() if model.evaluated)
+    rated = [_cited(name, data) for name, data in summary.datasets.items() if data.unscored < data.pairs]
+    unrated = [_cited(name, data) for name, data in summary.datasets.items() if data.unscored == data.pairs]
     sentences = [
         evaluated and f"We evaluated {evaluated}.",
-        summary.datasets and f"Human ratings came from {listed([_cited(*each) for each in summary.datasets.items()])}.",
+        rated and f"Human ratings came from {listed(rated)}.",
+        unrated and f"Items with no human rating came from {listed(unrated)}.",
         draws
         and f"Of {draws:,} draws, each one question asked once, {answered:,} were answered"
         f"{_period(models, ' on {}', ' between {} and {}')}.",
@@ -115,7 +119,7 @@ def _described(label: str, model: ModelSummary) -> str:
         f"provider {model.provider}",
         model.revision and f"revision {model.revision}",
         served and f"served as {listed(model.served_models)}",
-        model.provider != "embeddings" and _ANSWERED.get(model.answer),
+        "answering in JSON" if "response_format" in model.params else _ANSWERED.get(model.answer),
         _parameters(model),
     ]
     return f"{model.model or label} ({'; '.join(detail for detail in details if detail)})"
@@ -130,7 +134,9 @@ def _parameters(model: ModelSummary) -> str:
 def _cited(name: str, data: DatasetSummary) -> str:
     """A set that is known by its authors and year alone goes by its short name."""
     title = name if not data.title or data.title.endswith(f"({data.year})") else data.title
-    details = [title != name and f"here called {name}", _credit(data), f"{data.pairs:,} pairs"]
+    size = f"{data.pairs:,} {next(each.plural for each in ITEM_TYPES if each.name == data.item)}"
+    size += f", of which {data.pairs - data.unscored:,} are rated" if 0 < data.unscored < data.pairs else ""
+    details = [title != name and f"here called {name}", _credit(data), size]
     return f"{title} ({'; '.join(detail for detail in details if detail)})"
 
 

@@ -1,4 +1,4 @@
-"""The report: one HTML file with no script, which loads nothing."""
+"""Makes the report, which is one HTML file that has no script and loads nothing."""
 
 from collections.abc import Sequence
 
@@ -35,14 +35,14 @@ def report_html(summary: RunSummary, sections: Sequence[Section]) -> str:
         key_figures=overview.key_figures(summary),
         cost=overview.cost_table(summary),
         sources=[overview.model_table(summary), overview.dataset_table(summary)],
-        methods=overview.methods(summary, (section.findings.method for section in sections)),
+        methods=overview.methods(summary, (section.results.method for section in sections)),
         table_html=table_html,
         most_replies=MAX_REPLIES,
     )
 
 
 def _raw_text(text: str) -> str:
-    """A prompt or a reply, of which the start and the end say most."""
+    """Shortens a long prompt or reply to its start and its end."""
     if (excess := len(text) - MAX_CHARACTERS) > 0:
         half = MAX_CHARACTERS // 2
         text = f"{text[:half]}\n[… {excess:,} characters left out of this report …]\n{text[-half:]}"

@@ -1,4 +1,4 @@
-"""What a paper needs: each table as LaTeX and CSV, each figure as SVG, the methods and the references."""
+"""Writes what a paper needs: each table as LaTeX and CSV, each figure as SVG, the methods and the references."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -26,7 +26,7 @@ def write_paper(folder: Path, summary: RunSummary, sections: Sequence[Section]) 
         _write_table(folder / "tables" / exhibit.name, exhibit)
     for exhibit in figures:
         _write_figure(folder / "figures" / exhibit.name, exhibit)
-    paragraphs = overview.methods(summary, (section.findings.method for section in sections))
+    paragraphs = overview.methods(summary, (section.results.method for section in sections))
     references = dict.fromkeys(each.bibtex.strip() for each in summary.datasets.values() if each.bibtex)
     _write(folder / "methods.txt", "\n\n".join(map(one_line, paragraphs)) + "\n")
     _write(folder / "methods.tex", self_contained("\n\n".join(map(tex, paragraphs)) + "\n"))

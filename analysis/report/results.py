@@ -23,14 +23,18 @@ _SCHEMA = pl.Schema(
 
 
 def write_results(folder: Path, summary: RunSummary, findings: Mapping[str, ExperimentResults]) -> None:
-    """The findings are keyed by the experiments' names."""
+    """`findings` holds each experiment's results, by its name."""
+    write_metrics_and_findings(folder, findings)
+    sections = outline(summary, findings)
+    (folder / "report.html").write_text(report_html(summary, sections), encoding="utf-8", newline="\n")
+    write_paper(folder / "paper", summary, sections)
+
+
+def write_metrics_and_findings(folder: Path, findings: Mapping[str, ExperimentResults]) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     write_csv(folder / "metrics.csv", [_SCHEMA.names(), *_metric_rows(findings)])
     claims = json.dumps(finding_records(findings), ensure_ascii=False, indent=2) + "\n"
     (folder / "findings.json").write_text(claims, encoding="utf-8", errors="backslashreplace", newline="\n")
-    sections = outline(summary, findings)
-    (folder / "report.html").write_text(report_html(summary, sections), encoding="utf-8", newline="\n")
-    write_paper(folder / "paper", summary, sections)
 
 
 def metrics_frame(findings: Mapping[str, ExperimentResults]) -> pl.DataFrame:

@@ -1,4 +1,4 @@
-"""CSV files whose bytes depend on nothing but the findings, and in which no text is a formula."""
+"""Writes CSV files whose bytes depend on nothing but the findings, and in which no text is a formula."""
 
 import csv
 import re

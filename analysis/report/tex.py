@@ -1,4 +1,4 @@
-"""Any text as LaTeX that prints it."""
+"""Escapes any text, so that LaTeX prints it as it is."""
 
 import re
 import unicodedata

@@ -43,8 +43,8 @@ class Agreement(Survey):
             )
 
     def samples(self) -> Iterable[tuple[Dataset, Sample]]:
-        first = self.datasets[0]
-        return [(first, draw_sample(first, self.asking, self.study, among=_shared_items(self.datasets)))]
+        first, shared = self.datasets[0], _shared_items(self.datasets)
+        return [(first, draw_sample(first, self.asking, self.study.datasets, self.study.seed, among=shared))]
 
     def analyse(self) -> ExperimentResults:
         self.collect()

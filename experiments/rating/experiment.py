@@ -41,7 +41,7 @@ class Rating(Survey):
         super().__init__(settings, study, settings.swap_order)
 
     def samples(self) -> Iterable[tuple[Dataset, Sample]]:
-        return [(dataset, draw_sample(dataset, self.asking, self.study)) for dataset in self.datasets]
+        return [(one, draw_sample(one, self.asking, self.study.datasets, self.study.seed)) for one in self.datasets]
 
     def analyse(self) -> ExperimentResults:
         self.collect()

@@ -1,4 +1,4 @@
-"""Tables for the terminal."""
+"""Prints tables in the terminal."""
 
 from collections.abc import Iterable, Sequence
 

@@ -1,4 +1,4 @@
-"""`manifest.json`: all that is needed to say how a run was made, and to replay it."""
+"""Writes and reads `manifest.json`, which says how a run was made and holds what is needed to replay it."""
 
 import base64
 from bisect import bisect_left
@@ -10,29 +10,31 @@ import msgspec
 import numpy as np
 
 from ...analysis.summary import RunSummary
-from ...common.errors import InputError
+from ...common.errors import InputError, PerInterface
 from ..dispatch.dispatcher import ModelQueue
 from ..dispatch.tally import REPLY_ID_BYTES
 from .planner import Plan
 
 FORMAT = 1
+_NOT_SHARED = {"models": {"__all__": {"api_key_command"}}}
+"""A manifest goes to co-authors and journals, and a command that fetches a key may hold a secret of its own."""
 
 
 def write_manifest(
-    path: Path, plan: Plan, summary: RunSummary, lanes: Mapping[str, ModelQueue], files: Sequence[str], complete: bool
+    path: Path, plan: Plan, summary: RunSummary, queues: Mapping[str, ModelQueue], files: Sequence[str], complete: bool
 ) -> None:
     manifest = {
         "format": FORMAT,
         "name": summary.name,
         "complete": complete,
         "versions": summary.versions,
-        "sweep": plan.sweep.model_dump(mode="json", exclude_none=True),
+        "sweep": plan.sweep.model_dump(mode="json", exclude_none=True, exclude=_NOT_SHARED),
         "datasets": {name: asdict(dataset) for name, dataset in summary.datasets.items()},
         "recorded": {label: rater.recorded.sha256 for label, rater in plan.raters.items() if rater.recorded},
         "prompts": {name: dict(experiment.prompt_hashes) for name, experiment in plan.experiments.items()},
         "models": {label: asdict(model) for label, model in summary.models.items()},
         "files": files,
-        "replies": base64.b64encode(packed_ids(lanes.values())).decode(),
+        "replies": base64.b64encode(packed_ids(queues.values())).decode(),
     }
     path.write_bytes(msgspec.json.format(msgspec.json.encode(manifest)) + b"\n")
 
@@ -42,17 +44,24 @@ class _Dataset(msgspec.Struct):
 
 
 class Manifest(msgspec.Struct):
-    """The parts that are read back."""
+    """The parts of a manifest that are read back, to replay its run or to replace its files."""
 
     format: int
     datasets: dict[str, _Dataset]
     prompts: dict[str, dict[str, str]]
     files: list[str]
     replies: bytes
+    recorded: dict[str, str] = msgspec.field(default_factory=dict)
 
     def check_same_input(self, plan: Plan) -> None:
+        """Raises InputError if a dataset, a prompt or a table of recorded ratings is no longer what it was."""
+        changed = [
+            f"the table of {label!r}"
+            for label, rater in plan.raters.items()
+            if rater.recorded and self.recorded.get(label, rater.recorded.sha256) != rater.recorded.sha256
+        ]
         for name, experiment in plan.experiments.items():
-            changed = [
+            changed += [
                 f"dataset {one.name!r}"
                 for one in experiment.datasets
                 if one.name in self.datasets and self.datasets[one.name].sha256 != one.sha256
@@ -61,29 +70,35 @@ class Manifest(msgspec.Struct):
                 for prompt, sha256 in experiment.prompt_hashes.items()
                 if self.prompts.get(name, {}).get(prompt, sha256) != sha256
             ]
-            if changed:
-                raise InputError(f"{changed[0]} has changed since the manifest's run. Restore it, or drop --manifest.")
+        if changed:
+            cure = PerInterface(
+                command_line="Restore it, or drop --manifest.", python="Restore it, or drop `manifest`."
+            )
+            raise InputError(f"{changed[0]} has changed since the manifest's run.", cure)
 
 
 def read_manifest(path: Path) -> Manifest:
     try:
         manifest = msgspec.json.decode(path.read_bytes(), type=Manifest)
     except OSError as error:
-        raise InputError(f"{path}: cannot be read: {error.strerror}.") from None
+        raise InputError(f"cannot be read: {error.strerror}.", place=str(path)) from None
     except (ValueError, RecursionError) as error:
-        raise InputError(f"{path}: not a lexiprobe manifest: {error}. Name a run's manifest.json.") from None
+        raise InputError(
+            f"not a lexiprobe manifest: {error}.", "Name a run's manifest.json.", place=str(path)
+        ) from None
     if manifest.format > FORMAT:
-        raise InputError(f"{path}: written by a newer lexiprobe. Upgrade to read it.")
+        raise InputError("written by a newer lexiprobe.", "Upgrade to read it.", place=str(path))
     return manifest
 
 
-def packed_ids(lanes: Iterable[ModelQueue]) -> bytes:
-    ids = np.concatenate([np.empty(0, np.uint64), *(lane.used.ids for lane in lanes)])
+def packed_ids(queues: Iterable[ModelQueue]) -> bytes:
+    """The short checksums of all the replies that these models' results rest on, sorted and joined."""
+    ids = np.concatenate([np.empty(0, np.uint64), *(queue.used.ids for queue in queues)])
     return np.unique(ids).astype(">u8").tobytes()
 
 
 class ReplyIds:
-    """The digests of the replies that a run used."""
+    """The set of replies that a run used, in which a reply is looked up by its checksum."""
 
     def __init__(self, packed: bytes) -> None:
         self._ids = np.sort(np.frombuffer(packed, ">u8", len(packed) // REPLY_ID_BYTES).astype(np.uint64)).data

@@ -1,4 +1,4 @@
-"""From a sweep to each model's stream of requests. Every mistake in the input is found here."""
+"""Turns a sweep into the requests that each model is to get. Every mistake in the input is found here."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -13,7 +13,7 @@ from ...common.exchange import Reply, Request
 from ...experiments.base import Experiment, ExperimentSettings, Rater, Study
 from ...experiments.kinds import KINDS
 from ...experiments.prompts.library import Prompts
-from ...gold import Datasets, RecordedFile, read_recorded
+from ...gold import Dataset, Datasets, RecordedFile, read_recorded
 from ..dispatch.options import Demand
 from ..sweep import Sweep
 
@@ -21,9 +21,10 @@ _EMBEDDINGS_AT_ONCE = 256
 
 
 class Plan:
-    """One pass through a sweep."""
+    """A sweep with its files read and its experiments set up. Its requests can be gone through only once."""
 
     def __init__(self, sweep: Sweep, scratch: Path) -> None:
+        """`scratch` is a folder for the experiments' rows. Raises InputError at the first mistake."""
         self.sweep = sweep
         self.models = {label: model for label, model in sweep.models.items() if isinstance(model, Model)}
         _refuse_one_name_on_two_servers(self.models)
@@ -43,20 +44,26 @@ class Plan:
             if label not in self._embedders:
                 self.models.pop(label, None)
 
+    @property
+    def datasets(self) -> list[Dataset]:
+        """Those that any experiment uses."""
+        return list({one.name: one for each in self.experiments.values() for one in each.datasets}.values())
+
     def demands(self) -> dict[str, Demand]:
+        """What to ask of each model."""
         return {
             label: Demand(model, self._requests(label), self.planned_draws(label))
             for label, model in self.models.items()
         }
 
     def planned_draws(self, label: str) -> int:
-        return sum(experiment.planned_draws(rater) for experiment, rater in self._parts_of(label))
+        return sum(experiment.planned_draws(rater) for experiment, rater in self._experiments_with(label))
 
     def _requests(self, label: str) -> Iterator[Request]:
-        for experiment, rater in self._parts_of(label):
+        for experiment, rater in self._experiments_with(label):
             yield from _counted(experiment.requests(rater), self.draw_counts[experiment.study.name])
 
-    def _parts_of(self, label: str) -> list[tuple[Experiment, Rater]]:
+    def _experiments_with(self, label: str) -> list[tuple[Experiment, Rater]]:
         return [(one, rater) for one in self.experiments.values() for rater in one.study.raters if rater.label == label]
 
     def _rater(self, label: str, model: Model | RecordedFile) -> Rater:
@@ -68,11 +75,11 @@ class Plan:
     def _add(self, settings: ExperimentSettings, scratch: Path) -> None:
         name = settings.name or settings.kind
         if name in self.experiments:
-            raise InputError(f"another experiment is called {name!r}. Give each a `name` of its own.")
+            raise InputError(f"another experiment is called {name!r}.", "Give each a `name` of its own.")
         labels = list(dict.fromkeys(settings.models or self.sweep.models))
         for label in labels:
             if label not in self.raters:
-                raise InputError(f"models: there is no [models.{label}]. {suggest(label, self.raters)}")
+                raise InputError(f"there is no [models.{label}].", suggest(label, self.raters), place="models")
         study = Study(
             name=name,
             seed=self.sweep.seed,
@@ -88,17 +95,12 @@ class Plan:
         experiment = self.experiments[name] = KINDS[settings.kind](settings, study)
         for rater in study.raters:
             with errors_within(f"models.{rater.label}"):
-                for task in experiment.tasks(rater) if rater.label in self.models else ():
-                    form_for(self.models[rater.label], task)
+                for answer_format in experiment.tasks(rater) if rater.label in self.models else ():
+                    form_for(self.models[rater.label], answer_format)
 
     def _ranking_experiments(self) -> int:
-        return (
-            sum(
-                KINDS[settings.kind].ranks_models and len(set(settings.models or self.sweep.models)) > 1
-                for settings in self.sweep.experiments
-            )
-            or 1
-        )
+        with_rivals = (each for each in self.sweep.experiments if len(set(each.models or self.sweep.models)) > 1)
+        return max(1, sum(KINDS[settings.kind].ranks_models for settings in with_rivals))
 
     def _embedder(self, name: str) -> str:
         """The name is that of one of the sweep's own models, or else of a sentence-transformers model."""

@@ -21,28 +21,27 @@ _drawing = threading.Lock()
 
 
 def analyse_and_write(
-    plan: Plan, lanes: Mapping[str, ModelQueue], missing: Mapping[str, str], folder: Path
+    plan: Plan, queues: Mapping[str, ModelQueue], missing: Mapping[str, str], folder: Path
 ) -> tuple[dict[str, ExperimentResults], list[Caution]]:
     """Gives each experiment's results, and the warnings about the run as a whole."""
     from ...analysis.report.results import write_results  # Matplotlib would hold up the first request by half a second.
 
     findings = _analyse(plan)
-    summary = summarise(plan, lanes, missing)
+    summary = summarise(plan, queues, missing)
     folder.mkdir()
     with _drawing:
         write_results(folder, summary, findings)
     _write_observations(plan, folder)
-    write_manifest(folder / MANIFEST, plan, summary, lanes, files_in(folder), complete=not missing)
+    write_manifest(folder / MANIFEST, plan, summary, queues, files_in(folder), complete=not missing)
     return findings, list(summary.cautions)
 
 
 def _analyse(plan: Plan) -> dict[str, ExperimentResults]:
-    datasets = [dataset for experiment in plan.experiments.values() for dataset in experiment.datasets]
     analysed = {name: experiment.analyse() for name, experiment in plan.experiments.items()}
     for name, results in analysed.items():
         others = {key: other for key, other in plan.experiments.items() if key != name}
         results.extend(plan.experiments[name].analyse_beside(others))
-        results.cautions += list(memorisation_elsewhere(results.cautions, datasets))
+        results.cautions += list(memorisation_elsewhere(results.cautions, plan.datasets))
         analysed[name] = with_missing_draws(results, plan.draw_counts[name])
     return analysed
 

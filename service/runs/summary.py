@@ -10,7 +10,7 @@ import numpy as np
 from ...analysis.findings import Caution, CautionKind
 from ...analysis.summary import DatasetSummary, ModelSummary, RunSummary
 from ...clients import answer_mode
-from ...gold import RecordedFile
+from ...gold import Dataset, RecordedFile
 from ..dispatch.dispatcher import ModelQueue
 from ..dispatch.limits.prices import FREE, rates_of
 from .planner import Plan
@@ -18,8 +18,8 @@ from .planner import Plan
 _PACKAGES = ("lexiprobe", "numpy", "polars", "scipy")
 
 
-def summarise(plan: Plan, lanes: Mapping[str, ModelQueue], missing: Mapping[str, str]) -> RunSummary:
-    models = {label: _asked(lane, label in plan.raters) for label, lane in lanes.items()}
+def summarise(plan: Plan, queues: Mapping[str, ModelQueue], missing: Mapping[str, str]) -> RunSummary:
+    models = {label: _asked(queue, label in plan.raters) for label, queue in queues.items()}
     for label, model in plan.sweep.models.items():
         if isinstance(model, RecordedFile) and label in plan.raters:
             models[label] = _recorded(model)
@@ -28,13 +28,7 @@ def summarise(plan: Plan, lanes: Mapping[str, ModelQueue], missing: Mapping[str,
         seed=plan.sweep.seed,
         versions={"python": platform.python_version()} | {name: version(name) for name in _PACKAGES},
         models=models,
-        datasets={
-            one.name: DatasetSummary(
-                one.title, one.authors, one.year, one.language, len(one.pairs), one.sha256, one.bibtex
-            )
-            for experiment in plan.experiments.values()
-            for one in experiment.datasets
-        },
+        datasets={dataset.name: _dataset(dataset) for dataset in plan.datasets},
         cautions=[
             *(
                 Caution(f"{label}: {why}", model=label, kind=CautionKind.MISSING_DRAWS)
@@ -45,18 +39,18 @@ def summarise(plan: Plan, lanes: Mapping[str, ModelQueue], missing: Mapping[str,
     )
 
 
-def _asked(lane: ModelQueue, evaluated: bool) -> ModelSummary:
-    model, used = lane.model, lane.used
+def _asked(queue: ModelQueue, evaluated: bool) -> ModelSummary:
+    model, used = queue.model, queue.used
     tokens, rates = used.tokens(), rates_of(model)
     answered = len(np.unique(used.ids))
     return ModelSummary(
         provider=model.provider,
         model=model.model,
-        revision=model.revision,
+        revision=model.full_revision,
         answer=answer_mode(model),
         params=model.params,
         served_models=sorted(used.served_models),
-        draws=answered + lane.tally.missing,
+        draws=answered + queue.tally.missing,
         answered=answered,
         reasked=len(used.reasked),
         input_tokens=tokens[0] if tokens else None,
@@ -72,6 +66,20 @@ def _recorded(file: RecordedFile) -> ModelSummary:
     nothing_asked = dict.fromkeys(("draws", "answered", "reasked", "input_tokens", "output_tokens", "cost_usd"), 0)
     return ModelSummary(
         "recorded", file.path, None, "recorded", {}, [], **nothing_asked, first_reply=None, last_reply=None
+    )
+
+
+def _dataset(dataset: Dataset) -> DatasetSummary:
+    return DatasetSummary(
+        title=dataset.title,
+        authors=dataset.authors,
+        year=dataset.year,
+        language=dataset.language,
+        pairs=dataset.items.height,
+        sha256=dataset.sha256,
+        bibtex=dataset.bibtex,
+        item=dataset.item_type.name,
+        unscored=dataset.items["score"].null_count(),
     )
 
 
