@@ -9,8 +9,10 @@ import os
 import socket
 import subprocess
 import time
+from contextlib import contextmanager
 
 import httpx
+import numpy as np
 import pytest
 
 from lexiprobe.clients import Model
@@ -42,12 +44,18 @@ def setting(name):
 
 @pytest.fixture(scope="module")
 def llama(shared, tmp_path_factory):
-    folder, log = setting("LEXIPROBE_TEST_LLAMA"), tmp_path_factory.mktemp("llama") / "log"
+    with llama_server(shared, tmp_path_factory.mktemp("llama") / "log") as url:
+        yield url
+
+
+@contextmanager
+def llama_server(shared, log, *flags):
+    folder = setting("LEXIPROBE_TEST_LLAMA")
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
     with log.open("w") as output:
-        command = [shared / "tools" / "llama-cpu", "serve", folder, str(port), "--threads", "1"]
+        command = [shared / "tools" / "llama-cpu", "serve", folder, str(port), "--threads", "1", *flags]
         process = subprocess.Popen(command, stdout=output, stderr=output)
     try:
         deadline = time.monotonic() + 120
@@ -108,6 +116,22 @@ def test_every_answer_mode_on_a_named_server(lab, endpoint, answer):
 )
 def test_a_sweep_on_llama_cpp(lab, llama, endpoint, answer):
     assert_rated(rate(lab, llama, model="smol", endpoint=endpoint, answer=answer, draws_per_request=2), answer)
+
+
+def test_json_without_a_schema_on_llama_cpp(llama):
+    params = {"response_format": {"type": "json_object"}, "temperature": 0}
+    answer = reply(Model(provider="openai-compatible", model="smol", base_url=llama, params=params))
+    assert answer.text.lstrip().startswith("{")
+
+
+def test_embeddings_from_llama_cpp_rate_pairs_by_their_cosine(lab, shared):
+    with llama_server(shared, lab.folder / "log", "--embeddings", "--pooling", "mean") as url:
+        ratings = rate(lab, url, model="smol", endpoint="embeddings", answer=None, params={})
+        direct = httpx.post(f"{url}/embeddings", json={"input": ["cup", "mug"]}, trust_env=False).json()
+    cup, mug = (np.array(one["embedding"]) for one in direct["data"])
+    assert ratings["status"].to_list() == ["ok"] * 4
+    cosine = cup @ mug / np.linalg.norm(cup) / np.linalg.norm(mug)
+    assert ratings.filter(word1="cup")["rating"].item() == pytest.approx(cosine, abs=1e-3)
 
 
 def test_llama_cpp_continues_a_started_reply(llama):
