@@ -15,15 +15,16 @@ from ..clients.forms import continues_replies
 from ..clients.registry import provider_named
 from ..common.errors import Problem
 from ..common.exchange import AnswerFormat, AnswerMode, Call, Message, Reply, Usage
+from ..common.items import PAIR
 from ..common.status import DrawStatus
 from ..experiments.parsing.answers import shared_scale
 from ..experiments.parsing.json_text import decoded
 from ..experiments.parsing.reply_text import answer_in, opens_thinking, said
-from ..experiments.prompts.rating_prompt import RATING_TOKENS
+from ..experiments.prompts.rating_prompt import RATING_TOKENS, rating_schema
 
 _MESSAGES = [Message("user", 'How similar in meaning are "cup" and "mug", from 0 to 6? Give one number.')]
 _SCALE = shared_scale((0, 6), 1)
-_FORMAT = AnswerFormat(RATING_TOKENS, _SCALE.schema, on_scale=True)
+_FORMAT = AnswerFormat(RATING_TOKENS, rating_schema(PAIR, _SCALE.ends, _SCALE.step), on_scale=True)
 _REPLY_START = "Rating: "
 _LEAST_SHARE_ON_SCALE = 0.5
 _TURN_THINKING_OFF = (
