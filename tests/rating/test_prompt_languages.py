@@ -1,9 +1,12 @@
 """The built-in prompts in every language."""
 
+import json
 import re
+from hashlib import sha256
 from pathlib import Path
 from typing import get_args
 
+import msgspec
 import pytest
 
 from lexiprobe.common.errors import InputError
@@ -100,3 +103,30 @@ def test_a_users_own_file_wins_over_a_built_in_one(tmp_path, own_file, asked_for
     assert (dialogue.messages({"word": "a"})[0].content, dialogue.model_written) == ("Mine: a", False)
     with pytest.raises(InputError, match=f"Your rating.{own_file}.toml takes the place"):
         prompts.rating("anchored", words_language="de", prompt_language=asked_for)
+
+
+def fingerprint(language):
+    """A hash of all that the built-in prompts of a language put into a cache key, the names of languages included."""
+    parts = [BUILT_IN.language_name(tag, language) for tag in FINGERPRINTS]
+    for summary in BUILT_IN.summaries():
+        if summary.language == language and summary.item_types:
+            for prompt in forms(summary, language):
+                item = tuple(prompt.item_type.columns)
+                question = prompt.list_question([item]) if prompt.takes_lists else prompt.question(item)
+                parts.append(json.dumps([question, msgspec.to_builtins(prompt.schema)]))
+        elif summary.language == language:
+            parts.append(BUILT_IN.translation(summary.name, language).sha256)
+    return sha256("\n".join(parts).encode()).hexdigest()[:6]
+
+
+PINNED = """
+    ar:1242c8 cy:e32f14 da:ef8f57 de:a698c1 en:c650eb es:636e16 et:2dad72 fi:3bf092 fr:0c7463 gu:210d86 he:496980
+    hi:492fc6 hr:5b2b2e it:1726b9 ja:6e1316 mr:f0ea84 nl:c036e8 pa:068189 pl:a8d63e pt:92e790 ro:86cfda ru:7b2f3d
+    sv:53882f sw:1aef9a ta:8eca91 te:a1fd09 th:10ee0c ur:27250d uz:1cee66 vi:2d590b yue:8de2d8 zh:6a1031
+"""
+FINGERPRINTS = dict(pair.split(":") for pair in PINNED.split())
+
+
+def test_no_built_in_prompt_changes_unnoticed():
+    """A changed prompt makes users buy their replies again. Update a hash only when you have added a prompt."""
+    assert {language: fingerprint(language) for language in BUILT_IN.files.languages("rating")} == FINGERPRINTS

@@ -8,9 +8,10 @@ import pytest
 from pydantic import ValidationError
 
 from lexiprobe.common.errors import InputError
+from lexiprobe.experiments.examples import examples_in_data
 from lexiprobe.experiments.prompts.library import Prompts
 from lexiprobe.experiments.prompts.settings import PromptSettings
-from lexiprobe.experiments.samples import examples_in_data, sample
+from lexiprobe.experiments.samples import sample
 from lexiprobe.gold import Datasets
 from support.standin import prompt_of
 
