@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import replace
+from functools import cached_property
 from itertools import chain
 from typing import NamedTuple, TypeVar, get_args
 
@@ -12,9 +13,10 @@ from ..findings import Metric
 from ..stats.bootstrap import Estimate, average
 from ..stats.estimates import as_metric, holm, noted
 from ..stats.pooling import pooled_mean
-from . import differences, people
+from . import people
 from .contests import Contest, Rival, common_labels, hold_contests
 from .correlations import pearson_per_repetition_estimate
+from .differences import Difference, Terms, between_models, between_prompts
 from .matrices import RatingMatrix, Sample, by_sample, prompts_of
 from .measures import MEASURES, Measure
 
@@ -30,35 +32,73 @@ class PromptGroup(NamedTuple):
 
 
 class RatingMetrics:
-    """All the numbers of one rating experiment."""
+    """All the numbers of one rating experiment. Each is worked out when it is first wanted."""
 
     def __init__(self, matrices: Sequence[RatingMatrix], ranking_experiments: int = 1) -> None:
         self.matrices = matrices
         self.scored = [matrix for matrix in matrices if matrix.sample.has_scores]
         """The matrices of the samples that people have rated, wholly or in part."""
-        self.measured = _measure(matrices)
-        self._by_name = {
-            (matrix, row.metric, row.subset): row for (matrix, _), rows in self.measured.items() for row in rows
+        self._groups = by_sample(self.scored)
+        self.compares_prompts = any(len(prompts_of(group)) > 1 for group in self._groups.values())
+        self._terms = Terms(self._groups)
+        self._ranking_experiments = ranking_experiments
+
+    @cached_property
+    def measured(self) -> dict[tuple[RatingMatrix, Measure], list[Metric]]:
+        """What each of the MEASURES gives for each matrix. The tests of one measure are one family for Holm."""
+        measured = {
+            (matrix, measure): list(measure.compute(matrix))
+            for matrix in self.matrices
+            for measure in MEASURES
+            if matrix.sample.has_scores or not measure.needs_people
         }
-        groups = by_sample(self.scored)
-        self.compares_prompts = any(len(prompts_of(group)) > 1 for group in groups.values())
-        self.ceilings = _for_each(groups, people.human_ceiling)
-        self.gold_reliabilities = _for_each(groups, people.gold_reliability)
-        self.differences: dict[Rival, list[differences.Difference]] = {
-            "model": [one for group in groups.values() for one in differences.between_models(group)],
-            "prompt": [one for group in groups.values() for one in differences.between_prompts(group)],
+        for measure in MEASURES:
+            own = [rows for (_, each), rows in measured.items() if each is measure]
+            corrected = iter(holm(list(chain(*own))))
+            for rows in own:
+                rows[:] = [next(corrected) for _ in rows]
+        return measured
+
+    @cached_property
+    def ceilings(self) -> dict[Sample, Metric]:
+        return {sample: row for sample in self._groups if (row := people.human_ceiling(sample))}
+
+    @cached_property
+    def gold_reliabilities(self) -> dict[Sample, Metric]:
+        return {sample: row for sample in self._groups if (row := people.gold_reliability(sample))}
+
+    @cached_property
+    def differences(self) -> dict[Rival, list[Difference]]:
+        return {
+            "model": [one for group in self._groups.values() for one in between_models(group)],
+            "prompt": [one for group in self._groups.values() for one in between_prompts(group)],
         }
-        self._terms = differences.Terms(groups)
-        self.contests = [
-            *hold_contests("model", self.scored, self.differences["model"], self._terms, ranking_experiments),
+
+    @cached_property
+    def contests(self) -> list[Contest]:
+        return [
+            *hold_contests("model", self.scored, self.differences["model"], self._terms, self._ranking_experiments),
             *hold_contests("prompt", self.scored, self.differences["prompt"], self._terms, 1),
         ]
-        self._means = {
-            frozenset(group): self._mean(group) for group in _groups_to_average(self.scored, self.compares_prompts)
-        }
-        self.by_language = self._by_language()
-        """Each model's mean in each language, where there are several languages."""
-        self.prompt_table = _prompt_table([matrix for matrix in self.scored if matrix.prompt])
+
+    @cached_property
+    def by_language(self) -> dict[tuple[str, str], Metric]:
+        """The mean correlation for each language and model, where there are several languages."""
+        if len({sample.language for sample in self._groups}) < 2:
+            return {}
+        groups = _grouped(self.scored, lambda matrix: (matrix.sample.language, matrix.model))
+        return {key: self._mean(group, f"language={key[0]}") for key, group in groups.items()}
+
+    @cached_property
+    def prompt_table(self) -> dict[PromptGroup, Metric]:
+        """Dos Santos and Leal's table: the mean of `pearson_per_repetition` by language, relation and prompt."""
+        groups: dict[PromptGroup, dict[RatingMatrix, Estimate]] = {}
+        for matrix in (matrix for matrix in self.scored if matrix.prompt):
+            found = pearson_per_repetition_estimate(matrix)
+            names = matrix.sample.language, matrix.sample.quality or "other", matrix.prompt
+            for depth in (1, 2, 3):
+                groups.setdefault(PromptGroup(*names[:depth]), {})[matrix] = found
+        return {key: _prompt_row(key, groups[key]) for key in sorted(groups, key=lambda key: key[:2])}
 
     def get(self, matrix: RatingMatrix, metric: str) -> Metric | None:
         return self._by_name.get((matrix, metric, ""))
@@ -103,31 +143,13 @@ class RatingMetrics:
         row = pooled_mean("mean_spearman", terms, limit=1, **common_labels(matrices))
         return replace(row, subset=subset, averages=tuple(matrix.scope for matrix in matrices))
 
-    def _by_language(self) -> dict[tuple[str, str], Metric]:
-        if len({matrix.sample.language for matrix in self.scored}) < 2:
-            return {}
-        groups = _grouped(self.scored, lambda matrix: (matrix.sample.language, matrix.model))
-        return {key: self._mean(group, f"language={key[0]}") for key, group in groups.items()}
+    @cached_property
+    def _by_name(self) -> dict[tuple[RatingMatrix, str, str], Metric]:
+        return {(matrix, row.metric, row.subset): row for (matrix, _), rows in self.measured.items() for row in rows}
 
-
-def _measure(matrices: Sequence[RatingMatrix]) -> dict[tuple[RatingMatrix, Measure], list[Metric]]:
-    """Applies every measure to every matrix. The tests that one measure makes are one family for Holm's correction."""
-    measured = {
-        (matrix, measure): list(measure.compute(matrix))
-        for matrix in matrices
-        for measure in MEASURES
-        if matrix.sample.has_scores or not measure.needs_people
-    }
-    for measure in MEASURES:
-        own = [rows for (_, each), rows in measured.items() if each is measure]
-        corrected = iter(holm(list(chain(*own))))
-        for rows in own:
-            rows[:] = [next(corrected) for _ in rows]
-    return measured
-
-
-def _for_each(samples: Iterable[Sample], compute: Callable[[Sample], Metric | None]) -> dict[Sample, Metric]:
-    return {sample: row for sample in samples if (row := compute(sample))}
+    @cached_property
+    def _means(self) -> dict[frozenset[RatingMatrix], Metric]:
+        return {frozenset(group): self._mean(group) for group in _groups_to_average(self.scored, self.compares_prompts)}
 
 
 def _grouped(matrices: Iterable[RatingMatrix], key: Callable[[RatingMatrix], Key]) -> dict[Key, list[RatingMatrix]]:
@@ -149,19 +171,6 @@ def _groups_to_average(matrices: Sequence[RatingMatrix], compares_prompts: bool)
         groups += _grouped(prompted, lambda one: (one.prompt, one.sample)).values()
         groups += _grouped(prompted, lambda one: (one.prompt, one.model)).values()
     return [group for group in groups if len(group) > 1]
-
-
-def _prompt_table(matrices: Sequence[RatingMatrix]) -> dict[PromptGroup, Metric]:
-    """Dos Santos and Leal's table: the mean of `pearson_per_repetition` by language, then relation, then prompt."""
-    groups: dict[PromptGroup, dict[RatingMatrix, Estimate]] = {}
-    for matrix in matrices:
-        found, whole = (
-            pearson_per_repetition_estimate(matrix),
-            (matrix.sample.language, matrix.sample.quality or "other"),
-        )
-        for key in PromptGroup(whole[0]), PromptGroup(*whole), PromptGroup(*whole, matrix.prompt):
-            groups.setdefault(key, {})[matrix] = found
-    return {key: _prompt_row(key, groups[key]) for key in sorted(groups, key=lambda key: key[:2])}
 
 
 def _prompt_row(key: PromptGroup, estimates: dict[RatingMatrix, Estimate]) -> Metric:
