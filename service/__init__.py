@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from ..clients import Model
     from ..common.errors import InputError, LexiprobeError
-    from .api import Results, run, run_async
+    from .api import run, run_async
     from .own_prompts import ask, ask_async
+    from .results import Results
     from .sweep import Sweep
 
 __all__ = ["InputError", "LexiprobeError", "Model", "Results", "Sweep", "ask", "ask_async", "run", "run_async"]
@@ -17,7 +18,7 @@ _HOMES = {
     "InputError": "..common.errors",
     "LexiprobeError": "..common.errors",
     "Model": "..clients",
-    "Results": ".api",
+    "Results": ".results",
     "Sweep": ".sweep",
     "ask": ".own_prompts",
     "ask_async": ".own_prompts",

@@ -3,14 +3,11 @@
 import asyncio
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypedDict, TypeVar, Unpack
+from typing import TypedDict, TypeVar, Unpack
 
-import polars as pl
-
-from ..analysis.report.results import finding_records, metrics_frame
 from .dispatch.options import DispatchOptions, StopSignal
+from .results import Results, results_of
 from .runs.progress import Progress
 from .runs.runner import AnyPath, cache_of, execute, out_of
 from .sweep import Sweep
@@ -29,29 +26,6 @@ class Spending(TypedDict, total=False):
 class RunOptions(Spending, total=False):
     out: AnyPath
     manifest: AnyPath
-
-
-@dataclass(frozen=True)
-class Results:
-    """What a run found. A frame that no experiment of the sweep fills is empty."""
-
-    folder: Path
-    missing: Mapping[str, str]
-    """For each model that lacks replies, how many and why."""
-    metrics: pl.DataFrame = field(repr=False)
-    ratings: pl.DataFrame = field(repr=False)
-    translations: pl.DataFrame = field(repr=False)
-    probes: pl.DataFrame = field(repr=False)
-    findings: list[dict[str, Any]] = field(default_factory=list, repr=False)
-    """Every claim that the results make, as in `findings.json`."""
-
-    @property
-    def complete(self) -> bool:
-        return not self.missing
-
-    @property
-    def report(self) -> Path:
-        return self.folder / "report.html"
 
 
 def run(sweep: Sweep | AnyPath, **options: Unpack[RunOptions]) -> Results:
@@ -74,11 +48,7 @@ def _run(sweep: Sweep | AnyPath, options: RunOptions, brake: StopSignal) -> Resu
     with Progress(shown=options.get("progress", True)) as progress:
         terms = terms_of(options, cache_of(sweep, options.get("cache")), sweep.name, brake, progress)
         outcome = execute(sweep, terms, out, Path(manifest) if manifest else None)
-    files = [out / f"{name}.parquet" for name in ("ratings", "translations", "probes")]
-    frames = [pl.read_parquet(file, glob=False) if file.exists() else pl.DataFrame() for file in files]
-    return Results(
-        out, outcome.missing, metrics_frame(outcome.findings), *frames, findings=finding_records(outcome.findings)
-    )
+    return results_of(outcome, out)
 
 
 def terms_of(options: Spending, cache: Path, account: str, brake: StopSignal, progress: Progress) -> DispatchOptions:

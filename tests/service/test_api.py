@@ -1,10 +1,12 @@
 """`lexiprobe.service`, as a notebook uses it."""
 
 import asyncio
+import json
 from typing import Literal
 
 import polars as pl
 import pytest
+from bs4 import BeautifulSoup
 from pydantic import BaseModel, Field
 
 from lexiprobe.service import InputError, Model, Sweep, ask, ask_async, run, run_async
@@ -103,3 +105,25 @@ def test_own_prompts_warn_of_missing_replies_and_refuse_mistakes(lab, server):
     with pytest.raises(InputError, match="item 1 has no 'word'"):
         ask(toy(server), "Define {word}", [{"word": "a"}, {"word": None}], cache=lab.cache)
     assert len(server.requests) == 1
+
+
+def test_jupyter_shows_the_findings_and_the_headline_table_as_text(lab, server):
+    hostile = "<script>alert(1)</script>"
+    results = run(lab.rating_sweep(server, models={hostile: {}}))
+    page = BeautifulSoup(results._repr_html_(), "html.parser")
+    assert results.findings == json.loads((results.folder / "findings.json").read_text())
+    assert [item.text for item in page.ul("li")] == [finding["text"] for finding in results.findings]
+    cells = [cell.text for cell in page.table("td")]
+    assert hostile in cells
+    assert any(cell.startswith(f"{lab.metric('spearman')['value']:.3f} [") for cell in cells)
+    assert not page("script")
+    assert "incomplete" not in page.text
+    assert results.figures
+    assert all(figure._repr_svg_().startswith("<svg") for figure in results.figures.values())
+
+
+def test_jupyter_says_first_that_a_run_is_incomplete(lab, server):
+    results = run(lab.rating_sweep(server), offline=True)
+    page = BeautifulSoup(results._repr_html_(), "html.parser")
+    assert page.p.text == "This run is incomplete."
+    assert page.li.text == results.missing["m"]
