@@ -45,6 +45,12 @@ class Column:
     def is_sparse(self) -> bool:
         return self.cells.count() * 2 <= len(self.cells)
 
+    def stands_out(self, row: int) -> bool:
+        """Whether that cell looks like a label: it ends in a colon, or has a capital where most cells have none."""
+        cell = self.cells[row] or ""
+        mostly_lower_case = (self.sample == self.sample.str.to_lowercase()).sum() * 2 > self.sample.count()
+        return cell.endswith((":", "：")) or (mostly_lower_case and cell != cell.lower())
+
     @cached_property
     def sample(self) -> pl.Series:
         """Cells from the whole length of the file, and from the same rows in every column."""

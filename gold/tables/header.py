@@ -89,8 +89,7 @@ class _HeaderSearch:
                 if n > start + _MOST_ROWS_ABOVE_A_HEADER:
                     break
             elif _filled(names) >= 3 and self._has_names_over_numbers(names):
-                if not (header and self._continues_the_header(row)) and (not comment or len(names) == self._width):
-                    header = row
+                header = row if not comment or len(names) == self._width else header
             elif not comment and (self._is_data(row) or _could_be_a_broken_pair(row)):
                 start = n
         return header, head.index(header) + 1 if header and not is_comment(header, self._shape) else start
@@ -101,16 +100,22 @@ class _HeaderSearch:
         So a header counts only where all the rows above it look like titles.
         """
         for n, row in enumerate(self._head):
-            names = self._names(row)
-            if self._heads_a_list(names, self._head[n + 1 : n + 2], first=n == 0):
-                return row, n + 1
+            if self._heads_a_list(n):
+                lower = n + 1 < len(self._head) and self._is_a_better_header(n + 1)
+                return self._head[n + lower], n + lower + 1
             if not is_comment(row, self._shape) and (n > _MOST_ROWS_ABOVE_A_HEADER or not self._could_be_a_title(n)):
                 break
-        titles = (n + 1 for n in range(min(len(self._head), 3)) if self._is_narrow(n) and self._gap_follows(n))
-        return None, next((n for n in titles if all(map(self._is_narrow, range(n)))), 0) * self._shape.always_scored
+        has_a_title = self._shape.always_scored and self._is_narrow(0) and self._gap_follows(0)
+        return None, int(has_a_title)
 
-    def _heads_a_list(self, names: list[str], below: list[Row], *, first: bool) -> bool:
-        if not names or (not first and _filled(names) < min(self._width, 2)):
+    def _is_a_better_header(self, n: int) -> bool:
+        """Whether it names the words and the numbers, so that the row above it only groups the columns."""
+        names = self._names(self._head[n])
+        return any(map(vocabulary.names_the_word, names)) and self._has_names_over_numbers(names)
+
+    def _heads_a_list(self, n: int) -> bool:
+        names, below = self._names(self._head[n]), self._head[n + 1 : n + 2]
+        if not names or (n > 0 and _filled(names) < min(self._width, 2)):
             return False
         if self._has_expected_names(names) or self._names_a_pair(names, below):
             return True

@@ -21,14 +21,18 @@ _NEVER_INSIDE_A_WORD = _SEPARATORS[:4]
 _SAMPLE_LINES = 300
 _TOP_LINES = 2
 _QUOTED_OR_BARE = re.compile(r'"([^"]*)"(?!\S)|(\S+)')
+_FENCE = "```"
 _GAP = re.compile(r"\s{2,}|\t")
 _EXCEL_HINT = re.compile(r'"?sep=.?"?\W*')
 
 
 def split_lines(text: str) -> list[str]:
+    """Blanks Excel's `sep=;` line, and the fences around a table that was copied from a chat."""
     lines = text.split("\n")
     if _EXCEL_HINT.fullmatch(lines[0]):
         lines[0] = ""
+    if lines[0].startswith(_FENCE):
+        lines = ["" if line.startswith(_FENCE) else line for line in lines]
     return lines
 
 

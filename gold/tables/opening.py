@@ -7,7 +7,7 @@ from ...common.items import ItemName
 from ..settings import DatasetFile, RecordedFile
 from . import results, vocabulary
 from .errors import TableError
-from .grid import Grid, open_grid, select_rows
+from .grid import Column, Grid, open_grid, select_rows
 from .item_columns import ItemLayout, find_item_columns
 from .shape import RowShape
 from .summaries import without_summary_rows
@@ -25,9 +25,17 @@ def open_items(
         return results.one_set_of_ratings(grid, file.item, several_datasets=isinstance(file, RecordedFile))
     grid = select_rows(grid, file.where or {})
     layout = find_item_columns(grid, file.item or "pair", named)
-    if len(grid.columns) == 1 and grid.header_line and file.header is None and not named:
-        grid.notes.append(f"{grid.columns[0].header!r} was read as the header. If it is a word, set header = false.")
+    if file.header is None and not (shape.always_scored or named):
+        _note_a_doubtful_header(grid, layout.words(grid)[0])
     return without_summary_rows(grid, layout.words(grid)), layout
+
+
+def _note_a_doubtful_header(grid: Grid, words: Column) -> None:
+    """Without scores, only its spelling tells a header from the first word."""
+    if grid.header_line and len(grid.columns) == 1:
+        grid.notes.append(f"{words.header!r} was read as the header. If it is a word, set header = false.")
+    elif grid.header_line is None and words.stands_out(0):
+        grid.notes.append(f"{words.cells[0]!r} was read as the first word. If it is a header, set header = true.")
 
 
 def guess_item(file: DatasetFile, folder: Path) -> ItemName | None:

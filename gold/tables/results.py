@@ -11,6 +11,7 @@ from .item_columns import ItemLayout
 from .table import TableKind
 
 _LABELS = {"experiment", "model", "dataset", "prompt"}
+_WHOLE_FILE = ("model", "dataset")
 _ROLES = list(dict.fromkeys(role for item_type in ITEM_TYPES for role in item_type.columns))
 # The CSV files put an apostrophe before text that a spreadsheet would compute, and spell out direction controls.
 _ESCAPED_FORMULA = r"^'(\s*[=+\-@＝＋－＠])"
@@ -21,7 +22,7 @@ _ESCAPED_CONTROLS = {
 
 def results_column(grid: Grid) -> str | None:
     """The header of the column of ratings if this is one of those files, and otherwise None."""
-    headers = {column.header for column in grid.columns}
+    headers = {column.header.lower() for column in grid.columns}
     if headers >= _LABELS | {"position", "repetition", "status", "rating"}:
         return "rating"
     return "mean" if headers >= _LABELS | {"mean", "sd", "n"} else None
@@ -62,7 +63,7 @@ def one_set_of_ratings(grid: Grid, item: ItemName | None, *, several_datasets: b
 
 
 def optional_column(grid: Grid, header: str) -> Column | None:
-    return next((column for column in grid.columns if column.header == header), None)
+    return next((column for column in grid.columns if column.header.lower() == header), None)
 
 
 def _fits(item_type: ItemType, item: ItemName | None) -> bool:
@@ -84,11 +85,11 @@ def _refuse_a_mixture(grid: Grid, several_datasets: bool) -> None:
     dataset = grid.column("dataset").cells.alias("dataset")
     headers = ["model", *["dataset"] * (not several_datasets), "prompt", "experiment", "target", "step"]
     mixed = {}
-    for column in filter(None, (optional_column(grid, header) for header in headers)):
-        groups = dataset.n_unique() if column.header not in ("model", "dataset") else 1
-        pairs = column.cells.to_frame() if groups == 1 else pl.DataFrame([dataset, column.cells])
-        if pairs.n_unique() > groups:
-            mixed[column.header] = column.cells
+    for header in headers:
+        if column := optional_column(grid, header):
+            groups = pl.DataFrame([column.cells, dataset]).group_by(pl.lit(0) if header in _WHOLE_FILE else "dataset")
+            if (groups.agg(values=pl.col(column.cells.name).n_unique())["values"] > 1).any():
+                mixed[header] = column.cells
     if mixed:
         example = ", ".join(f'{header} = "{cells[0] or ""}"' for header, cells in mixed.items())
         raise grid.error(

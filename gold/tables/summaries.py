@@ -74,7 +74,7 @@ class _Foot:
         for start in range(self._start, self._end):
             if all(self._is_summary(row, start) for row in range(start, self._end)):
                 return range(start, self._end)
-        if len(self._words) == 1 and self._start < self._end and self._stands_out(last := self._end - 1):
+        if len(self._words) == 1 and self._start < self._end and self._words[0].stands_out(last := self._end - 1):
             word = self._words[0].cells[last]
             self._grid.notes.append(f"{word!r}, on {self._grid.line(last)}, was read as a word and not as a summary.")
         return range(0)
@@ -96,21 +96,15 @@ class _Foot:
             return bool(_label(self._grid, row)) or self._matching_decimals(row, start, _MEAN_AND_SD) >= 0
         # In a list of single words, "mean" and "total" are words. It takes two signs to say that they are not.
         places = self._matching_decimals(row, start, _STATISTICS)
+        stands_out = self._words[0].stands_out(row)
         signs = [
             places >= 0,
             places >= 2,
-            self._stands_out(row),
-            self._stands_out(row) and self._end - start > 1,
+            stands_out,
+            stands_out and self._end - start > 1,
             self._grid.table.gap_before(self._grid.lines[start]),
         ]
         return sum(signs) >= 2 and any(column.cells[row] for column in self._grid.columns if column.kind == "number")
-
-    def _stands_out(self, row: int) -> bool:
-        """Whether it ends in a colon, or has a capital where most of the words have none."""
-        column = self._words[0]
-        word, above = column.cells[row] or "", column.cells.head(self._start).tail(1000)
-        mostly_lower_case = (above == above.str.to_lowercase()).sum() * 2 > len(above)
-        return word.endswith((":", "：")) or (mostly_lower_case and word != word.lower())
 
     def _matching_decimals(self, row: int, start: int, statistics: tuple[Callable[[Any], Any], ...]) -> int:
         """The most decimals of a number in this row that equals a statistic of its column, or -1 if none does."""

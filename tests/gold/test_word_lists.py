@@ -45,6 +45,7 @@ UNRATED = {
     "blank rows": "\n" + lines("{w}\n", "Word") + "\n \n",
     "trailing separators": lines("{w};", "Word;") + ";\n;\n",
     "a title": "Stimuli for May\n\n" + lines("{w}", "Word"),
+    "copied from a chat": "```csv\n" + lines("{w}", "Word") + "```\n",
     "a comment": "# our list\n" + lines("{w}"),
     "row numbers": lines("{n},{w}"),
     "pandas": lines("{n},{w}", ",word") + "9,\n",
@@ -75,6 +76,7 @@ RATED = {
     "named by its dimension": lines("{w},{s},0.5,{n},{f}", "Word,Conc.M,Conc.SD,Unknown,Total"),
     "several dimensions": lines("{w},3,{s},0.5", "Words,Valence.M,Concreteness.M,Concreteness.SD"),
     "a header in two rows": "Words,Length,VAL,,CNC,\n,,M,SD,M,SD\n" + lines("{w},{n},3,1,{s},0.5"),
+    "a row of groups above the header": "Stimulus,Values\n" + lines("{w},{s},0.5", "Word,Rating,SD"),
     "a gloss beside the word": lines("x{n},{w},{s}", "gloss,word,rating"),
     "two files joined": lines("{w},{s}", "Word,Rating").replace("NA,", "Word,Rating\nNA,"),
 }
@@ -116,6 +118,8 @@ def test_what_was_decided_about_a_list_is_said(tmp_path):
     assert "'Item' was read as the header. If it is a word, set header = false" in notes
     assert "even those that hold a comma" in notes
     assert "repeats a word in 1 of its rows" in notes
+    (note,) = load(tmp_path, "Estímulos\ngato\nperro\n", scores="none").notes
+    assert "If it is a header, set header = true" in note
 
 
 @pytest.mark.parametrize(
