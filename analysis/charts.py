@@ -1,0 +1,47 @@
+"""The data of the figures that help to decide what to buy. The report draws them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from .findings import Block
+
+
+@dataclass(frozen=True)
+class Curve:
+    """The points of one line, each with the ends of its interval, or with None where it has no interval."""
+
+    x: Sequence[float]
+    y: Sequence[float]
+    low: Sequence[float | None]
+    high: Sequence[float | None]
+
+
+@dataclass(frozen=True)
+class Curves(Block):
+    """Panels of named lines, over an axis of counts such as 1, 2, 3, 5 and 10."""
+
+    x_label: str
+    y_label: str
+    panels: Mapping[str, Mapping[str, Curve]]
+
+
+@dataclass(frozen=True)
+class PricedPoint:
+    """One thing that could be bought: its price, and how good it is, with the ends of that value's interval."""
+
+    name: str
+    dollars: float
+    value: float
+    low: float | None
+    high: float | None
+    best: bool
+    """Whether no other point is as cheap and as good, and also cheaper or better."""
+
+
+@dataclass(frozen=True)
+class TradeOffs(Block):
+    """Panels of named points that set quality against price, with the best trade-offs marked."""
+
+    x_label: str
+    y_label: str
+    panels: Mapping[str, Sequence[PricedPoint]]
