@@ -18,6 +18,7 @@ from .number_roles import (
 from .numerals import LATIN, NUMBER, value_of, with_plain_numbers
 from .run_on import before_the_next_turn, where_it_may_run_on
 from .scale_mentions import mentions_a_scale, without_the_scale
+from .vocabulary import names_the_rating
 
 _MOST_NUMBERS = 200
 _ONE_NUMBER = r"(-?\d++(?:\.\d++|,\d\d?)?)"
@@ -39,12 +40,20 @@ _OPENS_WITH_A_NUMBER = re.compile(
 # `"rating": NaN` or `Rating: N/A`. Any number in such a reply is something else.
 _EMPTY_RATING = re.compile(
     r"""(?:rating|score|answer|nota)["'*]*+ ?[:=][ *]*+"""
-    r"""(?:["']?(?:nan|null|none|n/a|unknown|undefined|-?inf(?:inity)?)\b(?! of)|""|''|true|false|\?)"""
+    r"""(?:["']?(?:nan|null|none|n/a|unknown|unsure|uncertain|undefined|-?inf(?:inity)?)\b(?! of)"""
+    r"""|""|''|true|false|\?)"""
 )
 _DECLINES = re.compile(
     r"(?:\b(?:cannot|can['’]t|can not|unable to|won['’]t) (?:rate|decide|answer|judge"
     r"|(?:give|provide) a (?:rating|score))"
     r"|não (?:posso|consigo) (?:avaliar|decidir|responder))\b(?![^\n.]{0,20}(?:higher|lower|more|\d))"
+    r"|(?:[.>`\]] ?|\n)(?:(?:it['’]s )?hard to say|i do(?:n['’]t| not) know|no idea|i decline|não sei)[.!]?\s*+\Z"
+)
+# A reply that opens with a tagged or fenced block of prose, and then goes on, may have been thinking in that block.
+_OPENING_BLOCK = re.compile(
+    r"[<\[](?P<tag>[^\W\d]{3,30}+)[^<>\[\]\n]{0,40}+[>\]](?=\W*+[^\W\d]).*?[<\[]/(?P=tag)[>\]](?=\s*+[^\W\d])"
+    r"|```(?:think|thought|reason).*?```",
+    re.DOTALL,
 )
 _SPELLED_OUT = {
     word: float(value)
@@ -55,7 +64,8 @@ _SPELLED_OUT = {
     for value, word in enumerate(words.split())
 }
 _SPELLED_OUT_RATING = re.compile(
-    rf"(?:^|: |\b(?:say|it|them|a|diria) )\**+({'|'.join(_SPELLED_OUT)})\**+(?:[.,!]|$| ;| out of)", re.MULTILINE
+    rf"(?:^|: |\b(?:say|it|them|a|diria) )\**+({'|'.join(_SPELLED_OUT)})\**+(?:[.,!]|$| ;| out of| and a half)",
+    re.MULTILINE,
 )
 
 
@@ -90,11 +100,12 @@ def find_rating(
 def _numbers_by_role(text: str, item: Sequence[str]) -> dict[NumberRole, set[float | None]]:
     understood = is_understood(_prose(text, item))
     may_run_on = where_it_may_run_on(text, item, understood=understood)
+    may_be_thinking_until = _end_of_opening_block(text)
     found: dict[NumberRole, set[float | None]] = {role: set() for role in NumberRole}
     end_of_last_rating = len(text)
     for count, number in enumerate(NUMBER.finditer(text)):
         role = NumberRole.SPOILER if count == _MOST_NUMBERS else _role(number, item, understood)
-        if role is NumberRole.RATING and number.start() >= may_run_on:
+        if role is NumberRole.RATING and not may_be_thinking_until <= number.start() < may_run_on:
             role = NumberRole.DOUBTFUL
         found[role].add(value_of(number[0]))
         if role is NumberRole.SPOILER:
@@ -104,6 +115,12 @@ def _numbers_by_role(text: str, item: Sequence[str]) -> dict[NumberRole, set[flo
     if _DECLINES.search(text, end_of_last_rating):
         found[NumberRole.SPOILER].add(None)
     return found
+
+
+def _end_of_opening_block(text: str) -> int:
+    """Where an opening block ends, unless its tag says that it holds the rating. 0 if there is none."""
+    block = _OPENING_BLOCK.match(text)
+    return block.end() if block and not names_the_rating(block["tag"] or "") else 0
 
 
 def _role(number: re.Match[str], item: Sequence[str], understood: bool) -> NumberRole:

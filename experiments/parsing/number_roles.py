@@ -97,9 +97,13 @@ _WORD_BEFORE = re.compile(rf"(?<![{LATIN}])([{LATIN}]++)[ *_~]*+$")
 _WORD_AFTER = re.compile(rf"[ -](?!is my)([{LATIN}]+)")
 _LABELLED = re.compile(r"[:=][ *_]*$")
 _DENIED = re.compile(r"(?:\b(?:not|never|não é|instead of|than)|n['’]t)(?: be| quite)? (?:(?:a|an|um) (?:\w+ )?)?$")
-_NEGATED = re.compile(r"(?:\bnot|n['’]t) (?:give|say|rate|assign|call)\b[a-z ]*$")
+_NEGATED = re.compile(r"(?:\bnot|n['’]t) (?:give|say|rate|assign|call|go|put|score|choose|pick)\b[a-z ]*$")
 _COUNT_LABEL = re.compile(r"\b(?:number|count|número) (?:of|de) \w+(?: \w+)?(?::| is| é) ?$")
 _SUPPOSED = re.compile(r" would (?:mean|indicate|imply|require)\b")
+_UNREAL_CASE = re.compile(r"\bif (?:they|it|these|both|the words?) (?:were|was|had|meant)\b[^.;\n]*$")
+# "A length of 5" is a measure of something else, unless the sentence has a word for "rating".
+_MEASURE_OF = re.compile(r"\ban? [a-z]+ of [*_]*$")
+_NAMES_A_RATING = re.compile(RATING_LABEL)
 
 # These are for other languages.
 # Nothing but punctuation, or the item's words with a short word such as "and" between them, or the start of a tuple.
@@ -146,7 +150,9 @@ def role_in_understood_prose(before: str, after: str) -> NumberRole:
     """The role of a number in English or Portuguese."""
     if _DENIED.search(before) or _NEGATED.search(before) or _COUNT_LABEL.search(before):
         return NumberRole.INCIDENTAL
-    if _SUPPOSED.match(after):
+    if _SUPPOSED.match(after) or _UNREAL_CASE.search(before):
+        return NumberRole.DOUBTFUL
+    if _MEASURE_OF.search(before) and not _NAMES_A_RATING.search(_END_OF_SENTENCE.split(before)[-1]):
         return NumberRole.DOUBTFUL
     previous, following = _WORD_BEFORE.search(before), _WORD_AFTER.match(after)
     if following and following[1] not in _FOLLOWS_RATING and not following[1].endswith(("ly", "mente")):

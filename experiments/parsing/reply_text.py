@@ -10,7 +10,8 @@ from ...common.exchange import Reply
 from .json_text import decoded
 
 _THINKING = (
-    r"(?:\w{1,12}:)?(?:think|thinking|thoughts?|reason|reasoning|reflection|analysis|scratchpad|inner_monologue)"
+    r"(?:\w{1,12}:)?(?:think|thinking|thoughts?|reason|reasoning|reflection|analysis|scratchpad|inner_monologue"
+    r"|cot|chain_of_thought|thought_process|planning)"
 )
 _FINAL_CHANNEL = r"<\|channel\|> ?(?:final|commentary(?= to=))[^\n]{0,80}?<\|message\|>"
 
@@ -18,6 +19,7 @@ _FINAL_CHANNEL = r"<\|channel\|> ?(?:final|commentary(?= to=))[^\n]{0,80}?<\|mes
 _THINKING_MARKERS = (
     (rf"<\|?{_THINKING}\|?>", rf"<\|?/{_THINKING}\|?>"),
     (r"\[think(?:ing)?\]", r"\[/think(?:ing)?\]"),  # Mistral
+    ("&lt;think&gt;", "&lt;/think&gt;"),  # A gateway that escapes its replies for a web page
     ("◁think▷", "◁/think▷"),  # Kimi
     (r"<\|(?:start|begin_of)_(?:thinking|thought)\|>", r"<\|end(?:_of)?_(?:thinking|thought)\|>"),  # Cohere and others
     (r"<\|inner_prefix\|>", r"<\|inner_suffix\|>"),  # Apertus
@@ -35,7 +37,7 @@ _THINKING_MARKER = re.compile(
     "|".join(f"(?P<open{at}>{start})|(?P<close{at}>{end})" for at, (start, end) in enumerate(_THINKING_MARKERS)),
     re.IGNORECASE,
 )
-_MAY_HOLD_A_MARKER = re.compile(r"[<◁]|\[[/a-zA-Z]|nalysis|final|commentary|Here |hinking")
+_MAY_HOLD_A_MARKER = re.compile(r"[<◁]|\[[/a-zA-Z]|nalysis|final|commentary|Here |hink")
 """A quick test, which spares most replies the searches for each marker."""
 _END_OF_TURN = re.compile(
     r"<\|(?:im_end|im_start|endoftext|end_of_text|eot_id|start_header_id|end|return|call|user|end_of_turn_token)\|>"

@@ -17,7 +17,7 @@ _NEW_TURN = re.compile(
 _LIKE_A_QUESTION = re.compile(
     r"(?:\n|[.!] )[ #*]{0,6}+(?:(?:now,? )?(?:rate|avalie)\b"
     r"|(?:how \w+ (?:are|is|would)|how would you rate|(?:how|what) about|what is the|quão|qual)\b(?=[^\n?]{0,200}+\?)"
-    r"|(?:next|another|new) (?:pair|word|question))[^\n]{0,300}"
+    r"|(?:next|another|new) (?:pair|word|question)|pair ?\d?\**+:)[^\n]{0,300}"
 )
 _LIKE_A_RATED_PAIR = re.compile(
     rf"\n[ (\[]{{0,3}}+(?:{_QUOTED}(?:,| and) ?{_QUOTED}"

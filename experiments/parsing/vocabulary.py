@@ -61,7 +61,7 @@ UP_TO = _any_of("to through a até al à bis tot till til do la đến до إل
 """As in "0 to 10"."""
 
 ANOTHER_QUANTITY = _any_of(r"""
-    confiden\w+ certainty probability confiança confianza confiance konfidenz уверенност\w 置信度 信頼度
+    confiden\w+ certainty probability difficulty confiança confianza confiance konfidenz уверенност\w 置信度 信頼度
 """)
 """The name of a number that a model may give beside the rating."""
 

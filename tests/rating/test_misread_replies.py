@@ -3,14 +3,17 @@
 import csv
 import json
 import math
+import re
 
 import pytest
+from aiohttp import web
 
 from lexiprobe.common.exchange import Reply
 from lexiprobe.common.items import WORD
 from lexiprobe.experiments.parsing.answers import RatingScale
 from lexiprobe.experiments.parsing.lists import read_list
 from lexiprobe.experiments.parsing.reply_text import answer_in
+from support.standin import prompt_of
 
 SCALE = RatingScale((0, 10), 1)
 ITEM = ("chair", "stool")
@@ -21,6 +24,8 @@ THINKING_MARKERS = [
     ("<Thought>\n", "\n</Thought>\n"),
     ("<reasoning>", "</reasoning>"),
     ("<seed:think>", "</seed:think>"),
+    ("<cot>", "</cot>"),
+    ("&lt;think&gt;", "&lt;/think&gt;"),
     ("[THINK]", "[/THINK]"),
     ("◁think▷", "◁/think▷"),
     ("<|START_THINKING|>", "<|END_THINKING|><|START_RESPONSE|>"),
@@ -76,7 +81,25 @@ def test_thinking_is_never_the_answer(start, end):
         ("I cannot decide easily, but I would say 5.", 5),
         ("5. I can't rate them any higher.", 5),
         ("7. No other word is so close.", 7),
+        ("Maybe 5. I don't know.", None),
+        ("1. I don't know the second word.", 1),
+        # Marks of thinking that we have never seen.
+        ("<musing>Maybe 5.</musing> Sorry, no.", None),
+        ("[Ponder]Maybe 5.[/Ponder] Not sure.", None),
+        ("<details><summary>Hm</summary>Maybe 5.</details>Ask me later.", None),
+        ("```thinking\nMaybe 5.\n```\nAsk me later.", None),
+        ("<musing>Both are seats.</musing> I would say 7.", 7),
+        ("<rating>I would say 7</rating> Both are seats.", 7),
+        ("<strong>7</strong> because both are seats.", 7),
+        # Numbers that measure something else, or that are only supposed.
+        ("Both words have a length of 5.", None),
+        ("Both words have a similarity of 5.", 5),
+        ("If they were synonyms I would say 10.", None),
+        ("If I had to choose, I would say 5.", 5),
+        ("I would not go as high as 10.", None),
+        ("Rating: unsure\nDifficulty level is 9", None),
         # Legends, and other talk of the scale.
+        ("10 = identical. Hard to say.", None),
         ("(0 = unrelated, 10 = the same) I cannot decide.", None),
         ("(0 = unrelated, 10 = the same) Hard to say.", None),
         ("(0 = unrelated, 5 = somewhat) Hard to say.", None),
@@ -128,6 +151,9 @@ def test_thinking_is_never_the_answer(start, end):
         ("Seven. And for cat and dog I would say 3.", None),
         ("Very similar.\n\nRate cat and dog from 0 to 10.\n3", None),
         ("Very similar.\ncat - dog: 3", None),
+        ("Quite similar.\n\nPair: cat, dog\nRating: 3", None),
+        ("Quite similar.\n\nPair: chair, stool\nRating: 7", 7),
+        ("seven and a half\n\n3", None),
         ('Very similar.\n"cat", "dog", 3', None),
         ("Very similar.\nUser: cat, dog\nAssistant: 3", None),
         ("Very similar.<|im_end|>\n<|im_start|>user\ncat, dog<|im_end|>\n3", None),
@@ -328,9 +354,64 @@ def test_gpt4s_replies_give_the_ratings_that_trott_recorded(shared, name, top):
 
 @pytest.mark.parametrize(
     "unit",
-    ["<think>", "</think>", "<|channel|>final", "0 = a, ", "\nhow ", "\nслово: «", "оценка ", "…", '{"a":', "\n"],
+    [
+        "<think>",
+        "<abc>a</abc>",
+        "</think>",
+        "<|channel|>final",
+        "0 = a, ",
+        "\nhow ",
+        "\nслово: «",
+        "оценка ",
+        "…",
+        '{"a":',
+        "\n",
+    ],
 )
 def test_huge_replies_of_these_kinds_are_read_to_the_end(unit):
     """Anything worse than linear time would take hours here."""
     text = unit * (100_000 // len(unit)) + " 2 or 3"
     assert (rating(text), listed(text), rating("", thinking=json.dumps(text))) == (None, [None, None], None)
+
+
+def chat_reply(message, finish="stop", **fields):
+    return web.json_response({"choices": [{"finish_reason": finish, "message": message, **fields}]})
+
+
+def test_a_sweep_reads_each_kind_of_reply_rightly_from_the_server_and_again_from_the_cache(lab, server):
+    def calls(*ratings):
+        return {"tool_calls": [{"function": {"arguments": json.dumps({"rating": one})}} for one in ratings]}
+
+    def first_tokens(chances):
+        top = [{"token": token, "logprob": math.log(chance)} for token, chance in chances.items()]
+        return {"content": [top[0] | {"top_logprobs": top}]}
+
+    cases = {
+        "text": [
+            (lambda: "analysisBoth are seats. Maybe 5. No, closer than that.assistantfinal6", 6),
+            (lambda: "[THINK]Maybe 5. No.[/THINK]6", 6),
+            (lambda: "<thinking>Maybe 5.</thinking>I cannot rate these.", None),
+            (lambda: ("<|channel|>analysis<|message|>Maybe 5. Both", "length"), None),
+            (lambda: chat_reply({"content": "", "reasoning_content": "6"}), 6),
+            (lambda: chat_reply({"content": None, "reasoning": "6"}), 6),
+            (lambda: chat_reply({"content": None, "reasoning": "6"}, "length"), None),
+            (lambda: "这2个词的意思很接近。", None),
+            (lambda: "Оценка: ٥٫٥", 5.5),
+            (lambda: "(0 = unrelated, 6 = the same) I cannot decide.", None),
+            (lambda: '{"rating": NaN, "confidence": 5}', None),
+            (lambda: "five\n\nHow similar are cat and dog?\n3", None),
+        ],
+        "tool": [(lambda: chat_reply(calls(3, 6)), None), (lambda: chat_reply(calls(3, 3)), 3)] * 6,
+        "logprobs": [
+            (lambda: chat_reply({"content": "<think>"}, logprobs=first_tokens({"<think>": 1, "3": 3e-9})), None),
+            (lambda: chat_reply({"content": "3"}, logprobs=first_tokens({"3": 0.6, "4": 0.2})), 3.25),
+        ]
+        * 6,
+    }
+    server.answer = lambda body: cases[body["model"]][int(re.search(r"a(\d+)", prompt_of(body))[1])][0]()
+    lab.rating_sweep(server, pairs=12, models={mode: {"model": mode, "answer": mode} for mode in cases})
+    expected = {(mode, f"a{at}"): case[1] for mode in cases for at, case in enumerate(cases[mode])}
+    for _ in range(2):
+        lab.run()
+        assert {row[:2]: row[2] for row in lab.observations()["model", "word1", "rating"].rows()} == expected
+    assert len(server.requests) == 36
