@@ -34,6 +34,8 @@ class _Rater:
     scores: Array
     human: bool
     skips_many: bool = False
+    sources: frozenset[str] = frozenset()
+    """The models that its ratings come from."""
 
 
 class _Link(NamedTuple):
@@ -53,8 +55,10 @@ class _Panel:
         self.raters = [rater for rater in raters if rater.prompt in ("", prompt)]
         self.models = [rater for rater in self.raters if not rater.human]
         self.links = {two: links[two] for two in combinations(self.raters, 2)}
+        # An ensemble agrees with its own members whatever they say, so those links stay out of the means.
+        independent = {(a, b): link for (a, b), link in self.links.items() if a.sources.isdisjoint(b.sources)}
         self.among_models, self.with_people, self.among_people = blocks = [
-            [link for (a, b), link in self.links.items() if a.human + b.human == humans] for humans in range(3)
+            [link for (a, b), link in independent.items() if a.human + b.human == humans] for humans in range(3)
         ]
         self.means = [
             _mean(metric, block, "" if block is self.among_people else prompt)
@@ -88,7 +92,10 @@ class _Panel:
 def agreement_results(matrices: Sequence[RatingMatrix], humans: Mapping[str, Array]) -> ExperimentResults:
     """The matrices share one sample, and `humans` holds each dataset's scores of its items."""
     sample = matrices[0].sample
-    raters = [_Rater(one.model, one.prompt, one.means, human=False, skips_many=skips_many(one)) for one in matrices]
+    raters = [
+        _Rater(one.model, one.prompt, one.means, human=False, skips_many=skips_many(one), sources=one.sources)
+        for one in matrices
+    ]
     raters += [_Rater(name, "", scores, human=True) for name, scores in humans.items()]
     links = {
         (a, b): _link(a, b, sample)

@@ -171,7 +171,8 @@ def _against_people(metrics: RatingMetrics, sample: Sample) -> Iterator[Finding]
     best_of_model: dict[str, tuple[RatingMatrix, Metric]] = {}
     for matrix in metrics.in_rank_order(sample):
         row = metrics.get(matrix, "spearman_single_draw")
-        if row and row.value is not None and is_comparable(matrix) and not skips_many(matrix):
+        is_fair = is_comparable(matrix) and not (skips_many(matrix) or matrix.draws_are_means)
+        if row and row.value is not None and is_fair:
             best_of_model.setdefault(matrix.model, (matrix, row))
     if shown := list(best_of_model.values())[:_MOST_SET_AGAINST_PEOPLE]:
         draws = listed(

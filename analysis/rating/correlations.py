@@ -72,7 +72,9 @@ def _pearson_of_each(weights: Array, ratings: Array, human: Array) -> Array:
 def by_number_of_draws(matrix: RatingMatrix) -> Iterator[Metric]:
     """Spearman's correlation for a single draw, and for the mean of 2, 3, 5, 10 and more draws."""
     if matrix.repetitions == 1:
-        yield _mean_over_repetitions("spearman_single_draw", matrix.spearman, matrix)
+        row = _mean_over_repetitions("spearman_single_draw", matrix.spearman, matrix)
+        is_unfair = matrix.draws_are_means and row.value is not None
+        yield noted(row, "this draw is itself an average, so it is no fair match for one person") if is_unfair else row
         return
     single = _mean_over_repetitions("spearman_single_draw", _spearman_of_draws(matrix, 1), matrix)
     yield single

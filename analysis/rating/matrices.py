@@ -101,6 +101,10 @@ class RatingMatrix:
     list_length: int = 0
     """The most items in one request, or 0 if items are not asked in lists."""
     recorded: bool = False
+    members: tuple[str, ...] = ()
+    """For an ensemble, the models whose mean it is."""
+    dollars_per_1000: float | None = None
+    """What it costs to have 1,000 items rated this way, with all their repetitions. None where that is unknown."""
     grids: dict[bool, Array] = field(default_factory=dict)
     """The ratings in each word order. They are NaN where the status is not ok."""
     mass: Array | None = None
@@ -129,6 +133,16 @@ class RatingMatrix:
     @property
     def in_lists(self) -> bool:
         return self.list_length > 0
+
+    @property
+    def sources(self) -> frozenset[str]:
+        """The models that its ratings come from. Two matrices that share one agree for that reason alone."""
+        return frozenset((self.model, *self.members))
+
+    @property
+    def draws_are_means(self) -> bool:
+        """Whether one draw is already an average: an expected value from logprobs, or the mean of an ensemble."""
+        return self.mass is not None or bool(self.members)
 
     @property
     def valid_draws(self) -> int:

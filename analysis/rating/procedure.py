@@ -22,13 +22,15 @@ def describe_sample(sample: Sample) -> str:
 
 def describe_asking(what: str, matrices: Sequence[RatingMatrix], sampling: str) -> Iterator[str]:
     """`what` names the items, and `sampling` is a sentence on how they were drawn, or is empty."""
-    by_table = [matrix.model for matrix in matrices if matrix.recorded]
-    by_cosine = [matrix.model for matrix in matrices if not matrix.recorded and not matrix.prompt]
-    by_logprobs = [matrix.model for matrix in matrices if matrix.mass is not None]
+    ensembles = {matrix.model: matrix.members for matrix in matrices if matrix.members}
+    single = [matrix for matrix in matrices if not matrix.members]
+    by_table = [matrix.model for matrix in single if matrix.recorded]
+    by_cosine = [matrix.model for matrix in single if not matrix.recorded and not matrix.prompt]
+    by_logprobs = [matrix.model for matrix in single if matrix.mass is not None]
     yield f"{listed(matrix.model for matrix in matrices)} rated {what}."
     if sampling:
         yield sampling
-    if prompted := [matrix for matrix in matrices if matrix.prompt]:
+    if prompted := [matrix for matrix in single if matrix.prompt]:
         yield from _prompting(prompted)
     if by_logprobs:
         yield f"For {listed(by_logprobs)}, the rating is the expected value over the scale's tokens in one draw."
@@ -36,6 +38,8 @@ def describe_asking(what: str, matrices: Sequence[RatingMatrix], sampling: str) 
         yield f"For {listed(by_cosine)}, the rating is the cosine between the two words' embeddings."
     if by_table:
         yield f"The ratings of {listed(by_table)} were recorded elsewhere."
+    for model, members in ensembles.items():
+        yield f"The ensemble {model} is the mean of the mean ratings of {listed(members)}, on the items that all rated."
     if any(True in matrix.orders for matrix in matrices):
         yield "Each pair was also asked with its words swapped, to measure the effect of word order."
     yield (

@@ -30,7 +30,7 @@ def results_without_people(metrics: RatingMetrics) -> ExperimentResults:
     if not matrices:
         return results
     for sample, group in by_sample(matrices).items():
-        between = [_between(a, b) for a, b in rival_models(group)]
+        between = [_between(a, b) for a, b in rival_models(group) if a.sources.isdisjoint(b.sources)]
         results.metrics += between
         results.findings += [_steadiness(metrics, matrix, len(prompts_of(group)) > 1) for matrix in group]
         results.findings += _agreement(sample, between)
@@ -129,7 +129,7 @@ def _disagreements(matrices: Sequence[RatingMatrix]) -> Iterator[Table]:
     """For each prompt, the items whose place in the order of ratings differs most between two of the models."""
     sample = matrices[0].sample
     for prompt in prompts_of(matrices) or [""]:
-        rivals = [one for one in matrices if one.prompt in ("", prompt) and one.valid_draws]
+        rivals = [one for one in matrices if one.prompt in ("", prompt) and one.valid_draws and not one.members]
         if len(rivals) < 2:
             continue
         places = np.stack([_percentiles(one.means) for one in rivals])
