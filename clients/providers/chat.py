@@ -83,6 +83,7 @@ class TokenDetails(Struct, gc=False):
 class _Usage(Struct, gc=False):
     prompt_tokens: Count = None
     completion_tokens: Count = None
+    total_tokens: Count = None
     prompt_tokens_details: TokenDetails | None = None
     completion_tokens_details: TokenDetails | None = None
     service_tier: Any = None
@@ -259,4 +260,14 @@ def _first_tokens(logprobs: _Logprobs | None) -> Logprobs | None:
 
 def _usage(counts: _Usage, tier: Any) -> Usage:
     details = counts.prompt_tokens_details, counts.completion_tokens_details
-    return usage_from_details(counts.prompt_tokens, counts.completion_tokens, *details, tier or counts.service_tier)
+    return usage_from_details(counts.prompt_tokens, _billed_output(counts), *details, tier or counts.service_tier)
+
+
+def _billed_output(counts: _Usage) -> int | None:
+    """Gateways to Gemini charge for thinking, but may count it only in the total or as reasoning tokens."""
+    if (output := counts.completion_tokens) is None:
+        return None
+    if counts.total_tokens and counts.prompt_tokens:
+        output = max(output, counts.total_tokens - counts.prompt_tokens)
+    thinking = (counts.completion_tokens_details or _NO_DETAILS).reasoning_tokens or 0
+    return output + thinking if thinking > output else output

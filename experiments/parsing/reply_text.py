@@ -55,7 +55,7 @@ _NOTHING_BUT_AN_ANSWER = re.compile(
 )
 
 
-class Answer(NamedTuple):
+class AnswerText(NamedTuple):
     """The part of a reply that is to be parsed."""
 
     text: str
@@ -71,17 +71,17 @@ def said(reply: Reply) -> str:
     return "\n".join(reply.calls) if reply.calls else reply.text or reply.thinking or ""
 
 
-def answer_in(reply: Reply) -> Answer:
+def answer_in(reply: Reply) -> AnswerText:
     """The function call's arguments, or else the text that the model meant as its answer."""
     cut_off = reply.finish == "length"
     if reply.arguments is not None:
-        return Answer(reply.arguments, cut_off)
+        return AnswerText(reply.arguments, cut_off)
     if reply.thinking and not reply.text:
-        return Answer(_answer_filed_as_thinking(reply.thinking), cut_off)
+        return AnswerText(_answer_filed_as_thinking(reply.thinking), cut_off)
     if not _MAY_HOLD_A_MARKER.search(reply.text):
-        return Answer(reply.text, cut_off)
+        return AnswerText(reply.text, cut_off)
     text, *later_turns = _END_OF_TURN.split(_without_thinking(reply.text), maxsplit=1)
-    return Answer(_AROUND_THE_ANSWER.sub("\n", text), cut_off and not later_turns)
+    return AnswerText(_AROUND_THE_ANSWER.sub("\n", text), cut_off and not later_turns)
 
 
 def opens_thinking(token: str) -> bool:

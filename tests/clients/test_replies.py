@@ -174,6 +174,17 @@ def test_a_count_above_the_token_limit_is_believed_since_some_servers_bill_think
     assert reply(model_at(vendors, "openai-compatible")).usage == Usage(900, 30_000)
 
 
+@pytest.mark.parametrize(
+    ("output", "total", "thinking", "billed"),
+    [(5, 86, 60, 65), (5, 86, None, 65), (5, None, 60, 65), (65, 86, 60, 65), (5, 0, None, 5)],
+)
+def test_thinking_is_charged_once_whether_or_not_the_output_count_holds_it(vendors, output, total, thinking, billed):
+    usage = {"prompt_tokens": 21, "completion_tokens": output, "total_tokens": total}
+    usage["completion_tokens_details"] = {"reasoning_tokens": thinking}
+    respond(vendors, choice("stop", content="4") | {"usage": usage})
+    assert reply(model_at(vendors, "openai-compatible")).usage == Usage(21, billed, reasoning=thinking)
+
+
 def events(*pieces, end="data: [DONE]\n\n"):
     return "".join(f"data: {json.dumps({'model': 'toy-1', 'choices': [piece]})}\r\n\r\n" for piece in pieces) + end
 
