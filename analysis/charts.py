@@ -1,9 +1,30 @@
-"""The data of the figures that help to decide what to buy. The report draws them."""
+"""The data of the figures that compare models, by quality and by price. The report draws them."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from .findings import Block
+from .findings import Block, Metric, Scope
+
+
+@dataclass(frozen=True)
+class Score:
+    """One row of a chart of scores: a number with its interval, under a name."""
+
+    name: str
+    metric: Metric
+    scope: Scope
+    standing: str = ""
+    """What the findings say of it, such as "ahead" or "behind"."""
+    leads: bool = False
+    """Whether the findings put it ahead, or in a tie for the top place."""
+
+
+@dataclass(frozen=True)
+class Scores(Block):
+    """Lists of numbers, each under its own title, drawn as dots with their intervals on one axis."""
+
+    x_label: str
+    panels: Mapping[str, Sequence[Score]]
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,14 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import InitVar, dataclass, field
 from enum import Enum, StrEnum, auto
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+Numbers: TypeAlias = "Sequence[float] | NDArray[np.float64]"
+"""Many numbers, in which NaN stands for one that is missing."""
 
 
 class NoteKind(Enum):
@@ -33,6 +40,9 @@ class Scope(NamedTuple):
     model: str = ""
     dataset: str = ""
     prompt: str = ""
+
+
+NO_SCOPE = Scope()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -189,6 +199,10 @@ class Block:
     """Whether it is detail that the reader opens on demand."""
     group: str = field(default="", kw_only=True)
     """Folded blocks that follow each other and have the same group are folded together, under this heading."""
+    scope: Scope = field(default=NO_SCOPE, kw_only=True)
+    """The model or dataset that all of it is about, if there is one. The report's menus go by this."""
+    pooled: tuple[Literal["model", "dataset"], ...] = field(default=(), kw_only=True)
+    """What its numbers are averaged over. The report hides it when the reader chooses a single one of those."""
 
 
 @dataclass(frozen=True)
@@ -197,14 +211,24 @@ class Table(Block):
 
     columns: Sequence[str]
     rows: Sequence[Sequence[Cell]]
+    meanings: Mapping[str, str] = field(default_factory=dict, kw_only=True)
+    """One plain sentence for a column, by its heading. A column of metrics otherwise gets that of `meanings.py`."""
+    charted: str = field(default="", kw_only=True)
+    """In a headline table, the heading of the column that opens the report as a picture. Default: the first metric."""
 
 
 @dataclass(frozen=True)
 class Points:
     """The points of one panel of a scatter plot."""
 
-    x: Sequence[float]
-    y: Sequence[float]
+    x: Numbers
+    y: Numbers
+    labels: Sequence[str] = ()
+    """The item behind each point, which the report names when the reader points at it."""
+    scope: Scope = NO_SCOPE
+    x_label: str = field(default="", kw_only=True)
+    y_label: str = field(default="", kw_only=True)
+    """These two replace the figure's own labels, for panels whose scales differ."""
 
 
 @dataclass(frozen=True)
@@ -223,6 +247,9 @@ class Bins:
     edges: Sequence[float]
     counts: Mapping[str, Sequence[float]]
     """For each series, one count fewer than there are edges."""
+    scope: Scope = NO_SCOPE
+    x_label: str = field(default="", kw_only=True)
+    """It replaces the figure's own label, for panels whose scales differ."""
 
 
 @dataclass(frozen=True)
@@ -240,6 +267,7 @@ class BarRows:
     names: Sequence[str]
     values: Mapping[str, Sequence[float]]
     """For each series, one value for each row."""
+    scope: Scope = NO_SCOPE
 
 
 @dataclass(frozen=True)
@@ -260,6 +288,8 @@ class HeatMap(Block):
     limits: tuple[float, float]
     starred: Sequence[tuple[int, int]] = ()
     """The row and column of each cell to mark. The caption says why."""
+    row_scopes: Sequence[Scope] = field(default=(), kw_only=True)
+    """What each row is about, where its name is more than a model's or a dataset's."""
 
 
 @dataclass(frozen=True)
@@ -269,6 +299,9 @@ class Case:
     summary: str
     prompt: str
     replies: Sequence[str]
+    scope: Scope = field(default=NO_SCOPE, kw_only=True)
+    total_replies: int = field(default=0, kw_only=True)
+    """How many replies there are in all, where `replies` holds only the first few."""
 
 
 @dataclass(frozen=True)
@@ -276,6 +309,28 @@ class Cases(Block):
     """A list of single observations, each of which opens to its prompt and replies."""
 
     cases: Sequence[Case]
+
+
+@dataclass(frozen=True)
+class SentPrompt:
+    """One prompt, exactly as it was sent for one item."""
+
+    name: str
+    example_of: str
+    """What it was asking about, such as "cup – mug on mc30"."""
+    text: str
+
+
+@dataclass(frozen=True)
+class ItemRatings:
+    """How the items of one dataset were rated, for the report's word search."""
+
+    dataset: str
+    labels: Sequence[str]
+    ratings: Mapping[Scope, Numbers]
+    """A value for each item, by model and prompt. The human scores stand under NO_SCOPE."""
+    scales: Mapping[Scope, str]
+    """The scale of each of those in a few words, such as "1 to 5"."""
 
 
 @dataclass
@@ -291,6 +346,10 @@ class ExperimentResults:
     cautions: list[Caution] = field(default_factory=list)
     method: str = ""
     """What was done, in sentences fit for a paper's methods section. It makes no claim about what was found."""
+    picture: Block | None = None
+    """The figure that opens the report. Without one, the report draws a column of the headline table."""
+    prompts: list[SentPrompt] = field(default_factory=list)
+    items: list[ItemRatings] = field(default_factory=list)
 
     def extend(self, more: "ExperimentResults") -> None:
         """Adds further metrics, findings, blocks and cautions after its own."""
@@ -298,3 +357,4 @@ class ExperimentResults:
         self.findings += more.findings
         self.blocks += more.blocks
         self.cautions += more.cautions
+        self.prompts += more.prompts
