@@ -8,7 +8,6 @@ from .dimensions import dimension_name
 from .languages import language_name, language_tag
 from .overlap import Overlap, find_overlap
 from .settings import DatasetFile, Encoding, Language, RecordedFile
-from .source import SourceTable
 from .tables.errors import TableError
 from .tables.opening import guess_item
 from .tables.reader import ParsedFile, read_dataset_file
@@ -28,7 +27,6 @@ __all__ = [
     "ParsedFile",
     "RecordedFile",
     "RecordedRatings",
-    "SourceTable",
     "TableError",
     "dimension_name",
     "downloads_folder",

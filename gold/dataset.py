@@ -7,7 +7,7 @@ import polars as pl
 
 from ..common.items import PAIR, Item, ItemType
 from ..common.settings import Relation
-from .source import SourceTable
+from ..common.source_table import SourceTable
 
 Scores = Literal["all", "some", "none"]
 """Which of a dataset's items people have rated."""
@@ -70,7 +70,7 @@ class Dataset:
     warnings: tuple[str, ...] = ()
     """What a reader of the results must know, because it changes what the numbers mean."""
     source: SourceTable | None = None
-    """Where each item stands in the user's own table. None for a catalog set."""
+    """Where each item stands in the user's own table. None for a catalog set, and for lexiprobe's own results."""
 
     @property
     def pairs(self) -> pl.DataFrame:

@@ -142,7 +142,7 @@ class Datasets:
             bibtex=entry.bibtex if entry and file.title == entry.title else None,
             parallel=Parallel(file.parallel_to, file.parallel_by) if file.parallel_to else None,
             notes=parsed.notes,
-            source=parsed.source,
+            source=None if parsed.is_own_results else parsed.source,
         )
 
     def _from_catalog(self, entry: CatalogEntry) -> Dataset:

@@ -31,6 +31,7 @@ MAY_IMPORT = {
     "analysis/contamination": {"analysis/stats"},
     "analysis/round_trip": {"analysis/stats"},
     "analysis/report": set(),
+    "analysis/scores": {"analysis/rating", "analysis/report"},
     "analysis/replacement": {"analysis/stats", "analysis/rating"},
     "analysis/comparison": {"analysis/stats"},
     "experiments": {"gold", "analysis"},

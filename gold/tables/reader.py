@@ -7,13 +7,14 @@ import polars as pl
 
 from ...common.items import ItemType
 from ...common.phrases import with_and
+from ...common.source_table import SourceTable
 from ..dataset import item_schema
 from ..settings import ColumnName, DatasetFile
-from ..source import SourceTable
 from . import vocabulary
 from .grid import Column, Grid
 from .item_columns import ItemLayout, check_distinct, check_widths
 from .opening import open_items
+from .own_rows import with_numbers
 from .results import optional_column, results_column
 from .score_columns import ScoreColumns, find_score_columns
 from .scores import check_all_scored, read_scores
@@ -29,6 +30,10 @@ class ParsedFile:
     items: pl.DataFrame
     sha256: str
     source: SourceTable
+    rater_columns: tuple[int, ...]
+    """The position of each rater's column, counted from 1. `source.columns` has the others."""
+    is_own_results: bool
+    """Whether the file is one of lexiprobe's own tables of ratings or scores."""
     fixed_raters: bool
     has_ids: bool
     layout: str
@@ -63,6 +68,7 @@ def read_dataset_file(file: DatasetFile, folder: Path) -> ParsedFile:
     if repeats := items.height - items.select(item_type.columns).n_unique():
         grid.notes.append(f"The dataset repeats a {item_type.noun} in {repeats:,} of its rows. Every row is kept.")
     table, schema = grid.table, item_schema(item_type)
+    roles = layout.columns(grid) | {"score": scores.score, "sd": scores.sd}
     return ParsedFile(
         item_type=item_type,
         items=items.select(schema.names()).cast(schema),
@@ -72,9 +78,12 @@ def read_dataset_file(file: DatasetFile, folder: Path) -> ParsedFile:
             sheet=table.sheet,
             header_row=grid.header_line,
             item_rows=items["line"],
-            content=table.content,
-            own_rows=table.own_rows,
+            columns={role: column.position for role, column in roles.items() if column},
+            width=table.own_width,
+            own_rows=with_numbers(grid, item_columns, file.decimal),
         ),
+        rater_columns=tuple(column.position for column in scores.raters),
+        is_own_results=bool(results_column(grid)),
         fixed_raters=fixed_raters,
         has_ids=has_ids,
         layout=_describe(grid, layout, scores),

@@ -56,6 +56,7 @@ def _check_scale(grid: Grid, column: Column, numbers: pl.Series, scale: Scale | 
             f"The column runs from {numbers.min():g} to {numbers.max():g}.",
             "Correct the score, or `scale`.",
             row=row,
+            keys=("scale",),
         )
 
 

@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 from functools import partial
 from hashlib import sha256
@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from ..source import OwnRows
+from ...common.source_table import OwnRows
 from . import workbook
 from .errors import TableError
 from .lines import find_separator, split_lines, split_plain, split_rows
@@ -54,6 +54,8 @@ class RawTable:
     lines: pl.Series
     """Each row's line or row number in the file."""
     own_rows: OwnRows
+    own_width: int
+    """The most cells that any of `own_rows` has."""
     separator: str | None = None
     sheet: str | None = None
 
@@ -155,7 +157,8 @@ def frame_table(source: pl.LazyFrame, path: Path, content: bytes = b"") -> RawTa
         elif not column.dtype.is_nested() and column.dtype not in (pl.Object, pl.Duration):
             columns.append(column)
     cells = [pl.Series(str(n), [column.name]).append(column.cast(pl.String)) for n, column in enumerate(columns, 1)]
-    return _table(pl.DataFrame(cells or {"1": [""]}).with_row_index("line"), path, TableKind.FRAME, content, own_rows)
+    table = _table(pl.DataFrame(cells or {"1": [""]}).with_row_index("line"), path, TableKind.FRAME, content, own_rows)
+    return replace(table, own_width=len(source.collect_schema()))
 
 
 def _table(
@@ -178,6 +181,7 @@ def _table(
         cells=cells.drop("line"),
         lines=cells["line"].cast(pl.Int64),
         own_rows=own_rows,
+        own_width=cells.width - 1,
         separator=separator,
         sheet=sheet,
     )

@@ -9,7 +9,11 @@ import polars as pl
 
 from ...analysis.completeness import with_missing_draws
 from ...analysis.findings import Caution, ExperimentResults
+from ...analysis.scores.item_scores import ItemScores
+from ...analysis.scores.tables import write_score_tables
+from ...analysis.scores.workbooks import write_workbooks
 from ...experiments.overlap import memorisation_elsewhere
+from ...experiments.rating.survey import Survey
 from ..dispatch.dispatcher import ModelQueue
 from .folder import MANIFEST, files_in
 from .manifest import write_manifest
@@ -27,8 +31,9 @@ def analyse_and_write(
     from ...analysis.report.results import write_results  # Matplotlib would hold up the first request by half a second.
 
     findings = _analyse(plan)
-    summary = summarise(plan, queues, missing)
     folder.mkdir()
+    _write_scores(plan, findings, folder)
+    summary = summarise(plan, queues, missing)
     with _drawing:
         write_results(folder, summary, findings)
     _write_observations(plan, folder)
@@ -44,6 +49,14 @@ def _analyse(plan: Plan) -> dict[str, ExperimentResults]:
         results.cautions += list(memorisation_elsewhere(results.cautions, plan.datasets))
         analysed[name] = with_missing_draws(results, plan.draw_counts[name])
     return analysed
+
+
+def _write_scores(plan: Plan, findings: Mapping[str, ExperimentResults], folder: Path) -> None:
+    surveys = {name: one for name, one in plan.experiments.items() if isinstance(one, Survey)}
+    if scores := [ItemScores(name, matrix) for name, survey in surveys.items() for matrix in survey.matrices]:
+        write_score_tables(folder, scores)
+        sources = {dataset.name: dataset.source for dataset in plan.datasets if dataset.source}
+        findings[scores[0].experiment].cautions += write_workbooks(folder, scores, sources)
 
 
 def _write_observations(plan: Plan, folder: Path) -> None:

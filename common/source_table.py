@@ -1,6 +1,6 @@
 """The user's own table behind a dataset, kept so that it can be given back with new columns."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -24,8 +24,10 @@ class SourceTable:
     """None where the table has no header. Of a header that takes two rows, the lower."""
     item_rows: pl.Series = field(repr=False)
     """The row of each item, in the dataset's order. An item that has a row for each rater is given its first."""
-    content: bytes = field(repr=False)
-    """The file as it was when it was read, since it may be changed during a long run. Empty for a frame."""
+    columns: Mapping[str, int]
+    """The position, counted from 1, of each of the item's columns and, where there is one, of "score" and "sd"."""
+    width: int
+    """The most cells that any row has."""
     own_rows: OwnRows = field(repr=False)
-    """Gives every row's number and its untouched cells from the first column on, titles and blank rows included.
-    A workbook's numbers, dates and truth values keep their types, and a formula gives its saved value."""
+    """Gives every row's number and its cells from the first column on, titles and blank rows included, as they were
+    when the file was read. Numbers, dates and truth values keep their types, and a formula gives its saved value."""

@@ -1,0 +1,47 @@
+"""Writes `scores.csv` and `scores.parquet`, which have a row for each experiment, model, dataset, prompt and item."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import polars as pl
+
+from ..report.spreadsheet import text_field
+from .item_scores import ItemScores
+
+_ROWS_AT_ONCE = 65_536
+_NUMBERS = {"mean": pl.Float64, "sd": pl.Float64, "n": pl.Int64, "human": pl.Float64, "calibrated": pl.Float64}
+
+
+def write_score_tables(folder: Path, scores: Sequence[ItemScores]) -> None:
+    item_columns = [column for one in scores for column in one.matrix.sample.item_type.columns]
+    schema = pl.Schema(dict.fromkeys([*scores[0].labels, *item_columns], pl.String) | _NUMBERS)
+    escapes = _escapes(scores)
+    with TemporaryDirectory(dir=folder) as scratch, (folder / "scores.csv").open("wb") as file:
+        parts: list[Path] = []
+        for rows in _rows(scores, schema):
+            rows.with_columns(pl.col(pl.String).replace(escapes)).write_csv(file, include_header=not parts)
+            parts.append(Path(scratch, f"{len(parts)}.parquet"))
+            rows.write_parquet(parts[-1], compression="lz4")
+        pl.scan_parquet(parts, glob=False).sink_parquet(folder / "scores.parquet", row_group_size=_ROWS_AT_ONCE)
+
+
+def _rows(scores: Sequence[ItemScores], schema: pl.Schema) -> Iterator[pl.DataFrame]:
+    for one in scores:
+        sample = one.matrix.sample
+        labels = {name: pl.lit(label, pl.String) for name, label in one.labels.items()}
+        for rows in sample.items.select(sample.item_type.columns).hstack(one.numbers()).iter_slices(_ROWS_AT_ONCE):
+            yield pl.concat([pl.DataFrame(schema=schema), rows.with_columns(**labels)], how="diagonal_relaxed")
+
+
+def _escapes(scores: Sequence[ItemScores]) -> dict[str, str | None]:
+    """Each name and word that a CSV file must spell otherwise, such as `=1+1`, which a spreadsheet would compute."""
+
+    def texts() -> Iterator[str]:
+        for one in scores:
+            yield from one.labels.values()
+        for sample in {one.matrix.sample for one in scores}:
+            for column in sample.item_type.columns:
+                yield from sample.items[column]
+
+    return {"": None} | {text: field for text in texts() if (field := text_field(text)) != text}
