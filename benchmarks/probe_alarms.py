@@ -38,6 +38,8 @@ from lexiprobe.gold import Dataset, Datasets
 
 NOISES = (0.03, 0.05, 0.1, 0.2)
 STEPS = (1, 0.5, 0.1)
+HONEST = [*product(NOISES, STEPS), (0.03, 0.25), (0.03, 0.05), (0.03, 0.01)]
+"""Each honest rater's noise, as a share of the scale, and the step to which it rounds."""
 RECITED = 0.3
 
 Scores = NDArray[np.float64]
@@ -63,10 +65,7 @@ class Simulation:
         ]
         distinct = list(dict.fromkeys(asked))
         published = np.array([self.real.scores[key] for key in distinct])
-        answers = {
-            f"{noise} in {step}": self._estimates(published, noise, step, chance)
-            for noise, step in product(NOISES, STEPS)
-        }
+        answers = {f"{noise} in {step}": self._estimates(published, noise, step, chance) for noise, step in HONEST}
         for step in STEPS:
             remembered = chance.random(len(published)) < RECITED
             answers[f"recites some in {step}"] = np.where(remembered, published, answers[f"0.1 in {step}"])
@@ -160,7 +159,7 @@ def main() -> None:
     print("|---" * 9 + "|")
     for name in arguments.datasets or [name for name, entry in datasets.catalog.items() if entry.fetchable]:
         accused = rates_of_evidence(name, datasets, arguments.seeds)
-        honest = [accused[f"{noise} in {step}"] for noise, step in product(NOISES, STEPS)]
+        honest = [accused[f"{noise} in {step}"] for noise, step in HONEST]
         shares = [np.mean(honest), max(honest), accused.get("people")]
         shares += [*(accused[f"recites some in {step}"] for step in STEPS), accused["recites all"]]
         cells = ["" if share is None else f"{share:.1%}" for share in shares]

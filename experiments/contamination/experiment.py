@@ -16,9 +16,9 @@ from ...common.exchange import Message, Reply, Request
 from ...common.items import Item
 from ...common.status import DrawStatus
 from ..base import Experiment, ExperimentSettings, Rater, Study
-from ..parsing.answers import said
 from ..parsing.lists import read_list
 from ..parsing.pair_lists import read_pairs
+from ..parsing.reply_text import said
 from ..prompts.library import Prompts
 from ..spool import Spool
 from .questions import ProbedDataset, ProbeQuestion

@@ -1,4 +1,4 @@
-"""Word pairs that a model lists from memory, in any answer mode."""
+"""Reads the word pairs that a model lists from memory, in any answer mode."""
 
 import re
 from collections.abc import Iterator
@@ -9,12 +9,16 @@ from ...common.exchange import Reply
 from ...common.status import DrawStatus
 from ...common.thresholds import PAIRS_WANTED
 from ..prompts.schemas import schema_of
-from .answers import decoded, failure, said, unreadable
-from .lists import Pair
+from .answers import failure, unreadable
+from .json_text import decoded
+from .reply_text import answer_in
+
+Pair = tuple[str, str]
 
 MAX_LINE = 2000
 """Characters. The rest of a longer line is not read."""
 MAX_WORDS_IN_TERM = 6
+"""A term is one side of a pair. A longer one is taken for prose."""
 
 _NUMBER = r"\d+(?:[.,]\d+)?"
 _QUOTES = "\"'“”„‘’«»「」"
@@ -35,6 +39,7 @@ _SEPARATORS = [
 ]
 
 
+# The names, fields and docstrings of these two are part of cache keys.
 class _Entry(BaseModel):
     word1: str
     word2: str
@@ -50,15 +55,14 @@ PAIRS_SCHEMA = schema_of(_Listing, "list_pairs")
 
 
 def read_pairs(reply: Reply | None) -> tuple[DrawStatus, list[Pair]]:
-    """A list that ran on until it was cut off is an answer all the same, once it holds five whole pairs."""
+    """How the reply ended, and its pairs. A list that was cut off still counts if it holds five whole pairs."""
     if (failed := failure(reply)) or reply is None:
         return failed.status if failed else DrawStatus.NOT_ANSWERED, []
-    text = said(reply)
+    text, cut_off = answer_in(reply)
     try:
         entries = _Listing.model_validate(decoded(text)).pairs
     except ValidationError:
-        cut_off = reply.finish == "length"
-        pairs = listed_pairs(text[: max(*map(text.rfind, "\n})]"), -1) + 1] if cut_off else text)
+        pairs = listed_pairs(_without_unfinished_entry(text) if cut_off else text)
         return (DrawStatus.OK, pairs) if len(pairs) >= (PAIRS_WANTED if cut_off else 1) else (unreadable(reply), [])
     return DrawStatus.OK, [(entry.word1.strip(), entry.word2.strip()) for entry in entries]
 
@@ -81,6 +85,10 @@ def listed_pairs(text: str) -> list[Pair]:
     return marked or bare
 
 
+def _without_unfinished_entry(text: str) -> str:
+    return text[: max(map(text.rfind, "\n})]")) + 1]
+
+
 def _lines(text: str) -> Iterator[str]:
     # Pretty-printed JSON spreads each pair over four lines.
     text = re.sub(r"""(["']),\s+(["'])""", r"\1, \2", re.sub(r"\[\s+", "[", re.sub(r"""(["'])\s+\]""", r"\1]", text)))
@@ -89,7 +97,7 @@ def _lines(text: str) -> Iterator[str]:
 
 
 def _quoted(item: str) -> list[Pair]:
-    """The form that the prompts ask for, in which a term may hold anything."""
+    """Reads the form that the prompts ask for. Between quotes, a term may hold commas and dashes."""
     found = _QUOTED.match(item)
     return _unless_heading(found and _pair(list(found.groups())))
 
@@ -115,7 +123,7 @@ def _in_item(item: str) -> list[Pair]:
 
 
 def _in_bare_line(line: str) -> list[Pair]:
-    """A line with no list marker may be a sentence with a comma in it."""
+    """Stricter than for a list item, since a line with no marker may be a sentence with a comma in it."""
     if line.endswith((":", "!", "?", ".", "：", "。")):
         return []
     if len(parts := re.split(r"[,;]\s", line)) > 2 and all(re.fullmatch(r"\w+\s?[-–—/]\s?\w+", part) for part in parts):

@@ -262,6 +262,7 @@ def test_a_small_untitled_set_is_probed_in_portuguese_with_a_chosen_control(lab,
         ({"controls": {"mien": "mine"}}, "Did you mean 'mine'?"),
         ({"controls": {"mine": "mine"}}, "fewer than 10 pairs that are not also in mine"),
         ({"scores": dict(list(SCORES.items())[:9])}, "has 9 distinct pairs"),
+        ({"scores": dict.fromkeys(SCORES, ""), "mine": {"scores": "none"}}, "has 0 distinct pairs with a human score"),
     ],
 )
 def test_a_mistake_costs_no_request(lab, server, mistake, message):
