@@ -1,4 +1,4 @@
-"""All that one model did with one target of a round trip, as frames."""
+"""What one model did on the way to one target language and back, as frames."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -7,36 +7,53 @@ from typing import Literal, Self
 import numpy as np
 import polars as pl
 
+from ...common.status import DrawStatus
 from ..stats.bootstrap import Array
 
 RatingStep = Literal["source", "target", "translated", "back-translated"]
 
+IS_OK = pl.col("status") == DrawStatus.OK.value
+
 
 @dataclass(frozen=True, eq=False)
 class RoundTripData:
+    """One model's ratings, translations and embeddings for one target.
+
+    A gold translation is the one that the target dataset gives. A target with no dataset has none.
+    """
+
     model: str
     source: str
     target: str
-    language: str
-    """The target's, by name."""
+    """The dataset's name, or the language's tag where there is no dataset."""
+    source_language: str
+    """Its name in English."""
+    target_language: str
     pairs: pl.DataFrame
-    """`id`, `word1`, `word2`, `score` and `kept`; with a gold target, also `target_word1` and so on."""
-    human_scales: Sequence[tuple[float, float]]
-    """The source's, and the gold target's."""
+    """`id`, `word1`, `word2`, `score` and `kept`. With gold translations, also `target_word1` and so on."""
+    human_scales: Sequence[tuple[float, float] | None]
+    """The scale of the source dataset, and that of any target dataset."""
     scales: Mapping[str, tuple[float, float] | None]
-    """For each rating prompt."""
+    """The scale of each rating prompt, by its name. A rater that reads no prompt has one, named ""."""
     ratings: pl.DataFrame
     """`prompt`, `step`, `id`, `status` and `rating`. Within a step, in the order of pairs and then of repetitions."""
     translation_prompt: str = ""
     translations: pl.DataFrame | None = None
     """A row for each planned draw: `step`, the source `word`, what was `asked`, `status`, `problem` and `reply`."""
     words: pl.DataFrame | None = None
-    """A row for each pair, repetition and `position`: `word`, `translation`, `back`, and with a gold target `gold` and
-    `gold_back`; each again as it is compared, in `…_key`; `copy_key`, the word's key if it were left as it is; and
-    whether the translation is `accepted` as one of the word's gold ones."""
+    """A row for each pair, repetition and `position` in the pair.
+
+    It holds the source `word`, its `translation` and what came `back`; and where there are gold translations, the
+    `gold` one and what that came back as, `gold_back`. Each of these five has a `…_key` column, with the spelling in
+    which it is compared. `copy_key` is the key that the translation would have if the word were left as it is, and
+    `accepted` says whether the translation is a gold one for that word in any pair.
+    """
     cosines: pl.DataFrame | None = None
-    """A row for each pair and repetition: the joined source pair `with_gold`, `with_model` and `with_back`, and the
-    two words of a pair with each other, `within_source`, `within_gold` and `within_model`."""
+    """A row for each pair and repetition.
+
+    `with_gold`, `with_model` and `with_back` compare the source pair with a translated one. `within_source`,
+    `within_gold` and `within_model` compare the two words of one pair.
+    """
 
     @property
     def has_gold(self) -> bool:
@@ -44,15 +61,16 @@ class RoundTripData:
 
     @property
     def human_scores(self) -> dict[RatingStep, Array]:
-        """For each side of step 1."""
+        """People's scores for the source pairs, and for any gold ones."""
         columns: dict[RatingStep, str] = {"source": "score", "target": "target_score"}
         return {side: self.pairs[name].to_numpy() for side, name in columns.items() if name in self.pairs.columns}
 
     def title(self, prompt: str = "") -> str:
-        return ", ".join([self.model, self.target, *[prompt] * (bool(prompt) and len(self.scales) > 1)])
+        """The model and the target, and the prompt if there is more than one."""
+        return ", ".join([self.model, self.target, *([prompt] if prompt and len(self.scales) > 1 else [])])
 
     def kept(self) -> Self:
-        """Without the pairs that the coders turned down."""
+        """The same without the pairs whose gold translations the coders turned down."""
         pairs = self.pairs.filter("kept")
         if len(pairs) == len(self.pairs):
             return self
@@ -69,21 +87,38 @@ class RoundTripData:
         return replace(self, pairs=pairs, ratings=ratings, translations=translations, words=words, cosines=cosines)
 
     def without_replies(self) -> Self:
-        """But for those of translations that failed."""
-        failed = pl.when(pl.col("status") != "ok").then("reply")
+        """The same without the text of the replies, to save memory. Those that gave no translation are kept."""
+        failed = pl.when(~IS_OK).then("reply")
         translations = None if self.translations is None else self.translations.with_columns(failed)
         ratings = self.ratings.select("prompt", "step", "id", "status", "rating")
         return replace(self, ratings=ratings, translations=translations)
 
     def by_pair(self, values: pl.Series) -> Array:
-        """A row for each pair and a column for each repetition, with NaN for null."""
+        """The values with a row for each pair and a column for each repetition, and NaN for null."""
         return values.cast(pl.Float64).to_numpy().reshape(len(self.pairs), -1)
 
     def rated(self, prompt: str, step: RatingStep) -> Array:
         return self.by_pair(self.ratings.filter(prompt=prompt, step=step)["rating"])
 
+    def mean_ratings(self, prompt: str, step: RatingStep) -> Array:
+        return pair_means(self.rated(prompt, step))
+
+    def word_matches(self) -> dict[str, pl.Expr]:
+        """The two shares by which translators are compared, each as a test of a row of `words`.
+
+        A copy always comes back, so it is no success, unless the gold translation is the same word.
+        """
+        translated = pl.col("translation_key") != pl.col("copy_key")
+        if self.has_gold:
+            translated |= pl.col("accepted")
+        returned = pl.when(pl.col("back_key").is_not_null()).then(
+            translated & (pl.col("back_key") == pl.col("word_key"))
+        )
+        as_gold = {"forward_match": pl.col("translation_key") == pl.col("gold_key")} if self.has_gold else {}
+        return {"round_trip_match": returned} | as_gold
+
 
 def pair_means(values: Array) -> Array:
-    """Over the repetitions that have a value. Rounded, so that equal means tie in whatever order they were summed."""
+    """Each row's mean over the values that it has. Rounded, so that equal means tie however they were summed."""
     present = (~np.isnan(values)).sum(axis=1)
     return np.round(np.nansum(values, axis=1) / np.where(present, present, np.nan), 12)

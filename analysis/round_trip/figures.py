@@ -6,19 +6,23 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 import polars as pl
 
-from ..findings import Bins, HeatMap, Histogram, Points, Scatter
+from ...common.items import PAIR
+from ..findings import BarRows, Bars, Bins, HeatMap, Histogram, Points, Scatter
 from ..stats.bootstrap import Array, pearson
 from ..stats.estimates import MIN_CORRELATED, complete
 from .data import RatingStep, RoundTripData, pair_means
-from .metrics import Shift, embedding_drifts, shifts, shifts_of
+from .metrics import embedding_drifts
+from .shifts import Shift, largest_disagreements, on_shared_pairs, shifts_of
 
 _MOST_POINTS = 21
+"""A scale with more whole points than this is shown in tenths of its length."""
 _MOST_SERIES = 4
+"""With more raters than this in one language, each gets a panel of its own."""
 
 
-def rating_histograms(trips: Sequence[RoundTripData]) -> Iterator[Histogram]:
-    """On the first prompt's scale, onto which every other is stretched."""
-    low, high = next(filter(None, (scale for trip in trips for scale in trip.scales.values())), (0.0, 1.0))
+def rating_histograms(all_data: Sequence[RoundTripData]) -> Iterator[Histogram]:
+    """Ye and Bloem's Figures 1 and 2. Every scale is stretched to that of the first prompt."""
+    low, high = next(filter(None, (scale for data in all_data for scale in data.scales.values())), (0.0, 1.0))
     points = int(high - low) + 1 if (high - low) % 1 == 0 and 2 < high - low < _MOST_POINTS else 11
     edges = low + (np.arange(points + 1) - 0.5) * (high - low) / (points - 1)
     panels: dict[str, dict[str, list[float]]] = defaultdict(dict)
@@ -28,29 +32,28 @@ def rating_histograms(trips: Sequence[RoundTripData]) -> Iterator[Histogram]:
             stretched = np.interp(present, scale or (present.min(), present.max()), (low, high))
             panels[panel].setdefault(series, np.histogram(stretched, edges)[0].tolist())
 
-    for trip in trips:
+    for data in all_data:
         for panel, scores, scale in zip(
-            (trip.source, trip.target), trip.human_scores.values(), trip.human_scales, strict=False
+            (data.source, data.target), data.human_scores.values(), data.human_scales, strict=False
         ):
             count(panel, "people", scores, scale)
-        steps: dict[RatingStep, str] = {"source": trip.source}
-        steps |= {"target": trip.target} if trip.has_gold else {"translated": f"{trip.target}, own translations"}
-        for prompt, scale in trip.scales.items():
+        steps: dict[RatingStep, str] = {"source": data.source}
+        steps |= {"target": data.target} if data.has_gold else {"translated": f"{data.target}, own translations"}
+        for prompt, scale in data.scales.items():
             for step, panel in steps.items():
-                series = f"{trip.model}, {prompt}" if len(trip.scales) > 1 else trip.model
-                count(panel, series, trip.rated(prompt, step).ravel(), scale)
+                series = f"{data.model}, {prompt}" if len(data.scales) > 1 else data.model
+                count(panel, series, data.rated(prompt, step).ravel(), scale)
     caption = (
         "Single ratings by the models, beside people's mean scores. Any other scale is stretched to this one, and a "
         "rater with no scale is stretched from its lowest value to its highest."
     )
     if any(len(counts) > _MOST_SERIES for counts in panels.values()):
-        panels = _apart(panels)
+        panels = _panel_for_each_model(panels)
     bins = {panel: Bins(edges.tolist(), counts) for panel, counts in panels.items()}
     yield Histogram("Ratings by language", caption, f"Rating, {low:g} to {high:g}", bins)
 
 
-def _apart(panels: dict[str, dict[str, list[float]]]) -> dict[str, dict[str, list[float]]]:
-    """A panel for each model and language."""
+def _panel_for_each_model(panels: dict[str, dict[str, list[float]]]) -> dict[str, dict[str, list[float]]]:
     return {
         f"{name}, {panel}": {
             role: counts[who] for role, who in (("people", "people"), ("model", name)) if who in counts
@@ -61,77 +64,105 @@ def _apart(panels: dict[str, dict[str, list[float]]]) -> dict[str, dict[str, lis
     }
 
 
-def shift_scatter(trips: Sequence[RoundTripData]) -> Iterator[Scatter]:
+def shift_scatter(all_data: Sequence[RoundTripData]) -> Iterator[Scatter]:
     panels = {}
-    for trip in trips:
-        for prompt in trip.scales if trip.has_gold else ():
-            model, human = shifts_of(trip, prompt)
-            panels[trip.title(prompt)] = Points(*(values.tolist() for values in complete(human.z, model.z)))
+    for data in all_data:
+        for prompt in data.scales if data.has_gold else ():
+            model, human = shifts_of(data, prompt)
+            panels[data.title(prompt)] = Points(*(values.tolist() for values in complete(human.z, model.z)))
     if panels:
         caption = "Each point is a pair. Δ is its z-score in the target language minus that in the source language."
         yield Scatter("Model Δ against human Δ", caption, "Human Δ", "Model Δ", panels)
 
 
-def embedding_histogram(trips: Sequence[RoundTripData]) -> Iterator[Histogram]:
-    embedded = [trip for trip in trips if trip.cosines is not None]
-    yield from _spread(
+def disagreement_bars(all_data: Sequence[RoundTripData]) -> Iterator[Bars]:
+    """Ye and Bloem's Figures 3 and 4."""
+    panels = {}
+    for data in all_data:
+        for prompt in data.scales if data.has_gold else ():
+            model, human = shifts_of(data, prompt)
+            if places := largest_disagreements(model, human):
+                names = [PAIR.label(pair) for pair in data.pairs[places].select("word1", "word2").rows()]
+                shifts = {"people": human.z[places].tolist(), "model": model.z[places].tolist()}
+                panels[data.title(prompt)] = BarRows(names, shifts)
+    if panels:
+        caption = (
+            "The pairs whose shift between the languages a model judged least like people, from the largest gap down. "
+            "Δ is a pair's z-score in the target language minus that in the source language."
+        )
+        yield Bars("Largest disagreements", caption, "Δ", panels)
+
+
+def embedding_histograms(all_data: Sequence[RoundTripData]) -> Iterator[Histogram]:
+    embedded = [data for data in all_data if data.cosines is not None]
+    yield from _histogram(
         "Embedding drift",
         "For each pair, the source's cosine with the model's translation minus that with the gold one. Above zero, "
         "the model's lies nearer the source, as a copy does too.",
-        [(trip, embedding_drifts(trip)) for trip in embedded if trip.has_gold],
+        [(data, embedding_drifts(data)) for data in embedded if data.has_gold],
     )
-    yield from _spread(
+    yield from _histogram(
         "Cosine with the pair that came back",
         "With no gold translation there is no embedding drift. This is the cosine of each source pair with its "
         "back-translation: 1 where it came back unchanged.",
-        [(trip, _cosines_back(trip)) for trip in embedded if not trip.has_gold],
+        [(data, _cosines_back(data)) for data in embedded if not data.has_gold],
     )
 
 
-def _cosines_back(trip: RoundTripData) -> Array:
-    assert trip.cosines is not None
-    return pair_means(trip.by_pair(trip.cosines["with_back"]))
+def _cosines_back(data: RoundTripData) -> Array:
+    assert data.cosines is not None
+    return pair_means(data.by_pair(data.cosines["with_back"]))
 
 
-def _spread(title: str, caption: str, series: Sequence[tuple[RoundTripData, Array]]) -> Iterator[Histogram]:
+def _histogram(title: str, caption: str, series: Sequence[tuple[RoundTripData, Array]]) -> Iterator[Histogram]:
     (every,) = complete(np.concatenate([values for _, values in series] or [[]]))
     if len(every):
         edges = (np.arange(np.floor(every.min() * 20) - 1, np.ceil(every.max() * 20) + 1) + 0.5) / 20
         panels: dict[str, dict[str, list[float]]] = defaultdict(dict)
-        for trip, values in series:
-            panels[trip.target][trip.model] = np.histogram(complete(values)[0], edges)[0].tolist()
+        for data, values in series:
+            panels[data.target][data.model] = np.histogram(complete(values)[0], edges)[0].tolist()
         yield Histogram(title, caption, title, {name: Bins(edges.tolist(), counts) for name, counts in panels.items()})
 
 
-def language_maps(trips: Sequence[RoundTripData]) -> Iterator[HeatMap]:
+def language_maps(all_data: Sequence[RoundTripData]) -> Iterator[HeatMap]:
     series: dict[tuple[str, str], list[RoundTripData]] = defaultdict(list)
-    for trip in trips:
-        for prompt in trip.scales:
-            series[trip.model, prompt].append(trip)
+    for data in all_data:
+        for prompt in data.scales:
+            series[data.model, prompt].append(data)
     for number, ((model, prompt), own) in enumerate(series.items()):
         who = ", ".join(filter(None, (model, prompt)))
-        if len(with_gold := [trip for trip in own if trip.has_gold]) > 1:
+        if len(with_gold := [data for data in own if data.has_gold]) > 1:
             caption = "For each two languages, Pearson's r between the model's Δ and the human Δ, from the gold pairs."
-            yield _map(f"Δ Pearson by language: {who}", caption, _scores(with_gold, prompt, "target"), _delta, number)
+            yield _heat_map(
+                "Δ Pearson by language",
+                who,
+                caption,
+                _scores(with_gold, prompt, "target"),
+                _correlation_of_shifts,
+                number,
+            )
         if len(own) > 1 and own[0].words is not None:
             caption = "Pearson's r between the model's ratings of the source pairs and of its own translations of them."
             scores = _scores(own, prompt, "translated")
-            yield _map(f"Ratings of its own translations by language: {who}", caption, scores, _alike, number)
+            yield _heat_map(
+                "Ratings of its own translations by language", who, caption, scores, _correlation_of_ratings, number
+            )
 
 
-def _scores(trips: Sequence[RoundTripData], prompt: str, step: RatingStep) -> dict[str, pl.DataFrame]:
+def _scores(all_data: Sequence[RoundTripData], prompt: str, step: RatingStep) -> dict[str, pl.DataFrame]:
     """For each language, each pair's mean rating and human score."""
 
-    def scores(trip: RoundTripData, step: RatingStep) -> pl.DataFrame:
+    def scores(data: RoundTripData, step: RatingStep) -> pl.DataFrame:
         human = "target_score" if step == "target" else "score"
-        return trip.pairs.select("id", model=pair_means(trip.rated(prompt, step)), human=human)
+        return data.pairs.select("id", model=data.mean_ratings(prompt, step), human=human)
 
-    source = pl.concat(scores(trip, "source") for trip in trips).unique("id", keep="first", maintain_order=True)
-    return {trips[0].source: source} | {trip.target: scores(trip, step) for trip in trips}
+    source = pl.concat(scores(data, "source") for data in all_data).unique("id", keep="first", maintain_order=True)
+    return {all_data[0].source: source} | {data.target: scores(data, step) for data in all_data}
 
 
-def _map(
-    title: str,
+def _heat_map(
+    group: str,
+    who: str,
     caption: str,
     scores: dict[str, pl.DataFrame],
     measure: Callable[[Shift, Shift], float | None],
@@ -142,14 +173,14 @@ def _map(
         return measure(*(Shift(both[who].to_numpy(), both[f"{who}_right"].to_numpy()) for who in ("model", "human")))
 
     values = [[None if one is other else between(one, other) for other in scores.values()] for one in scores.values()]
-    return HeatMap(title, caption, list(scores), list(scores), values, (-1, 1), folded=number > 1)
+    return HeatMap(f"{group}: {who}", caption, [*scores], [*scores], values, (-1, 1), folded=number > 1, group=group)
 
 
-def _delta(model: Shift, human: Shift) -> float | None:
-    return _pearson(*(shift.z for shift in shifts(model, human)))
+def _correlation_of_shifts(model: Shift, human: Shift) -> float | None:
+    return _pearson(*(shift.z for shift in on_shared_pairs(model, human)))
 
 
-def _alike(model: Shift, _: Shift) -> float | None:
+def _correlation_of_ratings(model: Shift, _: Shift) -> float | None:
     return _pearson(*model)
 
 

@@ -1,4 +1,4 @@
-"""The steps of a round trip. Each goes out as soon as the replies that it needs are in, and no draw is asked twice."""
+"""Links the steps of a round trip. Each is asked as soon as the replies that it needs are in, and only once."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -11,15 +11,16 @@ import polars as pl
 
 from ...common.exchange import Request
 from ..parsing.answers import ParsedRating
+from ..parsing.pair_lists import Pair
 from ..parsing.spelling import Spelling
-from ..rating.judges import Judge, PromptedJudge
+from ..rating.judges import Judge
 from ..spool import Spool
 from .translator import Direction, Translation
 from .vectors import Vectors
 
 T = TypeVar("T")
-Pair = tuple[str, str]
-Next = Callable[[], Iterable[Request]]
+NextStep = Callable[[], Iterable[Request]]
+"""Gives the requests that can be made once some translations are in."""
 
 RATED = pl.Schema(
     {"log": pl.String, "word1": pl.String, "word2": pl.String, "draw": pl.Int32}
@@ -31,14 +32,14 @@ TRANSLATED = pl.Schema(
 )
 
 
-class _Asked:
-    """For each question, a bit for each draw."""
+class _AskedDraws:
+    """Remembers which draws of each question have been asked, as the bits of a number."""
 
     def __init__(self) -> None:
         self._bits: dict[object, int] = {}
 
     def new(self, question: object, draws: Sequence[int]) -> list[range]:
-        """Those of the rising draws that were not asked before, in runs that can be folded into one call."""
+        """Marks the draws, given in rising order, as asked. Returns the new ones, in runs that fit one request."""
         bits = self._bits.get(question, 0)
         fresh = [draw for draw in draws if not bits >> draw & 1]
         self._bits[question] = bits | sum(1 << draw for draw in fresh)
@@ -47,22 +48,21 @@ class _Asked:
 
 
 class RatingLog:
-    """One judge's ratings in one language and stream."""
+    """Asks one judge for ratings in one language and at one step, and records them.
+
+    The `stream` gives a step draws of its own, so that a pair which comes back unchanged is rated afresh.
+    """
 
     def __init__(self, judge: Judge, language: str, stream: str, rows: Spool) -> None:
         self.judge, self._stream, self._rows = judge, stream, rows
         self.name = f"{language}/{stream}/{judge.prompt_name}"
-        self._asked = _Asked()
+        self._asked = _AskedDraws()
 
     def requests(self, pair: Pair, repetitions: Sequence[int] | None = None) -> Iterator[Request]:
-        """By default, for all repetitions. A judge that gives one reading gives it for them all."""
+        """By default for all repetitions. A judge that rates a pair only once serves them all with that rating."""
         every = range(self.judge.repetitions)
         for draws in self._asked.new(pair, every if repetitions is None or len(every) == 1 else repetitions):
-            then = partial(self._record, pair, draws)
-            if isinstance(self.judge, PromptedJudge):
-                yield from self.judge.rate(*pair, then, self._stream, draws)
-            else:
-                yield from self.judge.rate(*pair, then)
+            yield from self.judge.ask(pair, partial(self._record, pair, draws), self._stream, draws)
 
     def _record(self, pair: Pair, draws: range, readings: Sequence[ParsedRating]) -> None:
         for draw, (status, *reading) in zip(draws, readings, strict=True):
@@ -70,16 +70,17 @@ class RatingLog:
 
 
 class TranslationLog:
-    """One model's translations in one direction."""
+    """Asks one model for translations in one direction, records them, and starts the steps that wait for them."""
 
     def __init__(self, model: str, direction: Direction, rows: Spool) -> None:
         self._model, self.direction, self._rows = model, direction, rows
         self.name = f"{direction.source}/{direction.target}"
-        self._asked = _Asked()
+        self._asked = _AskedDraws()
         self._known: dict[str, dict[int, str | None]] = defaultdict(dict)
-        self._waiting: dict[str, list[Next]] = defaultdict(list)
+        self._waiting: dict[str, list[NextStep]] = defaultdict(list)
 
     def of(self, word: str, draw: int) -> str | None:
+        """The word's translation in that draw, or None if it failed or is not in yet."""
         return self._known[word].get(draw)
 
     def of_both(self, pair: Pair, draw: int) -> Pair | None:
@@ -92,16 +93,16 @@ class TranslationLog:
             for run in self._asked.new(word, draws)
         ]
 
-    def when_in(self, words: Sequence[str], draws: Sequence[int], then: Next) -> Iterable[Request]:
-        """Goes on now or later, once those draws of all the words have ended, well or not."""
+    def when_in(self, words: Sequence[str], draws: Sequence[int], then: NextStep) -> Iterable[Request]:
+        """Takes the next step once those draws of all the words have ended, well or not. That may be at once."""
         for word in words:
             if not all(draw in self._known[word] for draw in draws):
                 self._waiting[word].append(partial(self.when_in, words, draws, then))
                 return ()
         return then()
 
-    def wait(self, words: Sequence[str], draws: Sequence[int], then: Next) -> None:
-        """The same, for words that have not been asked yet."""
+    def wait(self, words: Sequence[str], draws: Sequence[int], then: NextStep) -> None:
+        """Like `when_in`, for words that have not been asked yet."""
         self._waiting[words[0]].append(partial(self.when_in, words, draws, then))
 
     def _record(self, word: str, draws: range, translations: Sequence[Translation]) -> list[Request]:
@@ -113,7 +114,7 @@ class TranslationLog:
 
 @dataclass(frozen=True)
 class Chain:
-    """Steps 2 to 6, for one model and one target."""
+    """For one model and one target: translate, rate, translate back, rate again, and embed."""
 
     repetitions: range
     there: TranslationLog
@@ -125,7 +126,7 @@ class Chain:
     def expect(self, pairs: Sequence[tuple[Pair, Pair | None]]) -> None:
         """Sets up the later steps of each source pair, which comes with its gold translation if it has one.
 
-        Call it before `requests`. Those must all be for this model, so the embedder's have to follow from replies.
+        Call it before `requests`, which may hold only this model's requests. The embedder's follow from its replies.
         """
         for word in dict.fromkeys(word for pair, _ in pairs for word in pair):
             self.there.wait([word], self.repetitions, partial(self._translate_back, word))
@@ -139,11 +140,11 @@ class Chain:
             yield from self.back.requests(word, self.repetitions)
 
     def translated(self, pair: Pair, gold: Pair | None, repetition: int) -> Pair | None:
-        """The pair that step 3 rates."""
+        """The model's own translation of the pair, or None if either word failed."""
         return _spelled(self.there.of_both(pair, repetition), gold, self.there.direction.spelling)
 
     def returned(self, pair: Pair, repetition: int) -> Pair | None:
-        """The pair that step 5 rates."""
+        """The pair that came back, or None if either word failed on the way."""
         translated = self.there.of_both(pair, repetition)
         return _spelled(translated and self.back.of_both(translated, repetition), pair, self.back.direction.spelling)
 
@@ -172,6 +173,7 @@ class Chain:
 
 
 def _spelled(pair: Pair | None, reference: Pair | None, spelling: Spelling) -> Pair | None:
+    """The pair, with each word that is the dataset's own word written as the dataset writes it."""
     if pair is None or reference is None:
         return pair
     return spelling.spelled_as(reference[0], pair[0]), spelling.spelled_as(reference[1], pair[1])

@@ -1,4 +1,4 @@
-"""Rate a pair, translate its words, rate them, translate them back, and rate them again."""
+"""The `round-trip` experiment: rate a pair, translate its words, rate them, translate back, and rate again."""
 
 from collections.abc import Iterable, Iterator
 
@@ -6,21 +6,22 @@ import polars as pl
 
 from ...analysis.findings import Case, Cases, Caution, ExperimentResults
 from ...analysis.round_trip.data import RoundTripData
-from ...analysis.round_trip.findings import round_trip_findings
-from ...analysis.round_trip.metrics import largest_disagreements, shifts_of
-from ...common.errors import InputError
+from ...analysis.round_trip.findings import analyse_round_trip
+from ...analysis.round_trip.shifts import largest_disagreements, shifts_of
+from ...common.errors import InputError, errors_within
 from ...common.exchange import AnswerFormat, Request
 from ...common.hashing import canonical, digest
 from ..base import Experiment, Rater, Study
+from ..examples import examples_in_data
 from ..parsing.spelling import Spelling
-from ..prompts.library import RatingPrompt
+from ..prompts.rating_prompt import RatingPrompt
 from ..rating.judges import reads_prompts
 from ..rating.survey import RATINGS, notes_on_files
-from ..samples import examples_in_data
 from ..spool import Spool
 from .frames import pairs_of
-from .run import Itinerary, RoundTripRun
-from .targets import EMBEDDING_MODEL, RoundTripSettings, targets_of
+from .method import method_text
+from .run import RoundTripPlan, RoundTripRun
+from .targets import RoundTripSettings, load_pairs, targets_of
 from .translator import Direction
 from .vectors import Vectors
 
@@ -50,72 +51,91 @@ _COSINES = (
 
 
 class RoundTrip(Experiment):
+    """Takes the pairs of one dataset to one or more other languages and back, with every model."""
+
     settings = RoundTripSettings
+    ranks_models = True
 
     def __init__(self, settings: RoundTripSettings, study: Study) -> None:
         self.study, self._settings = study, settings
-        self._source = source = study.datasets.load(settings.source)
-        self._targets = targets_of(settings, study.datasets, study.seed, study.folder)
+        self._source = source = load_pairs(settings.source, study.datasets, "source")
+        self._targets = targets_of(settings, source, study.datasets, study.seed, study.folder)
         self.datasets = [source, *(target.dataset for target in self._targets if target.dataset)]
-        languages = list(dict.fromkeys(target.language for target in self._targets))
-        self._prompts = {language: self._rating_prompts(language) for language in (source.language, *languages)}
-        dialogue = study.prompts.translation(settings.translation_prompt, settings.prompt_language)
-        examples = settings.translation_examples
-        self._directions = {
-            language: (
-                Direction(dialogue, source.language, language, settings.prompt_language, examples),
-                Direction(dialogue, language, source.language, settings.prompt_language, examples),
-            )
-            for language in languages
+        home, languages = source.language, list(dict.fromkeys(target.language for target in self._targets))
+        self._prompts = {language: self._rating_prompts(language) for language in (home, *languages)}
+        self._dialogues = {
+            language: study.prompts.translation(settings.translation_prompt, self._prompt_language(language))
+            for language in (home, *languages)
         }
-        if len(languages) > 1 and "target_language" not in dialogue.fields:
+        if len(languages) > 1 and "target_language" not in self._dialogues[home].fields:
             raise InputError(
-                f"prompts.{settings.translation_prompt}: with several targets, it needs {{target_language}}."
+                "with several targets, it needs {target_language}.",
+                "Write that field where the prompt names the language to translate into.",
+                place=f"prompts.{settings.translation_prompt}",
             )
-        self.prompt_hashes = {prompt.form: prompt.sha256 for prompt in self._prompts[source.language]} | {
-            f"{settings.translation_prompt}/{study.name}": digest(dialogue.sha256, canonical(examples)).hex()
+        directions = {
+            language: (self._direction(home, language), self._direction(language, home)) for language in languages
         }
-        self._embedding_model = EMBEDDING_MODEL if settings.embeddings is True else settings.embeddings or None
+        self.prompt_hashes = self._hashes()
         vectors = None
-        if self._embedding_model and any(map(reads_prompts, study.raters)):
-            vectors = Vectors(study.embedder(self._embedding_model), study.scratch / "vectors")
-        itinerary = Itinerary(
+        if settings.embedding_model and any(map(reads_prompts, study.raters)):
+            with errors_within("embeddings"):
+                vectors = Vectors(study.embedder(settings.embedding_model), study.scratch / "vectors")
+        plan = RoundTripPlan(
             source,
             self._targets,
             study.repetitions,
             self._prompts,
             settings.translation_prompt,
-            self._directions,
+            directions,
             vectors,
         )
-        self._journeys = {
-            rater.label: RoundTripRun(rater, itinerary, study.scratch / str(number))
+        self._runs = {
+            rater.label: RoundTripRun(rater, plan, study.scratch / str(number))
             for number, rater in enumerate(study.raters)
         }
         schemas = {"ratings": _RATINGS, "translations": _TRANSLATIONS} | ({"cosines": _COSINES} if vectors else {})
         self.observations = {name: Spool(study.scratch / name, schema) for name, schema in schemas.items()}
 
     def requests(self, rater: Rater) -> Iterator[Request]:
-        return self._journeys[rater.label].requests()
+        return self._runs[rater.label].requests()
 
     def tasks(self, rater: Rater) -> Iterable[AnswerFormat]:
-        return self._journeys[rater.label].tasks()
+        return self._runs[rater.label].answer_formats()
 
     def planned_draws(self, rater: Rater) -> int:
-        return self._journeys[rater.label].planned_draws()
+        return self._runs[rater.label].planned_draws()
 
     def analyse(self) -> ExperimentResults:
-        trips, cases = [], []
-        for journey in self._journeys.values():
-            for trip in journey.trips():
-                self._observe(trip)
-                cases += self._cases(trip.kept())
-                trips.append(trip.without_replies())
+        all_data, cases = [], []
+        for run in self._runs.values():
+            for data in run.gathered():
+                self._observe(data)
+                cases += self._cases(data.kept())
+                all_data.append(data.without_replies())
         labels = {target.name: target.labels for target in self._targets if target.labels is not None}
-        findings = round_trip_findings(trips, labels, cases, self.study.seed)
-        findings.cautions += dict.fromkeys(self._cautions())
-        findings.method = " ".join(self._method())
-        return findings
+        results = analyse_round_trip(all_data, labels, cases, self.study.seed, self.study.ranking_experiments)
+        results.cautions += dict.fromkeys(self._cautions())
+        model_written = any(prompt.model_written for prompt in self._prompts[self._source.language])
+        model_written |= self._dialogues[self._source.language].model_written
+        results.method = method_text(self._settings, self.study, self._source, self._targets, model_written)
+        return results
+
+    def _prompt_language(self, words_language: str) -> str:
+        """With "dataset", each word is asked about in its own language, also when it is to be translated."""
+        return words_language if self._settings.prompt_language == "dataset" else self._settings.prompt_language
+
+    def _direction(self, source: str, target: str) -> Direction:
+        examples = self._settings.translation_examples
+        return Direction(self._dialogues[source], source, target, self._prompt_language(source), examples)
+
+    def _hashes(self) -> dict[str, str]:
+        hashes = {prompt.form: prompt.sha256 for prompts in self._prompts.values() for prompt in prompts}
+        name, examples = self._settings.translation_prompt, canonical(self._settings.translation_examples)
+        for language, dialogue in self._dialogues.items():
+            suffix = f"/{language}" if self._settings.prompt_language == "dataset" else ""
+            hashes[f"{name}/{self.study.name}{suffix}"] = digest(dialogue.sha256, examples).hex()
+        return hashes
 
     def _rating_prompts(self, language: str) -> list[RatingPrompt]:
         return [
@@ -123,45 +143,48 @@ class RoundTrip(Experiment):
                 name,
                 relation=self._settings.relation or self._source.relation,
                 words_language=language,
-                prompt_language=self._settings.prompt_language,
+                prompt_language=self._prompt_language(language),
             )
             for name in dict.fromkeys(self._settings.prompts)
         ]
 
-    def _observe(self, trip: RoundTripData) -> None:
-        where = {"experiment": self.study.name, "model": trip.model, "dataset": trip.source, "target": trip.target}
+    def _observe(self, data: RoundTripData) -> None:
+        """Adds the data to the Parquet files."""
+        where = {"experiment": self.study.name, "model": data.model, "dataset": data.source, "target": data.target}
 
         def write(name: str, rows: pl.DataFrame) -> None:
             named = rows.rename({"id": "pair_id"}, strict=False)
             self.observations[name].extend(named.with_columns(**{key: pl.lit(text) for key, text in where.items()}))
 
-        sides = trip.human_scores.items()
-        humans = pl.concat(trip.pairs.select("id", step=pl.lit(step), human=scores) for step, scores in sides)
-        write("ratings", trip.ratings.join(humans, ["id", "step"], "left", maintain_order="left"))
-        if trip.translations is not None:
-            write("translations", trip.translations.with_columns(prompt=pl.lit(trip.translation_prompt)))
-        if trip.cosines is not None:
-            write("cosines", trip.cosines)
+        sides = data.human_scores.items()
+        humans = pl.concat(data.pairs.select("id", step=pl.lit(step), human=scores) for step, scores in sides)
+        write("ratings", data.ratings.join(humans, ["id", "step"], "left", maintain_order="left"))
+        if data.translations is not None:
+            write("translations", data.translations.with_columns(prompt=pl.lit(data.translation_prompt)))
+        if data.cosines is not None:
+            write("cosines", data.cosines)
 
-    def _cases(self, trip: RoundTripData) -> Iterator[Cases]:
-        """The largest disagreements, down to what was asked and said."""
-        if not trip.has_gold or trip.words is None:
+    def _cases(self, data: RoundTripData) -> Iterator[Cases]:
+        """The prompts and replies behind the largest disagreements."""
+        if not data.has_gold or data.words is None:
             return
-        languages = {"source": self._source.language, "target": self.study.datasets.load(trip.target).language}
-        for number, name in enumerate(trip.scales):
+        languages = {"source": self._source.language, "target": self.study.datasets.load(data.target).language}
+        for number, name in enumerate(data.scales):
             cases = []
-            for place in largest_disagreements(*shifts_of(trip, name)):
-                own = trip.ratings.filter(prompt=name, id=trip.pairs["id"][place])
+            for place in largest_disagreements(*shifts_of(data, name)):
+                own = data.ratings.filter(prompt=name, id=data.pairs["id"][place])
                 for step, language in languages.items():
                     draws = own.filter(step=step).head(_SHOWN_REPLIES)
                     word1, word2 = pairs_of(draws)[0]
-                    messages = self._prompts[language][number].messages(word1=word1, word2=word2)
+                    messages = self._prompts[language][number].question((word1, word2))
                     asked = "\n\n".join(f"[{role}]\n{content}" for role, content in messages)
                     said = [f"{reply or ''} ({status})".strip() for reply, status in draws["reply", "status"].rows()]
                     cases.append(Case(f"{word1} – {word2}", asked, said))
             if cases:
                 caption = "Each of the largest disagreements, in the source language and then in the target."
-                yield Cases(f"Prompts and replies: {trip.title(name)}", caption, cases, folded=True)
+                yield Cases(
+                    f"Prompts and replies: {data.title(name)}", caption, cases, folded=True, group="Prompts and replies"
+                )
 
     def _cautions(self) -> Iterator[Caution]:
         yield from notes_on_files(self.datasets, self.study.raters)
@@ -176,35 +199,3 @@ class RoundTrip(Experiment):
             if shown := [word for word in examples if spelling.key(word) in words]:
                 text = f"The translation examples give away words that are under test: {', '.join(shown)}."
                 yield Caution(text, prompt=self._settings.translation_prompt)
-
-    def _method(self) -> Iterator[str]:
-        name, settings, repetitions = self.study.prompts.language_name, self._settings, self.study.repetitions
-        targets = [
-            f"{name(target.language)} ({target.name if target.dataset else 'no gold translations'}, "
-            f"{len(target.pairs):,} pairs)"
-            for target in self._targets
-        ]
-        yield f"Word pairs in {name(self._source.language)} ({self._source.name}) were taken to {', '.join(targets)}."
-        yield f"Each model rated the source pairs{' and their gold translations' * bool(settings.target)}."
-        if any(map(reads_prompts, self.study.raters)):
-            shots = max(map(len, settings.translation_examples.values()), default=0)
-            yield (
-                "Each language model then translated every word alone, rated its translated pairs, translated them "
-                "back and rated the result, with fresh draws where a pair recurred. "
-                f"Ratings were asked with {' and '.join(map(repr, settings.prompts))}, and translations with "
-                f"{settings.translation_prompt!r}{f' after {shots} example words' * bool(shots)}. "
-                f"The chain was run {'once' if repetitions == 1 else f'{repetitions:,} times'}. Translations were "
-                "normalised for Unicode form, case, punctuation and script; an answer that gave no single translation "
-                "was counted and left out, with the steps that depended on it."
-            )
-            if self._embedding_model:
-                yield f"Words, and pairs joined by a space, were embedded with {self._embedding_model}."
-        if settings.labels:
-            kept = [f"{one.pairs['kept'].sum():,} for {one.name}" for one in self._targets if one.labels is not None]
-            yield (
-                "Gold translations were labelled 1 (accurate), 2 (valid but polysemous) or 0 (wrong), and a pair was "
-                f"kept where most of its coders gave {' or '.join(map(str, settings.keep))}: {', '.join(kept)}."
-            )
-        if settings.target:
-            yield "Δ is the target score minus the source score, after z-scoring each rater in each language."
-        yield "Intervals are 95%, from a seeded bootstrap over pairs, or over words for what is measured on words."

@@ -1,14 +1,17 @@
-"""From the draws that were asked, each once, to a row for every pair and repetition that was planned."""
+"""Builds a round trip's frames. Each draw was asked only once, but gets a row for every pair that it serves."""
 
 from collections import defaultdict
 from collections.abc import Iterable
+from dataclasses import replace
 
 import polars as pl
 
 from ...common.status import DrawStatus
+from ...gold import Dataset
+from ..parsing.pair_lists import Pair
 from ..parsing.spelling import Spelling
 from ..rating.judges import RecordedJudge
-from .chain import Chain, Pair, RatingLog
+from .chain import Chain, RatingLog
 from .targets import TranslationTarget
 from .vectors import Vectors
 
@@ -20,16 +23,18 @@ def pairs_of(frame: pl.DataFrame, prefix: str = "") -> list[Pair]:
 
 
 def with_gold(target: TranslationTarget) -> list[tuple[Pair, Pair | None]]:
+    """Each source pair, with its gold translation if it has one."""
     gold = pairs_of(target.pairs, "target_") if target.dataset else [None] * len(target.pairs)
     return list(zip(pairs_of(target.pairs), gold, strict=True))
 
 
 def repeated(frame: pl.DataFrame, repetitions: int) -> pl.DataFrame:
+    """Each row once for each `repetition`."""
     each = pl.select(repetition=pl.int_range(repetitions, dtype=pl.Int32))
     return frame.join(each, how="cross", maintain_order="left_right")
 
 
-def travelled(target: TranslationTarget, chain: Chain) -> pl.DataFrame:
+def pairs_along_the_way(target: TranslationTarget, chain: Chain) -> pl.DataFrame:
     """The pairs, with `translated_word1`, `returned_word1` and so on, which are null where a translation failed."""
     nothing = (None, None)
     rows = [
@@ -50,9 +55,10 @@ def readings(planned: pl.DataFrame, prefix: str, log: RatingLog, rated: pl.DataF
     return found.drop("log", "draw").with_columns(_OR_NOT_ANSWERED)
 
 
-def recorded_readings(target: TranslationTarget, prefix: str, judge: RecordedJudge) -> pl.DataFrame:
-    """Looked up for the whole dataset, since a table tells two copies of a pair apart by their order."""
-    found = dict(zip(target.aligned["id"], judge.recorded.lookup_all(pairs_of(target.aligned, prefix)), strict=True))
+def recorded_readings(target: TranslationTarget, dataset: Dataset, prefix: str, judge: RecordedJudge) -> pl.DataFrame:
+    """As `readings`, from a table. All pairs are looked up, since it tells two copies of one apart by their order."""
+    aligned = replace(dataset, items=target.aligned.select(word1=f"{prefix}word1", word2=f"{prefix}word2"))
+    found = dict(zip(target.aligned["id"], judge.recorded.ratings_for(aligned), strict=True))
     rows = [(status.value, *rest) for id in target.pairs["id"] for status, *rest in judge.read(found[id])]
     schema = {"status": pl.String, "rating": pl.Float64, "mass": pl.Float64, "reply": pl.String}
     planned = repeated(target.pairs, judge.repetitions)
@@ -61,6 +67,8 @@ def recorded_readings(target: TranslationTarget, prefix: str, judge: RecordedJud
 
 
 def translations(target: TranslationTarget, chain: Chain, translated: pl.DataFrame) -> pl.DataFrame:
+    """The frame of `RoundTripData.translations`, from the rows that the translation logs recorded."""
+
     def step(name: str, asked: pl.DataFrame, log: str) -> pl.DataFrame:
         found = asked.join(translated.filter(log=log), ["asked", "repetition"], "left", maintain_order="left")
         return found.select(
@@ -74,20 +82,21 @@ def translations(target: TranslationTarget, chain: Chain, translated: pl.DataFra
             "reply",
         )
 
-    slots = repeated(_slots(target.pairs), len(chain.repetitions))
+    word_rows = repeated(_word_rows(target.pairs), len(chain.repetitions))
     there = step(
-        "forward", slots.select("word", "repetition", asked="word").unique(maintain_order=True), chain.there.name
+        "forward", word_rows.select("word", "repetition", asked="word").unique(maintain_order=True), chain.there.name
     )
     steps = [there, step("back", there.select("word", "repetition", asked="translation"), chain.back.name)]
     if target.dataset:
-        golds = slots.select("word", "repetition", asked="gold").unique(maintain_order=True)
+        golds = word_rows.select("word", "repetition", asked="gold").unique(maintain_order=True)
         steps.append(step("gold back", golds, chain.back.name))
     return pl.concat(steps)
 
 
 def words(target: TranslationTarget, chain: Chain, translations: pl.DataFrame) -> pl.DataFrame:
+    """The frame of `RoundTripData.words`."""
     here, there = chain.back.direction.spelling, chain.there.direction.spelling
-    frame = repeated(_slots(target.pairs), len(chain.repetitions)).sort("row", "repetition", "position").drop("row")
+    frame = repeated(_word_rows(target.pairs), len(chain.repetitions)).sort("row", "repetition", "position").drop("row")
     for step, name in (("forward", "translation"), ("back", "back")):
         found = translations.filter(step=step).select("word", "repetition", pl.col("translation").alias(name))
         frame = frame.join(found, ["word", "repetition"], "left", maintain_order="left")
@@ -102,7 +111,7 @@ def words(target: TranslationTarget, chain: Chain, translations: pl.DataFrame) -
     found = translations.filter(step="gold back").select("word", "repetition", gold="asked", gold_back="translation")
     frame = frame.join(found, ["word", "repetition", "gold"], "left", maintain_order="left")
     golds = defaultdict(set)
-    for word, gold in _slots(target.aligned).select("word", "gold").iter_rows():
+    for word, gold in _word_rows(target.aligned).select("word", "gold").iter_rows():
         golds[here.key(word)].add(there.key(gold))
     accepted = [key and key in golds[word] for word, key in frame.select("word_key", "translation_key").iter_rows()]
     return frame.with_columns(
@@ -112,16 +121,18 @@ def words(target: TranslationTarget, chain: Chain, translations: pl.DataFrame) -
     )
 
 
-def cosines(travelled: pl.DataFrame, vectors: Vectors) -> pl.DataFrame:
+def cosines(pairs: pl.DataFrame, vectors: Vectors) -> pl.DataFrame:
+    """The frame of `RoundTripData.cosines`, from that of `pairs_along_the_way`."""
+
     def joined(prefix: str) -> pl.Series:
-        return travelled[f"{prefix}word1"] + " " + travelled[f"{prefix}word2"]
+        return pairs[f"{prefix}word1"] + " " + pairs[f"{prefix}word2"]
 
     def within(prefix: str) -> pl.Series:
-        return vectors.cosines(travelled[f"{prefix}word1"], travelled[f"{prefix}word2"])
+        return vectors.cosines(pairs[f"{prefix}word1"], pairs[f"{prefix}word2"])
 
-    if "target_word1" not in travelled.columns:
-        travelled = travelled.with_columns(target_word1=pl.lit(None, pl.String), target_word2=pl.lit(None, pl.String))
-    return travelled.select(
+    if "target_word1" not in pairs.columns:
+        pairs = pairs.with_columns(target_word1=pl.lit(None, pl.String), target_word2=pl.lit(None, pl.String))
+    return pairs.select(
         "id",
         "repetition",
         with_gold=vectors.cosines(joined(""), joined("target_")),
@@ -133,7 +144,7 @@ def cosines(travelled: pl.DataFrame, vectors: Vectors) -> pl.DataFrame:
     )
 
 
-def _slots(pairs: pl.DataFrame) -> pl.DataFrame:
+def _word_rows(pairs: pl.DataFrame) -> pl.DataFrame:
     """A row for each pair's first word, and one for its second."""
 
     def gold(position: int) -> Iterable[pl.Expr]:

@@ -1,4 +1,4 @@
-"""The sheet on which people check gold translations: written for them, and read back as they save it."""
+"""Writes the sheet on which people (coders) check gold translations, and reads it back as they saved it."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -18,21 +18,23 @@ _GIVEN = ("target", "id", "pos", *_WORDS)
 _HEADER = (*_GIVEN, "label", "note")
 _LABELS = {f"{label}{decimals}": label for label in (0, 1, 2) for decimals in ("", ".0", ",0", ".00", ",00")}
 
-Labels = dict[str, dict[str, int]]
+LabelsByPair = dict[str, dict[str, int]]
 """For the id of each pair on a sheet, each coder's label."""
 
 
 def write_sheet(path: Path, samples: Mapping[str, pl.DataFrame]) -> None:
-    """`samples` holds each target's aligned pairs."""
+    """Writes a row for each pair of each target in `samples`. It never overwrites a file."""
     rows = [
         (target, *(cell or "" for cell in row), "", "")
         for target, pairs in samples.items()
         for row in pairs.select(_GIVEN[1:]).iter_rows()
     ]
     if path.suffix.lower() not in (".csv", ".xlsx"):
-        raise InputError(f"{path}: a sheet is written as .xlsx or .csv. Give a name that ends in one of them.")
+        raise InputError(
+            "a sheet is written as .xlsx or .csv.", "Give a name that ends in one of them.", place=str(path)
+        )
     if path.exists():
-        raise InputError(f"{path} exists, and may hold someone's work. Give another name with --out, or delete it.")
+        raise InputError(f"{path} exists, and may hold someone's work.", "Give another name with --out, or delete it.")
     try:
         if path.suffix.lower() == ".csv":
             # Excel takes a CSV file for UTF-8 only if it starts with a byte-order mark.
@@ -40,7 +42,7 @@ def write_sheet(path: Path, samples: Mapping[str, pl.DataFrame]) -> None:
         else:
             _write_workbook(path, rows)
     except OSError as error:
-        raise InputError(f"{path}: cannot be written: {error.strerror}. Give another place with --out.") from None
+        raise InputError(f"{path} cannot be written: {error.strerror}.", "Give another place with --out.") from None
 
 
 def _write_workbook(path: Path, rows: Sequence[Sequence[str]]) -> None:
@@ -61,10 +63,12 @@ def _write_workbook(path: Path, rows: Sequence[Sequence[str]]) -> None:
         sheet.data_validation(1, label, len(rows), label, {"validate": "list", "source": [1, 2, 0], **hint})
 
 
-def read_sheets(paths: Sequence[Path], aligned: Mapping[str, pl.DataFrame], encoding: str | None) -> dict[str, Labels]:
+def read_sheets(
+    paths: Sequence[Path], aligned: Mapping[str, pl.DataFrame], encoding: str | None
+) -> dict[str, LabelsByPair]:
     """The labels for each target that the sheets name. `aligned` holds all of each target's pairs."""
-    finders = {target: _Finder(target, pairs) for target, pairs in aligned.items()}
-    found: dict[str, Labels] = defaultdict(dict)
+    finders = {target: _PairFinder(target, pairs) for target, pairs in aligned.items()}
+    found: dict[str, LabelsByPair] = defaultdict(dict)
     several_named_alike = len({path.name for path in paths}) < len(paths)
     for path in paths:
         records = _records(path, encoding)
@@ -76,7 +80,9 @@ def read_sheets(paths: Sequence[Path], aligned: Mapping[str, pl.DataFrame], enco
                 coder = (column or "unnamed") if len(paths) == 1 else f"{file}: {column}"
                 label = _label(record[column], f"{place}, column {column!r}")
                 if labels.setdefault(coder, label) != label:
-                    raise InputError(f"{place}: this pair has another label further up. Delete one of the two rows.")
+                    raise InputError(
+                        "this pair has another label further up.", "Delete one of the two rows.", place=place
+                    )
     return dict(found)
 
 
@@ -88,7 +94,7 @@ def _records(path: Path, encoding: str | None) -> list[tuple[int, dict[str, str]
 
 
 def _coder_columns(path: Path, records: Sequence[tuple[int, dict[str, str]]]) -> list[str]:
-    """Those headed "label…" or "coder…", and any other that was added and filled mostly with labels."""
+    """The columns headed "label…" or "coder…", and any other that was added and filled mostly with labels."""
     coders = []
     for column in records[0][1] if records else ():
         cells = [record[column] for _, record in records if record[column]]
@@ -96,34 +102,38 @@ def _coder_columns(path: Path, records: Sequence[tuple[int, dict[str, str]]]) ->
             holds_labels = 2 * sum(plain(cell) in _LABELS for cell in cells) > len(cells)
             coders += [column] if holds_labels or column.startswith(("label", "coder")) else []
     if not coders:
-        raise InputError(f"{path} holds no labels yet. Fill its 'label' column: {MEANINGS}.")
+        raise InputError(f"{path} holds no labels yet.", f"Fill its 'label' column: {MEANINGS}.")
     return coders
 
 
 def _by_target(
     path: Path, records: Sequence[tuple[int, dict[str, str]]], targets: Sequence[str]
 ) -> Iterator[tuple[str, str, dict[str, str]]]:
-    """Rows for other experiments' targets are passed over, so that one sheet can serve several."""
+    """Each row's place, target and cells. Rows for other targets are skipped, so a sheet can serve several sweeps."""
     named = {record.get("target", "") for _, record in records} - {""}
     if named and named.isdisjoint(targets):
-        raise InputError(f"{path} is a sheet for {min(named)}, which is no target here. {suggest(min(named), targets)}")
+        raise InputError(f"{path} is a sheet for {min(named)}, which is no target here.", suggest(min(named), targets))
     for line, record in records:
         place, target = f"{path}, line {line}", record.get("target", "")
         if not (record["word1"] or record["word2"] or record.get("id", "").isdigit()):
             continue
         if not target and len(targets) > 1:
-            raise InputError(f"{place}: with several targets, each row names its own in a column headed 'target'.")
+            raise InputError(
+                "this row names no target.",
+                "With several targets, each row names its own in a column headed 'target'.",
+                place=place,
+            )
         if not target or target in targets:
             yield place, target or targets[0], record
 
 
 def _label(cell: str, place: str) -> int:
     if (label := _LABELS.get(plain(cell))) is None:
-        raise InputError(f"{place}: {cell!r} is not a label. Write {MEANINGS}, or leave it blank.")
+        raise InputError(f"{cell!r} is not a label.", f"Write {MEANINGS}, or leave it blank.", place=place)
     return label
 
 
-class _Finder:
+class _PairFinder:
     """Finds a row's pair, though a spreadsheet may have turned its id into a number or one word into a date."""
 
     def __init__(self, target: str, pairs: pl.DataFrame) -> None:
@@ -142,8 +152,9 @@ class _Finder:
         words = " – ".join(filter(None, map(record.get, _WORDS)))
         cause = "occurs more than once, and the row lacks its id," if ids else "is not a pair"
         raise InputError(
-            f"{place}: {words} {cause} in the source and {self._target}. "
-            "Leave the words and ids as `lexiprobe labels export` wrote them."
+            f"{words} {cause} in the source and {self._target}.",
+            "Leave the words and ids as `lexiprobe labels export` wrote them.",
+            place=place,
         )
 
     def _fits(self, id: str, record: Mapping[str, str]) -> bool:

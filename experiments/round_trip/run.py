@@ -1,4 +1,4 @@
-"""One rater's part in a round trip: what it is asked for every target, and what came of it."""
+"""One model's part in a round trip: what it is asked for every target, and what came of it."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -7,28 +7,30 @@ from pathlib import Path
 import polars as pl
 
 from ...analysis.round_trip.data import RoundTripData
+from ...common.errors import errors_within
 from ...common.exchange import AnswerFormat, Request
 from ...gold import Dataset, language_name
 from ..base import Rater
-from ..prompts.library import RatingPrompt
+from ..parsing.pair_lists import Pair
+from ..prompts.rating_prompt import RatingPrompt
 from ..rating.judges import Judge, PromptedJudge, RecordedJudge, judge, reads_prompts
 from ..spool import Spool
 from . import frames
-from .chain import RATED, TRANSLATED, Chain, Pair, RatingLog, TranslationLog
+from .chain import RATED, TRANSLATED, Chain, RatingLog, TranslationLog
 from .targets import TranslationTarget
 from .translator import Direction
 from .vectors import Vectors
 
 
 @dataclass(frozen=True)
-class Itinerary:
-    """What is the same for every rater."""
+class RoundTripPlan:
+    """The parts of a round trip that are the same for every model."""
 
     source: Dataset
     targets: Sequence[TranslationTarget]
     repetitions: int
     prompts: Mapping[str, Sequence[RatingPrompt]]
-    """For each language of the words."""
+    """The rating prompts for the words of each language."""
     translation_prompt: str
     directions: Mapping[str, tuple[Direction, Direction]]
     """There and back, for each target language."""
@@ -36,32 +38,37 @@ class Itinerary:
 
 
 class RoundTripRun:
-    def __init__(self, rater: Rater, itinerary: Itinerary, scratch: Path) -> None:
-        self._rater, self._plan = rater, itinerary
+    """Makes one model's requests, and afterwards gathers its replies. A model that reads no prompt only rates."""
+
+    def __init__(self, rater: Rater, plan: RoundTripPlan, scratch: Path) -> None:
+        self._rater, self._plan = rater, plan
         self._rated = Spool(scratch / "rated", RATED)
         self._translated = Spool(scratch / "translated", TRANSLATED)
-        home = itinerary.source.language
+        home = plan.source.language
+        if rater.recorded:
+            with errors_within(f"models.{rater.label}"):
+                rater.recorded.check_fits(plan.source)
         if reads_prompts(rater):
             judges = {
-                language: [PromptedJudge(rater, prompt, itinerary.repetitions) for prompt in prompts]
-                for language, prompts in itinerary.prompts.items()
+                language: [PromptedJudge(rater, prompt, plan.repetitions) for prompt in prompts]
+                for language, prompts in plan.prompts.items()
             }
         else:
-            only = judge(rater, itinerary.prompts[home][0], 1)
-            judges = {language: [only] for language in itinerary.prompts}
-        self._first = {language: self._logs(some, language, "") for language, some in judges.items()}
-        # A stream of their own, whether or not step 1 holds the same pair: which pairs it holds depends on the sample.
+            only = judge(rater, plan.prompts[home][0], 1)
+            judges = {language: [only] for language in plan.prompts}
+        self._dataset_ratings = {language: self._logs(some, language, "") for language, some in judges.items()}
+        # Later steps get draws of their own even for a pair that is in no dataset, or the sample would decide the keys.
         returned = self._logs(judges[home], home, "back-translated")
         self._chains = {
             language: Chain(
-                range(itinerary.repetitions),
+                range(plan.repetitions),
                 TranslationLog(rater.label, there, self._translated),
                 TranslationLog(rater.label, back, self._translated),
                 self._logs(judges[language], language, "translated"),
                 returned,
-                itinerary.vectors,
+                plan.vectors,
             )
-            for language, (there, back) in itinerary.directions.items()
+            for language, (there, back) in plan.directions.items()
             if reads_prompts(rater)
         }
 
@@ -72,20 +79,20 @@ class RoundTripRun:
             chain.expect(pairs)
         for chain, pairs in chains:
             yield from chain.requests(pairs)
-        for log, pairs in self._step_one():
+        for log, pairs in self._dataset_pairs():
             for pair in pairs:
                 yield from log.requests(pair)
 
-    def tasks(self) -> Iterator[AnswerFormat]:
+    def answer_formats(self) -> Iterator[AnswerFormat]:
         for chain in self._chains.values():
-            yield chain.there.direction.task
+            yield chain.there.direction.answer_format
             yield from (log.judge.task for log in chain.translated_ratings if isinstance(log.judge, PromptedJudge))
 
     def planned_draws(self) -> int:
         """An estimate: steps that turn out to ask the same are asked once, and a failure ends its chain."""
         if self._rater.answer == "embedding":
-            return len({word for _, pairs in self._step_one() for pair in pairs for word in pair})
-        draws = sum(log.judge.repetitions * len(pairs) for log, pairs in self._step_one())
+            return len({word for _, pairs in self._dataset_pairs() for pair in pairs for word in pair})
+        draws = sum(log.judge.repetitions * len(pairs) for log, pairs in self._dataset_pairs())
         for target in self._plan.targets if self._chains else ():
             chain, pairs = self._chains[target.language], frames.with_gold(target)
             words = {word for pair, _ in pairs for word in pair}
@@ -94,25 +101,27 @@ class RoundTripRun:
             draws += 2 * len(pairs) * sum(log.judge.repetitions for log in chain.translated_ratings)
         return draws
 
-    def trips(self) -> Iterator[RoundTripData]:
+    def gathered(self) -> Iterator[RoundTripData]:
+        """The data for each target, once all replies are in."""
         rated, translated = self._rated.scan().collect(), self._translated.scan().collect()
         for target in self._plan.targets:
             ratings = list(self._first_ratings(target, rated))
             translations = words = cosines = None
             if chain := self._chains.get(target.language):
-                travelled = frames.travelled(target, chain)
-                ratings += self._later_ratings(travelled, chain, rated)
+                pairs = frames.pairs_along_the_way(target, chain)
+                ratings += self._later_ratings(pairs, chain, rated)
                 translations = frames.translations(target, chain, translated)
                 words = frames.words(target, chain, translations)
-                cosines = frames.cosines(travelled, chain.vectors) if chain.vectors else None
+                cosines = frames.cosines(pairs, chain.vectors) if chain.vectors else None
             yield RoundTripData(
                 model=self._rater.label,
                 source=self._plan.source.name,
                 target=target.name,
-                language=language_name(target.language),
+                source_language=language_name(self._plan.source.language),
+                target_language=language_name(target.language),
                 pairs=target.pairs,
                 human_scales=[dataset.scale for dataset in (self._plan.source, target.dataset) if dataset],
-                scales={log.judge.prompt_name: log.judge.scale for log in self._first[target.language]},
+                scales={log.judge.prompt_name: log.judge.scale for log in self._dataset_ratings[target.language]},
                 ratings=pl.concat(ratings),
                 translation_prompt=self._plan.translation_prompt,
                 translations=translations,
@@ -124,11 +133,12 @@ class RoundTripRun:
         return [RatingLog(each, language, stream, self._rated) for each in judges]
 
     def _sides(self, target: TranslationTarget) -> Iterator[tuple[str, str, RatingLog]]:
-        """Step 1's name for each side, the prefix of its columns, and who rates it."""
-        yield from (("source", "", log) for log in self._first[self._plan.source.language])
-        yield from (("target", "target_", log) for log in self._first[target.language] if target.dataset)
+        """For the source pairs and any gold ones: the step's name, the prefix of its columns, and who rates it."""
+        yield from (("source", "", log) for log in self._dataset_ratings[self._plan.source.language])
+        yield from (("target", "target_", log) for log in self._dataset_ratings[target.language] if target.dataset)
 
-    def _step_one(self) -> list[tuple[RatingLog, list[Pair]]]:
+    def _dataset_pairs(self) -> list[tuple[RatingLog, list[Pair]]]:
+        """The source and gold pairs that each log must ask about, over all targets."""
         wanted: dict[RatingLog, dict[Pair, None]] = {}
         for target in () if self._rater.recorded else self._plan.targets:
             for _, prefix, log in self._sides(target):
@@ -138,16 +148,17 @@ class RoundTripRun:
     def _first_ratings(self, target: TranslationTarget, rated: pl.DataFrame) -> Iterator[pl.DataFrame]:
         for step, prefix, log in self._sides(target):
             if isinstance(log.judge, RecordedJudge):
-                found = frames.recorded_readings(target, prefix, log.judge)
+                dataset = target.dataset if prefix and target.dataset else self._plan.source
+                found = frames.recorded_readings(target, dataset, prefix, log.judge)
             else:
                 found = frames.readings(frames.repeated(target.pairs, log.judge.repetitions), prefix, log, rated)
             yield _named(found, step, log)
 
-    def _later_ratings(self, travelled: pl.DataFrame, chain: Chain, rated: pl.DataFrame) -> Iterator[pl.DataFrame]:
+    def _later_ratings(self, pairs: pl.DataFrame, chain: Chain, rated: pl.DataFrame) -> Iterator[pl.DataFrame]:
         for log in chain.translated_ratings:
-            yield _named(frames.readings(travelled, "translated_", log, rated), "translated", log)
+            yield _named(frames.readings(pairs, "translated_", log, rated), "translated", log)
         for log in chain.returned_ratings:
-            yield _named(frames.readings(travelled, "returned_", log, rated), "back-translated", log)
+            yield _named(frames.readings(pairs, "returned_", log, rated), "back-translated", log)
 
 
 def _named(readings: pl.DataFrame, step: str, log: RatingLog) -> pl.DataFrame:

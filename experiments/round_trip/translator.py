@@ -1,4 +1,4 @@
-"""One way to have a word translated, in every answer mode."""
+"""Asks a model to translate one word and reads its answer, in any answer mode."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import lru_cache
@@ -8,7 +8,9 @@ from pydantic import BaseModel, Field
 
 from ...common.exchange import AnswerFormat, Message, Reply, Request
 from ...common.status import DrawStatus
-from ..parsing.answers import decoded, failure, said
+from ..parsing.answers import failure
+from ..parsing.json_text import decoded
+from ..parsing.reply_text import answer_in, said
 from ..parsing.spelling import Spelling
 from ..parsing.translation_text import Problem, answer_lines, find_translation
 from ..prompts.library import Prompts
@@ -18,6 +20,7 @@ from ..prompts.templates import Dialogue
 TRANSLATION_TOKENS = 256
 
 
+# Its name, field and docstring are part of cache keys.
 class _Answer(BaseModel):
     """Give the translation of the word."""
 
@@ -25,16 +28,18 @@ class _Answer(BaseModel):
 
 
 class Translation(NamedTuple):
+    """How one draw of a translation ended."""
+
     status: DrawStatus
     word: str | None = None
-    """Normalised. None unless the status is ok."""
+    """In its normal spelling. None unless the status is ok."""
     problem: Problem | None = None
     """Why it is unparseable."""
     reply: str | None = None
 
 
 class Direction:
-    """A translation prompt made ready for two languages."""
+    """A translation prompt that is ready to take words from one language to another."""
 
     def __init__(
         self, dialogue: Dialogue, source: str, target: str, prompt_language: str, examples: Mapping[str, Sequence[str]]
@@ -51,7 +56,7 @@ class Direction:
             for word, answer in zip(examples.get(source, ()), examples.get(target, ()), strict=True)
             for turn in (self._filled(word)[-1], Message("assistant", dialogue.reply_start + answer))
         ]
-        self.task = AnswerFormat(
+        self.answer_format = AnswerFormat(
             TRANSLATION_TOKENS, schema_of(_Answer, "translate_word"), reply_start=dialogue.reply_start
         )
         self._read_remembered = lru_cache(64)(self._read_text)
@@ -62,7 +67,7 @@ class Direction:
         *earlier, question = self._filled(word)
         return Request(
             model,
-            self.task,
+            self.answer_format,
             [*earlier, *self._examples, question],
             draws,
             lambda replies: then([self.read(word, reply) for reply in replies]),
@@ -73,23 +78,21 @@ class Direction:
         if failed := failure(reply):
             return Translation(failed.status, reply=failed.raw)
         assert reply is not None
-        return self._read_remembered(word, said(reply), reply.finish == "length")
+        return self._read_remembered(word, *answer_in(reply))._replace(reply=said(reply))
 
     def _filled(self, word: str) -> list[Message]:
         return self._dialogue.messages({**self._names, "word": word})
 
-    def _read_text(self, word: str, raw: str, cut_off: bool) -> Translation:
-        if "{" in raw:
-            answer = decoded(raw)
-            text = answer.get("translation") if isinstance(answer, dict) else None
+    def _read_text(self, word: str, answer: str, cut_off: bool) -> Translation:
+        if "{" in answer:
+            fields = decoded(answer)
+            text = fields.get("translation") if isinstance(fields, dict) else None
         else:
             # A model that was stopped on a later line had finished its answer.
-            text = None if cut_off and not answer_lines(raw)[1:] else raw
+            text = None if cut_off and not answer_lines(answer)[1:] else answer
         if not isinstance(text, str):
             return (
-                Translation(DrawStatus.CUT_OFF, reply=raw)
-                if cut_off
-                else Translation(DrawStatus.UNPARSEABLE, None, "no word", raw)
+                Translation(DrawStatus.CUT_OFF) if cut_off else Translation(DrawStatus.UNPARSEABLE, problem="no word")
             )
         found = find_translation(text, word, self.spelling, self._names["target_language"])
-        return Translation(DrawStatus.OK if found.word else DrawStatus.UNPARSEABLE, *found, raw)
+        return Translation(DrawStatus.OK if found.word else DrawStatus.UNPARSEABLE, *found)

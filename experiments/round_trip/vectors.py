@@ -1,4 +1,4 @@
-"""Embeddings of texts: each asked for once, and kept on disk so that memory does not grow with them."""
+"""Asks for the embedding of each text once, and keeps it on disk so that memory does not grow."""
 
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -14,22 +14,27 @@ _COSINES_AT_ONCE = 4096
 
 
 class Vectors:
+    """The embeddings of one round trip, which all its models share."""
+
     def __init__(self, embedder: str, file: Path) -> None:
         self._embedder, self._file = embedder, file
-        self._task = AnswerFormat(max_tokens=0)
+        self._format = AnswerFormat(max_tokens=0)
         self._rows: dict[str, int | None] = {}
         """Each text's row in the file, or None while it has no vector."""
         self._unwritten = bytearray()
         self._answered = 0
 
     def requests(self, *texts: str) -> Iterator[Request]:
+        """A request for each of these texts that has not been asked for yet."""
         for text in texts:
             if text not in self._rows:
                 self._rows[text] = None
-                yield Request(self._embedder, self._task, [Message("user", text)], range(1), partial(self._keep, text))
+                yield Request(
+                    self._embedder, self._format, [Message("user", text)], range(1), partial(self._keep, text)
+                )
 
     def cosines(self, these: pl.Series, those: pl.Series) -> pl.Series:
-        """Row by row. Null where either text is null or has no vector."""
+        """The cosine of the two texts in each row. It is null where either is null or has no vector."""
         rows = np.array([[self._row(text) for text in texts] for texts in (these, those)], dtype=np.int64)
         found = np.flatnonzero((rows >= 0).all(axis=0))
         cosines = np.full(len(these), np.nan)

@@ -1,4 +1,4 @@
-"""`lexiprobe labels`: checking a round trip's gold translations by hand."""
+"""`lexiprobe labels` writes the sheet on which people check a round trip's gold translations."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -39,16 +39,17 @@ def export(
     Example: lexiprobe labels export sweep.toml --out labels.xlsx
     """
     from ...experiments.round_trip.label_sheet import MEANINGS, write_sheet
-    from ...experiments.round_trip.targets import aligned_with, sampled
+    from ...experiments.round_trip.targets import aligned_with, load_pairs, sampled
     from ...gold import Datasets
     from ..sweep import Sweep
 
     loaded = Sweep.load(sweep)
     settings = _round_trip(loaded, experiment)
     datasets = Datasets(loaded.datasets, loaded.folder)
-    source = datasets.load(settings.source)
+    source = load_pairs(settings.source, datasets, "source")
+    sized = settings.model_copy(update={"sample": sample or settings.sample or DEFAULT_SAMPLE})
     samples = {
-        name: sampled(pairs, source, sample or settings.sample or DEFAULT_SAMPLE, loaded.seed)
+        name: sampled(pairs, source, sized, datasets, loaded.seed)
         for name, pairs in aligned_with(source, settings.target, datasets).items()
     }
     named = [loaded.folder / Path(name).expanduser() for name in settings.labels or ["labels.xlsx"]]
@@ -61,13 +62,18 @@ def export(
 def _round_trip(sweep: "Sweep", name: str | None) -> "RoundTripSettings":
     from ...experiments.round_trip.targets import RoundTripSettings
 
-    trips = {
+    by_name = {
         one.name or one.kind: one for one in sweep.experiments if isinstance(one, RoundTripSettings) and one.target
     }
-    if not trips:
-        raise InputError("the sweep has no round trip with a `target`, so there are no gold translations to check.")
-    if name is None and len(trips) > 1:
-        raise InputError(f"the sweep has several round trips: {', '.join(trips)}. Choose one with --experiment.")
-    if name is not None and name not in trips:
-        raise InputError(f"--experiment: no round trip with a `target` is named {name!r}. {suggest(name, trips)}")
-    return trips[name or next(iter(trips))]
+    if not by_name:
+        raise InputError(
+            "the sweep has no round trip with a `target`, so there are no gold translations to check.",
+            "Add a `target` to the round trip.",
+        )
+    if name is None and len(by_name) > 1:
+        raise InputError(f"the sweep has several round trips: {', '.join(by_name)}.", "Choose one with --experiment.")
+    if name is not None and name not in by_name:
+        raise InputError(
+            f"no round trip with a `target` is named {name!r}.", suggest(name, by_name), place="--experiment"
+        )
+    return by_name[name or next(iter(by_name))]

@@ -115,8 +115,7 @@ def test_constant_ratings_have_no_z_scores(model):
     model.rate = lambda language, *words: 5 if language == "zh" else model.human(language, *words)
     model.run()
     assert "target ratings are constant (all 5)" in model.lab.metric("delta_pearson")["note"]
-    assert model.value("delta_pearson") is None
-    assert model.value("delta_pearson_chance") is not None
+    assert model.value("delta_pearson") is model.value("delta_pearson_chance") is None
 
 
 def test_a_pair_that_comes_back_unchanged_is_rated_afresh(model):
@@ -242,17 +241,6 @@ def test_recorded_ratings_give_step_one(model, lab):
     assert "theirs gives ratings but cannot translate" in (lab.results / "report.html").read_text()
 
 
-def test_of_many_models_the_report_opens_with_the_best_and_the_worst(model, server):
-    def loses(source, target, word):
-        return "zzz" if word in ["狗", "猫", "街"][: model.seed] else model.gold(source, target, word)
-
-    model.translate = loses
-    served = {"provider": "openai-compatible", "model": "toy", "base_url": server.url, "answer": "text"}
-    others = {f"m{seed}": served | {"params": {"seed": seed}} for seed in (3, 0, 2)}
-    report = model.run(model={"params": {"seed": 1}}, models=others).report.read_text()
-    assert "Of 4 models that translated, m0 brought the most words back, and m3 the fewest." in report
-
-
 def test_the_built_in_questions_are_pinned(model, server):
     server.answer = lambda body: "3"
     examples = {"en": ["house"], "zh": ["房子"]}
@@ -274,7 +262,7 @@ def test_the_built_in_questions_are_pinned(model, server):
         ({"target_language": "Spanish"}, "write 'es'"),
         ({"translation_prompt": "ask"}, "needs {word}"),
         ({"translation_prompt": "translat"}, "Did you mean 'translate'"),
-        ({"translation_examples": {"en": ["house"]}}, "give 'zh' a list"),
+        ({"translation_examples": {"en": ["house"]}}, "Give 'zh' a list"),
         ({"labels": "checked.xlsx"}, "labels export"),
     ],
 )

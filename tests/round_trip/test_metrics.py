@@ -74,8 +74,10 @@ def expected(model, translate, source, target, ratings):
         asked = ratings.filter(step=step).select("word1", "word2").rows()
         assert [list(map(fold, pair)) for pair in asked] == words.reshape(-1, 2).tolist()
 
+    accepted = np.vectorize(lambda w, g: g in golds[w])(word, given)
     numbers = {
-        "forward_match_any": np.mean([g in golds[w] for w, g in zip(word.flat, given.flat, strict=True)]),
+        "round_trip_match": np.mean((back == word) & ((given != word) | accepted)),
+        "forward_match_any": accepted.mean(),
         "gold_backward_match": np.mean(each(lambda w, g, r: translate(target, source, g, r)) == word),
         "copied": np.mean(given == word),
         "copied_gold": np.mean(gold == word),
@@ -101,10 +103,13 @@ def expected(model, translate, source, target, ratings):
     first, second, third, fifth = (values.mean(axis=1).round(9) for values in rated)
     people, others = (np.array([row[2] for row in rows]) for rows in (here, there))
     model_shift, human_shift = zscore(second) - zscore(first), zscore(others) - zscore(people)
+    shuffled = np.random.default_rng(0).permuted(np.tile(zscore(second), (100, 1)), axis=1) - zscore(first)
     for name, correlate in CORRELATIONS.items():
         numbers[f"delta_{name}"] = correlate(model_shift.round(9), human_shift.round(9))[0]
         numbers[f"delta_{name}_raw"] = correlate((second - first).round(9), (others - people).round(9))[0]
-        numbers[f"delta_{name}_chance"] = correlate(-zscore(first), human_shift.round(9))[0]
+        by_chance = [correlate(row.round(9), human_shift.round(9))[0] for row in shuffled]
+        # These are other shuffles than lexiprobe's, so the two means differ by a few of their standard errors.
+        numbers[f"delta_{name}_chance"] = pytest.approx(np.mean(by_chance), abs=0.4 * np.std(by_chance))
     drift, unchanged = rated[0] - rated[3], (back == word).all(axis=2)
     for end, drifts in (("", drift), ("_absolute", abs(drift))):
         numbers[f"rating_drift{end}"] = drifts.mean()
@@ -124,9 +129,10 @@ def check(model, languages, **settings):
     translate = fallible(model)
     results = model.run(repetitions=REPETITIONS, model={"params": {"seed": 0}}, **settings)
     rows = results.metrics.filter(pl.col("metric") != "coverage")
-    assert dict(rows.select("metric", "value").rows()) == pytest.approx(
-        expected(model, translate, *languages, results.ratings), abs=1e-6
-    )
+    numbers = expected(model, translate, *languages, results.ratings)
+    assert dict(rows.select("metric", "value").rows()) == {
+        name: pytest.approx(value, abs=1e-6) if isinstance(value, float) else value for name, value in numbers.items()
+    }
     assert rows.select((pl.col("ci_low") <= pl.col("value")) & (pl.col("value") <= pl.col("ci_high"))).to_series().all()
 
 

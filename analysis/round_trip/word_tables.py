@@ -1,0 +1,93 @@
+"""The tables of a round trip that show single pairs, words and answers."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import polars as pl
+
+from ...common.status import DrawStatus
+from ..cells import shortened
+from ..findings import Table
+from .data import RoundTripData
+from .shifts import largest_disagreements, shifts_of
+
+MOST_WORDS = 25
+MOST_ANSWERS = 10
+_LONGEST_ANSWER = 160
+_UNFOLDED = 2
+"""How many tables of lost words are shown open."""
+
+
+def disagreements(all_data: Sequence[RoundTripData]) -> Iterator[Table]:
+    """The numbers behind the figure of the largest disagreements."""
+    for data, prompt in ((one, prompt) for one in all_data if one.has_gold for prompt in one.scales):
+        model, human = shifts_of(data, prompt)
+        values = np.column_stack([*human, *model, human.z, model.z, model.z - human.z])
+        pairs = data.pairs.select("word1", "word2", "target_word1", "target_word2")
+        rows = [[*pairs.row(at), *values[at].tolist()] for at in largest_disagreements(model, human)]
+        if rows:
+            columns = ["Word 1", "Word 2", "Gold 1", "Gold 2", "People, source", "People, target", "Model, source"]
+            columns += ["Model, target", "Human Δ", "Model Δ", "Model Δ − human Δ"]
+            caption = (
+                "The pairs whose shift between the languages the model judged least like people. Δ is in z-scores."
+            )
+            group = "Scores behind the largest disagreements"
+            yield Table(
+                f"Largest disagreements: {data.title(prompt)}", caption, columns, rows, folded=True, group=group
+            )
+
+
+def lost_words(all_data: Sequence[RoundTripData]) -> Iterator[Table]:
+    for number, data in enumerate(all_data):
+        if data.words is None:
+            continue
+        returned = data.words.drop_nulls("back")
+        shown = ["word", "translation", "back", *(["gold", "gold_back"] if data.has_gold else [])]
+        lost = returned.filter(pl.col("back_key") != pl.col("word_key"))
+        ways = lost.group_by(shown, maintain_order=True).len().sort("len", descending=True, maintain_order=True)
+        if rows := ways.unique("word", keep="first", maintain_order=True).head(MOST_WORDS).rows():
+            caption = (
+                f"{lost['word'].n_unique():,} of {returned['word'].n_unique():,} words came back as another at least "
+                f"once. Here are the {len(rows)} that were lost most often, over pairs and repetitions, each with what "
+                "it most often became. translations.parquet has them all."
+            )
+            columns = [
+                "Word",
+                "Translated as",
+                "Came back as",
+                *(["Gold", "Gold came back as"] if data.has_gold else []),
+                "Times",
+            ]
+            yield Table(
+                f"Lost words: {data.title()}", caption, columns, rows, folded=number >= _UNFOLDED, group="Lost words"
+            )
+
+
+def statuses(all_data: Sequence[RoundTripData]) -> Table:
+    counts = []
+    for data in all_data:
+        draws = [data.ratings.select("prompt", "step", "status")]
+        if data.translations is not None:
+            draws.append(data.translations.select(pl.lit(data.translation_prompt).alias("prompt"), "step", "status"))
+        found = pl.concat(draws).group_by("prompt", "step", "status", maintain_order=True).len()
+        counts.append(found.select(pl.lit(data.model).alias("model"), pl.lit(data.target).alias("target"), pl.all()))
+    long = pl.concat(counts)
+    seen = sorted(set(long["status"]), key=lambda status: (status != DrawStatus.OK, status))
+    wide = long.pivot("status", on_columns=seen, values="len", maintain_order=True).fill_null(0)
+    caption = "How every planned draw ended, over all pairs. What depends on a failed translation is not answered."
+    return Table("Draws", caption, [name.capitalize() for name in wide.columns], wide.rows(), folded=True)
+
+
+def unread_answers(all_data: Sequence[RoundTripData]) -> Iterator[Table]:
+    rows = []
+    for data in all_data:
+        if data.translations is not None:
+            failed = data.translations.drop_nulls("reply").unique(["asked", "reply"], maintain_order=True)
+            found = failed.select("step", "asked", pl.coalesce("problem", "status"), "reply").head(MOST_ANSWERS)
+            rows += [
+                [data.model, data.target, *rest, shortened(reply, _LONGEST_ANSWER)] for *rest, reply in found.rows()
+            ]
+    if rows:
+        caption = f"Up to {MOST_ANSWERS} for each model and target. translations.parquet has them all."
+        columns = ["Model", "Target", "Step", "Word", "Why", "Answer"]
+        yield Table("Answers that gave no translation", caption, columns, rows, folded=True)

@@ -1,0 +1,81 @@
+"""Describes a round trip in sentences for a paper's methods section."""
+
+from collections.abc import Iterator, Sequence
+
+from ...analysis.round_trip.shifts import SHUFFLES
+from ...common.phrases import with_and
+from ...gold import Dataset, language_name
+from ..base import Study
+from ..rating.judges import reads_prompts
+from .targets import RoundTripSettings, TranslationTarget
+
+
+def method_text(
+    settings: RoundTripSettings,
+    study: Study,
+    source: Dataset,
+    targets: Sequence[TranslationTarget],
+    model_written: bool,
+) -> str:
+    """`model_written` says whether any of the prompts is a built-in one."""
+    described = [
+        f"{language_name(target.language)} ({target.name if target.dataset else 'no gold translations'}, "
+        f"{len(target.pairs):,} pairs)"
+        for target in targets
+    ]
+    sentences = [
+        f"Following Ye and Bloem, word pairs in {language_name(source.language)} ({source.name}) were taken to "
+        f"{with_and(described)}.",
+        f"Each model rated the source pairs{' and their gold translations' if settings.target else ''}.",
+    ]
+    if any(map(reads_prompts, study.raters)):
+        sentences += _on_the_chain(settings, study.repetitions, model_written)
+    if settings.labels:
+        kept = [f"{target.pairs['kept'].sum():,} for {target.name}" for target in targets if target.labels is not None]
+        sentences.append(
+            "Gold translations were labelled 1 (accurate), 2 (valid but polysemous) or 0 (wrong), and a pair was "
+            f"kept where most of its coders gave {' or '.join(map(str, settings.keep))}: {', '.join(kept)}."
+        )
+    return " ".join([*sentences, *_on_the_statistics(settings, study)])
+
+
+def _on_the_chain(settings: RoundTripSettings, repetitions: int, model_written: bool) -> Iterator[str]:
+    examples = max(map(len, settings.translation_examples.values()), default=0)
+    yield (
+        "Each language model then translated every word alone, rated its translated pairs, translated them back and "
+        "rated the result, with fresh draws where a pair recurred."
+    )
+    yield (
+        f"Ratings were asked with {with_and([repr(name) for name in settings.prompts])}, and translations with "
+        f"{settings.translation_prompt!r}{f' after {examples} example words' if examples else ''}."
+    )
+    if model_written:
+        own_language = settings.prompt_language == "dataset"
+        language = "the language of the words shown" if own_language else language_name(settings.prompt_language)
+        yield f"The built-in prompts were in {language}, and were written by a language model."
+    yield f"The chain was run {'once' if repetitions == 1 else f'{repetitions:,} times'}."
+    yield (
+        "Translations were normalised for Unicode form, case, punctuation and script. An answer that gave no single "
+        "translation was counted and left out, with the steps that depended on it. A word counted as making the round "
+        "trip if it came back the same and had not merely been copied"
+        f"{', unless a gold translation is the same word' if settings.target else ''}."
+    )
+    if settings.embedding_model:
+        yield f"Words, and pairs joined by a space, were embedded with {settings.embedding_model}."
+
+
+def _on_the_statistics(settings: RoundTripSettings, study: Study) -> Iterator[str]:
+    if settings.target:
+        yield (
+            "Δ is the target score minus the source score, after z-scoring each rater in each language. Its chance "
+            f"level is the mean correlation over {SHUFFLES} shuffles of the model's target ratings. Its p-value is the "
+            "larger of two one-sided regression tests, not corrected across models or targets: that the model's target "
+            "ratings predict people's given both source scores, and that they do so better than its source ratings."
+        )
+    yield "The p-values of plain correlations are two-sided, against zero."
+    if len(study.raters) > 1:
+        yield (
+            "Models were compared on the words or pairs that both had, by a weighted McNemar's test for shares of "
+            "words and a paired bootstrap for correlations, with Holm's correction within each target and metric."
+        )
+    yield "Intervals are 95%, from a seeded bootstrap over pairs, or over words for what is measured on words."
