@@ -38,6 +38,8 @@ def continues_replies(model: Model) -> bool:
 
 def form_for(model: Model, wanted: AnswerFormat) -> QuestionSettings:
     """The settings with which this model is asked for this kind of answer. Raises InputError if it cannot be."""
+    if model.grid is not None:
+        raise InputError("a `grid` works only in a sweep.", "Give one value for each parameter in `params`.")
     answer = answer_mode(model)
     # The service tier decides what a reply costs, and not what it says.
     params = {name: value for name, value in model.params.items() if name != "service_tier"}

@@ -53,6 +53,8 @@ class Model(Settings):
     """How the model gives its answer. The default is fixed for each provider."""
     params: dict[str, JsonValue] = Field(default_factory=dict)
     """Parameters such as `temperature`, which are sent with every request."""
+    grid: dict[str, list[JsonValue]] | None = None
+    """Lists of values for further parameters. A sweep makes one model of each combination."""
     concurrency: int = Field(default=32, ge=1, le=4096)
     """The most requests that wait for a reply at once."""
     draws_per_request: int | None = Field(default=None, ge=1)
@@ -115,7 +117,7 @@ class Model(Settings):
         for name in PROVIDERS:
             if provider.lower() in provider_named(name).also_reaches:
                 raise ValueError(f'reach {provider} with provider = "{name}" and its base_url')
-        raise ValueError(f"unknown provider {provider!r}. {suggest(provider, [*PROVIDERS, 'recorded'])}")
+        raise ValueError(f"unknown provider {provider!r}. {suggest(provider, [*PROVIDERS, 'recorded', 'ensemble'])}")
 
     @field_validator("base_url")
     @classmethod

@@ -190,3 +190,8 @@ def test_points_of_several_characters_pass_only_where_they_are_known_to_be_one_t
 def test_reading_settings_loads_no_heavy_library():
     code = "import sys, lexiprobe.clients; print({'torch', 'httpx', 'aiohttp', 'numpy'} & sys.modules.keys())"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+def test_a_grid_that_no_sweep_has_expanded_is_not_ignored():
+    with pytest.raises(InputError, match="works only in a sweep"):
+        form_for(Model(provider="vllm", model="toy", grid={"temperature": [0, 1]}), TASK)
