@@ -68,22 +68,28 @@ class _Panel:
             replace(_mean("mean_model_human", self._with_people(model), model.prompt), model=model.name)
             for model in self.models
         ]
+        self.fair_models = [
+            model
+            for model in self.models
+            if not model.skips_many and all(link.row.value is not None for link in self._with_people(model))
+        ]
+        """Those that rated nearly all the items that the people did, and have a correlation with every group."""
 
     def between(self, a: _Rater, b: _Rater) -> Metric | None:
         link = self.links.get((a, b)) or self.links.get((b, a))
         return link.row if link else None
 
     def gap(self, sample: Sample) -> Metric | None:
-        """How much better groups of people agree with each other than with the models, if that can be said."""
-        links = [*self.with_people, *self.among_people]
-        is_fair = all(np.isfinite(link.found.value) for link in links) and not any(
-            one.skips_many for one in self.models
-        )
-        if not (self.among_people and is_fair and enough_to_compare(sample.items.height, sample.items.height)):
+        """How much better groups of people agree with each other than with `fair_models`, if that can be said."""
+        links = [link for model in self.fair_models for link in self._with_people(model)]
+        people_agree = self.among_people and all(link.row.value is not None for link in self.among_people)
+        if not (links and people_agree and enough_to_compare(sample.items.height, sample.items.height)):
             return None
-        found = average([link.found for link in self.among_people]) - average([link.found for link in self.with_people])
+        found = average([link.found for link in self.among_people]) - average([link.found for link in links])
         row = as_metric("human_advantage", found, undefined="", bounds=(-2, 2), prompt=self.prompt)
-        return tested(replace(row, averages=self.means[1].averages), found)
+        if left_out := [model.name for model in self.models if model not in self.fair_models]:
+            row = noted(row, f"leaves out {some_of(left_out)}, with too few ratings or no correlation")
+        return tested(replace(row, averages=tuple(scope for link in links for scope in link.scopes)), found)
 
     def _with_people(self, model: _Rater) -> list[_Link]:
         return [link for (a, b), link in self.links.items() if a is model and b.human]
@@ -106,9 +112,10 @@ def agreement_results(matrices: Sequence[RatingMatrix], humans: Mapping[str, Arr
     gaps = {row.prompt: row for row in holm(list(filter(None, (panel.gap(sample) for panel in panels))))}
     means = dict.fromkeys(row for panel in panels for row in [*panel.means, *panel.model_means])
     draws = [replace(row, dataset="") for one in matrices for row in (*draw_counts(one), *probability_mass(one))]
+    size = Metric(metric="shared_items", value=sample.items.height)
     shared = f"the shared {sample.item_type.plural}"
     return ExperimentResults(
-        metrics=[*(link.row for link in links.values()), *means, *gaps.values(), *draws],
+        metrics=[*(link.row for link in links.values()), *means, *gaps.values(), size, *draws],
         findings=[finding for panel in panels for finding in _findings(panel, gaps.get(panel.prompt), sample)],
         blocks=[
             _means_table(panels, gaps, sample),
@@ -190,10 +197,12 @@ def _findings(panel: _Panel, gap: Metric | None, sample: Sample) -> list[Finding
         undefined = any(link.row.value is None for link in panel.links.values())
         caveats = ", leaving out the correlations that are undefined" * undefined
         if skipping := [model.name for model in panel.models if model.skips_many]:
-            caveats += f"; but {some_of(skipping)} left many of them unrated"
+            caveats += f"; but {some_of(skipping)} left many {sample.item_type.plural} unrated"
         texts.append(f"{where}, the mean Pearson correlation is {with_and(means)}{caveats}.")
     if gap and gap.value is not None and gap.p_value is not None:
-        texts.append(f"{where}, {_people_against_models(gap, only_model or 'the models')}.")
+        names = [model.name for model in panel.fair_models]
+        models = f"{some_of(names)} on average" if len(names) > 1 else names[0]
+        texts.append(f"{where}, {_people_against_models(gap, models)}.")
     return [
         Finding(kind=FindingKind.AGREEMENT, subject=only_model, dataset=None, verdict=None, text=text) for text in texts
     ]

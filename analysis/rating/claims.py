@@ -1,6 +1,6 @@
 """Puts the findings of a rating experiment into words. Verdicts come from contests, and numbers from metrics."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from ...common.phrases import listed, some_of
 from ..cells import number_text, p_text, value_text
@@ -76,15 +76,19 @@ def _verdict(metrics: RatingMetrics, contest: Contest) -> Finding:
     ranking = contest.ranking
     matrices = [matrix for each in contest.rounds for matrix in each.values()]
     where, plural = _where(contest.dataset, matrices, contest.of), plural_for(one.sample for one in matrices)
+    scores = {name: metrics.spearman(*contest.matrices_of(name)) for name in ranking.order}
     if len(contest.counted) < len(contest.rounds):
         where += " that allow a comparison"
-    scores = {name: metrics.spearman(*contest.matrices_of(name)) for name in ranking.order}
+        scores = {}  # They are means over the other rounds too, so this sentence cannot quote them.
     if ranking.verdict is Verdict.AHEAD:
         claim = _ahead(contest, scores, plural)
     elif ranking.verdict is Verdict.TIED:
         claim = _tied(contest, scores)
     else:
-        claim = f"the {contest.of}s cannot be ranked, because they rated {plural} that differ too much"
+        claim = f"the {contest.of}s cannot be ranked: tests on the {plural} that they share put them in no clear order"
+    if skipping := [name for name in ranking.leaders if _skips_more_than_its_rivals(contest, name)]:
+        who = some_of(skipping) if contest.of == "model" else f"under {some_of([*map(_quoted, skipping)])} a model"
+        claim += f"; but {who} left many {plural} unrated, and those may be the harder ones"
     return Finding(
         kind=_KINDS[contest.of],
         subject=ranking.leaders[0] if ranking.verdict is Verdict.AHEAD else None,
@@ -95,37 +99,48 @@ def _verdict(metrics: RatingMetrics, contest: Contest) -> Finding:
     )
 
 
-def _ahead(contest: Contest, scores: dict[str, Metric], plural: str) -> str:
+def _skips_more_than_its_rivals(contest: Contest, name: str) -> bool:
+    """A model that skips many items under every prompt says nothing against any one prompt."""
+    return any(
+        skips_many(each[name]) and (contest.of == "model" or not all(map(skips_many, each.values())))
+        for each in contest.counted
+    )
+
+
+def _ahead(contest: Contest, scores: Mapping[str, Metric], plural: str) -> str:
     (winner,), closest = contest.ranking.leaders, contest.ranking.closest
     assert closest
     runner_up = _named(contest, closest.rival_of(winner))
-    beaten = (
-        runner_up if len(scores) == 2 else f"every other {contest.of}{' that can be compared' * bool(contest.excluded)}"
-    )
-    shared = f"the {plural} that both rated" if contest.of == "model" else f"the {plural} rated under both"
-    claim = (
-        f"{_named(contest, winner)} is ahead of {beaten}: its Spearman correlation with people is "
-        f"{value_text(scores[winner])}, and on {shared} it leads{f' {runner_up}, the nearest,' * (len(scores) > 2)} by "
-        f"{number_text(closest.lead_of(winner))} ({p_text(closest.row)})"
-    )
+    beaten, nearest = runner_up, ""
+    if len(contest.ranking.order) > 2:
+        beaten = f"every other {contest.of}" + (" that can be compared" if contest.excluded else "")
+        nearest = f" the nearest, {runner_up},"
+    shared = f"{closest.row.n:,} {plural}" if len(contest.rounds) == 1 else plural
+    shared += " that both rated" if contest.of == "model" else " rated under both"
+    lead = f"leads{nearest} by {number_text(closest.lead_of(winner))} ({p_text(closest.row)})"
+    claim = f"{_named(contest, winner)} is ahead of {beaten}: "
+    if not scores:
+        return claim + f"on the {shared}, its Spearman correlation with people {lead}"
+    claim += f"its Spearman correlation with people is {value_text(scores[winner])}, and on the {shared} it {lead}"
     if flattered := [name for name, row in scores.items() if (row.value or 0) > (scores[winner].value or 0)]:
         names = some_of([_named(contest, name) for name in flattered])
         claim += f"; the higher score of {names} does not count, because it is on other {plural}"
-    if any(map(skips_many, contest.matrices_of(winner))):
-        claim += f"; but it left many {plural} unrated, and those may be the harder ones"
     return claim
 
 
-def _tied(contest: Contest, scores: dict[str, Metric]) -> str:
+def _tied(contest: Contest, scores: Mapping[str, Metric]) -> str:
+    def short(name: str) -> str:
+        return name if contest.of == "model" else _quoted(name)
+
     top, *others = contest.ranking.leaders
-    rest = some_of([f"{_named(contest, name)} ({value_text(scores[name])})" for name in others], "or")
-    claim = (
-        f"no {contest.of} is ahead: paired tests cannot tell {_named(contest, top)} "
-        f"(Spearman {value_text(scores[top])} with people) from {rest}"
-    )
+    first = short(top) + (f" (Spearman {value_text(scores[top])} with people)" if scores else "")
+    rest = some_of([short(name) + (f" ({value_text(scores[name])})" if scores else "") for name in others], "or")
+    claim = f"no {contest.of} is ahead: paired tests cannot tell {first} from {rest}"
     tests = (one.row for one in contest.comparisons if any({one.first, one.second} == {top, name} for name in others))
     if any(row.p_value is not None and row.p_value < SIGNIFICANCE for row in tests):
-        claim += ", once the run's other rankings are allowed for"
+        claim += " at the strict level needed when a run makes several rankings"
+    if behind := [short(name) for name in contest.ranking.order if name not in contest.ranking.leaders]:
+        claim += f", though {short(top)} beats {some_of(behind)}"
     return claim
 
 
@@ -160,11 +175,15 @@ def _not_comparable(contest: Contest, name: str, matrix: RatingMatrix) -> Findin
 
 
 def _named(contest: Contest, name: str) -> str:
-    return name if contest.of == "model" else f"the prompt “{name}”"
+    return name if contest.of == "model" else f"the prompt {_quoted(name)}"
+
+
+def _quoted(name: str) -> str:
+    return f"“{name}”"
 
 
 def _against_people(metrics: RatingMetrics, sample: Sample) -> Iterator[Finding]:
-    """Sets one person beside one draw, since a mean of draws is steadier than either. No test is made."""
+    """Sets one person beside one draw, since a mean of draws is steadier than either."""
     ceiling = metrics.ceilings.get(sample)
     if not ceiling or ceiling.value is None:
         return
@@ -175,12 +194,13 @@ def _against_people(metrics: RatingMetrics, sample: Sample) -> Iterator[Finding]
         if row and row.value is not None and is_fair:
             best_of_model.setdefault(matrix.model, (matrix, row))
     if shown := list(best_of_model.values())[:_MOST_SET_AGAINST_PEOPLE]:
-        draws = listed(
-            f"{value_text(row)} for {one.rater if metrics.compares_prompts else one.model}" for one, row in shown
-        )
+        draws = listed(f"{value_text(row)} for {one.model}" for one, row in shown)
+        prompts = listed(map(_quoted, prompts_of(one for one, _ in shown)))
+        under = f", under the top-ranked prompt {prompts}," if metrics.compares_prompts and prompts else ""
         text = (
-            f"On {sample.name}, one human rater has a Spearman correlation of {value_text(ceiling)} with the mean of "
-            f"the others, and a single draw has, with the mean of them all, {draws}."
+            f"On {sample.name}, one person has a Spearman correlation of {value_text(ceiling)} with the mean of the "
+            f"other people, while the correlation of a single draw with the human scores{under} is {draws}; "
+            "the difference was not tested."
         )
         subject = shown[0][0].model if len(shown) == 1 else None
         yield Finding(kind=FindingKind.AGREEMENT, subject=subject, dataset=sample.name, verdict=None, text=text)

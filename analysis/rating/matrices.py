@@ -144,6 +144,12 @@ class RatingMatrix:
         """Whether one draw is already an average: an expected value from logprobs, or the mean of an ensemble."""
         return self.mass is not None or bool(self.members)
 
+    @cached_property
+    def varies(self) -> bool:
+        """Whether its mean ratings put the items in any order at all."""
+        (rated,) = complete(self.means)
+        return len(rated) > 0 and bool(np.ptp(rated) > 0)
+
     @property
     def valid_draws(self) -> int:
         return self.statuses[DrawStatus.OK]

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from langcodes import Language
 
 from ...common.phrases import listed
-from ..stats.bootstrap import RESAMPLES
+from ..stats.bootstrap import MAX_RESAMPLED, RESAMPLES
 from ..stats.ranking import SIGNIFICANCE
-from .matrices import RatingMatrix, Sample, by_sample, plural_for
+from .matrices import RatingMatrix, Sample, by_sample, plural_for, rival_models
 from .metrics import RatingMetrics
 
 
@@ -46,6 +46,11 @@ def describe_asking(what: str, matrices: Sequence[RatingMatrix], sampling: str) 
         "Replies that gave no rating on the scale were counted and left out. Intervals are 95% expanded percentile "
         f"intervals from {RESAMPLES:,} seeded bootstrap resamples of the {plural_for(by_sample(matrices))}."
     )
+    if any(matrix.sample.items.height > MAX_RESAMPLED for matrix in matrices):
+        yield (
+            f"Where a number rests on more than {MAX_RESAMPLED:,} items, a seeded {MAX_RESAMPLED:,} of them were "
+            "resampled, and the interval was rescaled to the full size."
+        )
 
 
 def _prompting(matrices: Sequence[RatingMatrix]) -> Iterator[str]:
@@ -78,11 +83,17 @@ def describe_analysis(metrics: RatingMetrics) -> Iterator[str]:
         yield "Each item's mean rating was correlated with its human score."
     if metrics.ceilings:
         yield "One human rater's correlation with the mean of the others was set beside that of a single draw."
+    unrated = [matrix for matrix in metrics.matrices if not matrix.sample.fully_scored]
+    if any(matrix.repetitions > 1 for matrix in unrated):
+        yield "The agreement among repetitions is the intraclass correlation ICC(1,1)."
+    if any(map(rival_models, by_sample(unrated).values())):
+        yield "The agreement between two models is Spearman's correlation of their mean ratings."
     if not metrics.contests:
         return
+    differences = listed(f"between {contest.of}s" for contest in metrics.contests)
     yield (
-        f"Differences between {listed(f'{contest.of}s' for contest in metrics.contests)} were tested on the items that "
-        "both had rated, with a paired bootstrap and Holm's correction within each dataset."
+        f"Differences in Spearman's correlation {differences} were tested on the items that both sides had rated, with "
+        "a paired bootstrap and Holm's correction within each dataset."
     )
     if any(len(contest.rounds) > 1 for contest in metrics.contests):
         yield (
@@ -90,5 +101,5 @@ def describe_analysis(metrics: RatingMetrics) -> Iterator[str]:
             "standard errors and count a shared item once."
         )
     for of, rankings in {contest.of: contest.rankings for contest in metrics.contests}.items():
-        level = f"{SIGNIFICANCE}" + (f" / {rankings}, for the {rankings} rankings made" if rankings > 1 else "")
-        yield f"A {of} is called ahead only if it beat every other at a corrected p < {level}."
+        shared = f" / {rankings}, which shares the risk of a false winner among several rankings" * (rankings > 1)
+        yield f"A {of} is called ahead only if it beat every other at a corrected p < {SIGNIFICANCE}{shared}."

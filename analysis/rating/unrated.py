@@ -13,7 +13,7 @@ from ..cells import finite, share_text, value_text
 from ..findings import Cell, ExperimentResults, Finding, FindingKind, Metric, Table
 from ..stats.bootstrap import Array
 from ..stats.estimates import correlation
-from ..stats.ranking import enough_to_compare
+from ..stats.ranking import FEWEST_ITEMS, enough_to_compare
 from .matrices import RatingMatrix, Sample, by_sample, plural_for, prompts_of, rival_models
 from .metrics import RatingMetrics
 from .tables import INTERVALS, NAMES
@@ -34,7 +34,7 @@ def results_without_people(metrics: RatingMetrics) -> ExperimentResults:
         results.metrics += between
         results.findings += [_steadiness(metrics, matrix, len(prompts_of(group)) > 1) for matrix in group]
         results.findings += _agreement(sample, between)
-    extremes = [_extremes(matrix) for matrix in matrices if matrix.valid_draws]
+    extremes = [_extremes(matrix) for matrix in matrices if matrix.varies]
     results.blocks += [_overview(metrics, matrices), *_agreement_table(results.metrics, matrices)]
     results.blocks += [replace(table, folded=len(extremes) > _OPEN_TABLES) for table in extremes]
     results.blocks += [table for group in by_sample(matrices).values() for table in _disagreements(group)]
@@ -55,17 +55,28 @@ def _between(a: RatingMatrix, b: RatingMatrix) -> Metric:
 
 
 def _steadiness(metrics: RatingMetrics, matrix: RatingMatrix, name_the_prompt: bool) -> Finding:
-    sample, icc = matrix.sample, metrics.get(matrix, "icc")
-    coverage = share_text(matrix.valid_draws / matrix.ratings.size)
-    who = matrix.rater if name_the_prompt else matrix.model
-    text = f"On {sample.name}, {who} gave a rating in {coverage} of its draws"
-    if icc and icc.value == 1:
-        text += ", and its repetitions are all alike, so they do not show how reliable it is"
-    elif icc and icc.value is not None and enough_to_compare(icc.n or 0, len(matrix.means)):
-        text += f", and its repetitions agree with each other at an intraclass correlation of {value_text(icc)}"
-    if not sample.has_scores:
-        text += "; with no human scores, nothing here shows that the ratings are right"
+    sample = matrix.sample
+    start = f"On {sample.name}, {matrix.rater if name_the_prompt else matrix.model}"
+    if matrix.valid_draws:
+        coverage = share_text(matrix.valid_draws / matrix.ratings.size)
+        text = f"{start} gave a rating in {coverage} of its draws{_repetitions(matrix, metrics.get(matrix, 'icc'))}"
+        if len(sample.scored) < FEWEST_ITEMS:
+            few = "so few" if sample.has_scores else "no"
+            text += f"; with {few} human scores, nothing here shows that the ratings are right"
+    else:
+        text = f"{start} gave no rating"
     return Finding(kind=FindingKind.AGREEMENT, subject=matrix.model, dataset=sample.name, verdict=None, text=f"{text}.")
+
+
+def _repetitions(matrix: RatingMatrix, icc: Metric | None) -> str:
+    """The clause about reliability, or nothing where the repetitions are too few to show any."""
+    if not matrix.varies:
+        return f", but its ratings do not tell the {matrix.sample.item_type.plural} apart"
+    if icc is None or icc.value is None or not enough_to_compare(icc.n or 0, len(matrix.means)):
+        return ""
+    if icc.value == 1:
+        return ", and its repetitions are all alike, so they do not show how reliable it is"
+    return f", and its repetitions agree with each other at an intraclass correlation of {value_text(icc)}"
 
 
 def _agreement(sample: Sample, between: Sequence[Metric]) -> Iterator[Finding]:
@@ -73,14 +84,22 @@ def _agreement(sample: Sample, between: Sequence[Metric]) -> Iterator[Finding]:
     rows.sort(key=lambda row: row.value or 0)
     if not rows:
         return
+    several_prompts = len({row.prompt for row in between} - {""}) > 1
+
+    def who(row: Metric) -> str:
+        under = f" under the prompt “{row.prompt}”" if several_prompts and row.prompt else ""
+        return f"{row.model} and {row.versus}{under}"
+
     low, high = rows[0], rows[-1]
     if len(rows) == 1:
-        claim = f"{low.model} and {low.versus} have a Spearman correlation of {value_text(low)} with each other"
+        claim = f"{who(low)} have a Spearman correlation of {value_text(low)} with each other"
     else:
         claim = (
-            f"Spearman's correlation between two models runs from {value_text(low)} ({low.model} and {low.versus}) "
-            f"to {value_text(high)} ({high.model} and {high.versus})"
+            f"Spearman's correlation between two models runs from {value_text(low)} ({who(low)}) "
+            f"to {value_text(high)} ({who(high)})"
         )
+        if len(rows) < len(between):
+            claim += ", leaving out those whose ratings are too few or all alike"
     text = f"On {sample.name}, {claim}."
     yield Finding(kind=FindingKind.AGREEMENT, subject=None, dataset=sample.name, verdict=None, text=text)
 
@@ -129,7 +148,7 @@ def _disagreements(matrices: Sequence[RatingMatrix]) -> Iterator[Table]:
     """For each prompt, the items whose place in the order of ratings differs most between two of the models."""
     sample = matrices[0].sample
     for prompt in prompts_of(matrices) or [""]:
-        rivals = [one for one in matrices if one.prompt in ("", prompt) and one.valid_draws and not one.members]
+        rivals = [one for one in matrices if one.prompt in ("", prompt) and one.varies and not one.members]
         if len(rivals) < 2:
             continue
         places = np.stack([_percentiles(one.means) for one in rivals])

@@ -7,7 +7,7 @@ from statistics import fmean
 from ..findings import Metric, Verdict
 
 SIGNIFICANCE = 0.05
-"""The greatest chance that a run names a winner, in any of its rankings, among rivals that are equally good."""
+"""The greatest chance of naming a winner among equally good rivals, which several rankings share between them."""
 
 FEWEST_ITEMS = 10
 AMPLE_ITEMS = 30
