@@ -309,7 +309,7 @@ def test_an_analysis_of_no_replies_and_of_one_pair_says_what_is_undefined(lab, s
     lab.run()
     rows = lab.metrics()
     assert set(rows.filter(pl.col("value").is_not_null())["metric"]) == {
-        "coverage", "draws", "missing_pairs", "swapped_pairs", "invented_pairs"
+        "coverage", "draws", "missing_pairs", "swapped_pairs", "invented_pairs", "shared_items"
     }  # fmt: skip
     assert rows.filter(pl.col("value").is_null())["note"].str.starts_with("undefined: ").all(ignore_nulls=False)
     lab.cache.unlink()
