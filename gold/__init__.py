@@ -10,7 +10,7 @@ from .overlap import Overlap, find_overlap
 from .settings import DatasetFile, Encoding, Language, RecordedFile
 from .tables.errors import TableError
 from .tables.opening import guess_item
-from .tables.reader import ParsedFile, read_dataset_file
+from .tables.reader import ParsedFile, guess_scores, read_dataset_file
 from .tables.recorded import RecordedRatings, read_recorded
 from .tables.table import read_table
 from .tables.text import read_text
@@ -33,6 +33,7 @@ __all__ = [
     "find_entry",
     "find_overlap",
     "guess_item",
+    "guess_scores",
     "item_schema",
     "language_name",
     "language_tag",

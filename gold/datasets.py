@@ -8,6 +8,7 @@ import polars as pl
 
 from ..common.errors import InputError
 from ..common.hashing import digest
+from ..common.items import ItemName
 from .alignment import align, origin
 from .catalog.download import fetch
 from .catalog.entries import CatalogEntry, catalog, find_entry, norms_for, sharing_scores
@@ -64,9 +65,9 @@ class Datasets:
         entry = self._describing_entry(name) if self.is_own(name) else find_entry(name)
         return {other for other in sharing_scores(entry) if not self.is_own(other)} if entry else set()
 
-    def norms_for(self, dimension: str, language: str) -> list[CatalogEntry]:
-        """The catalog's single words that people rated on this dimension in this language, the largest set first."""
-        return norms_for(dimension, language)
+    def norms_for(self, quality: str, language: str, item: ItemName = "word") -> list[CatalogEntry]:
+        """The catalog's general sets that people rated for this dimension or relation, the broadest first."""
+        return norms_for(quality, language, item)
 
     def load(self, name: str) -> Dataset:
         name = self.canonical_name(name)

@@ -16,6 +16,8 @@ from ..languages import written_alike
 from ..settings import Columns
 from .download import PinnedFile
 
+_BROADEST_PAIRS = "multisimlex"
+"""It has every part of speech, whereas the larger sets of pairs have only verbs or rare words."""
 _FIRST_RELEASE = "pairs.toml"
 _FILES = (_FIRST_RELEASE, "more-pairs.toml", "norms.toml", "contexts.toml")
 
@@ -150,11 +152,11 @@ def find_entry(name: str) -> CatalogEntry | None:
     return catalog().get(name) or next((entry for entry in catalog().values() if name in entry.aliases), None)
 
 
-def norms_for(dimension: str, language: str) -> list[CatalogEntry]:
-    wanted = ("word", dimension_name(dimension))
-    found = [entry for entry in catalog().values() if (entry.item, entry.dimension) == wanted]
-    found = [entry for entry in found if written_alike(entry.language, language)]
-    return sorted(found, key=lambda entry: -(entry.items or 0))
+def norms_for(quality: str, language: str, item: ItemName) -> list[CatalogEntry]:
+    wanted = (item, dimension_name(quality), "general")
+    found = [one for one in catalog().values() if (one.item, one.dimension or one.relation, one.domain) == wanted]
+    found = [one for one in found if one.fetchable and not one.warning and written_alike(one.language, language)]
+    return sorted(found, key=lambda one: (one.work != _BROADEST_PAIRS, -(one.items or 0)))
 
 
 def sharing_scores(entry: CatalogEntry) -> set[str]:

@@ -8,11 +8,13 @@ import polars as pl
 from ...common.items import ItemType
 from ...common.phrases import with_and
 from ...common.source_table import SourceTable
-from ..dataset import item_schema
+from ..dataset import Scores, item_schema
 from ..settings import ColumnName, DatasetFile
 from . import vocabulary
+from .errors import TableError
 from .grid import Column, Grid
 from .item_columns import ItemLayout, check_distinct, check_widths
+from .numbers import is_missing
 from .opening import open_items
 from .own_rows import with_numbers
 from .results import optional_column, results_column
@@ -89,6 +91,25 @@ def read_dataset_file(file: DatasetFile, folder: Path) -> ParsedFile:
         layout=_describe(grid, layout, scores),
         notes=tuple(grid.notes),
     )
+
+
+def guess_scores(file: DatasetFile, folder: Path) -> Scores:
+    """For a file that comes with no word on its scores. Beside single words, only a fitting header makes numbers so.
+
+    Any other column of numbers there is more likely a frequency or a length.
+    """
+    try:
+        grid, layout = open_items(file, folder, [file.columns.score], always_scored=False)
+        found = find_score_columns(grid, file.model_copy(update={"scores": "some"}), layout.distinct(grid))
+    except TableError as error:
+        are_pairs = file.item not in ("word", "word-in-context")
+        return "all" if are_pairs and error.keys == ("score",) else "none"  # Reading then asks which column is meant.
+    if found.score and len(layout.item_type.word_columns) == 1 and file.columns.score is None:
+        header = found.score.header
+        if not (vocabulary.names_a_score(header) or vocabulary.dimensions_in(header)):
+            return "none"
+    blank = pl.select(pl.all_horizontal(is_missing(column.cells) for column in found.used)).to_series()
+    return "none" if blank.all() else "some" if blank.any() else "all"
 
 
 def _named_or_first(grid: Grid, name: ColumnName | None, headed: list[Column]) -> Column | None:

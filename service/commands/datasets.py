@@ -1,22 +1,35 @@
 """`lexiprobe datasets`: list the catalog, download from it, look at a set or a file, and compare the two."""
 
 import json
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
 from ...common.errors import InputError
+from .dataset_options import (
+    Column,
+    DecimalMark,
+    Encoding,
+    Ends,
+    Header,
+    Items,
+    PosSuffix,
+    Separator,
+    Sheet,
+    Where,
+    cures_with_flags,
+    file_from_options,
+    flag_for,
+)
 
 if TYPE_CHECKING:
     from ...gold import CatalogEntry, DatasetFile, ParsedFile
 
 app = typer.Typer(no_args_is_help=True, help="Find, download and look at words and pairs that people have rated.")
 
-# These repeat `Relation` and `ItemName`, whose modules would make --help slow to start.
+# This repeats `Relation`, whose module would make --help slow to start.
 Relations = Literal["similarity", "relatedness"] | None
-Items = Literal["pair", "directed-pair", "word", "word-in-context", "pair-in-context"] | None
 
 OnlyLanguage = Annotated[str | None, typer.Option(metavar="TAG", help="Only this language, such as en or zh.")]
 OnlyRelation = Annotated[Relations, typer.Option(help="Only pairs that were rated for this relation.")]
@@ -26,13 +39,6 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 Language = Annotated[str | None, typer.Option(metavar="TAG", help="The file's language.")]
 Item = Annotated[Items, typer.Option(help="What each row of the file holds. Default: pair.")]
-Column = Annotated[str | None, typer.Option(metavar="COLUMN", help="A header, or a position from 1.")]
-Where = Annotated[list[str] | None, typer.Option(metavar="COLUMN=VALUE", help="Keep only the rows with this value.")]
-Sheet = Annotated[str | None, typer.Option(metavar="NAME", help="Which sheet of a workbook.")]
-Header = Annotated[bool | None, typer.Option("--header/--no-header", help="Whether the first row names the columns.")]
-Encoding = Annotated[str | None, typer.Option(metavar="NAME", help="For text that is not Unicode.")]
-Separator = Annotated[str | None, typer.Option(metavar="CHAR", help="One of , ; : | \\t or a space.")]
-PosSuffix = Annotated[Literal["strip", "keep"] | None, typer.Option(help="For words such as sun-n.")]
 
 
 @app.command("list")
@@ -86,9 +92,7 @@ def fetch(
 def show(
     name: Annotated[str, typer.Argument(metavar="NAME_OR_FILE", help="A set in the catalog, or a file of your own.")],
     language: Language = None,
-    scale: Annotated[
-        tuple[float, float] | None, typer.Option(metavar="MIN MAX", help="The file's scale, to check its scores by.")
-    ] = None,
+    scale: Ends = None,
     item: Item = None,
     relation: Annotated[Relations, typer.Option(help="What is rated in the file's pairs.")] = None,
     dimension: Annotated[str | None, typer.Option(metavar="NAME", help="What is rated in its words.")] = None,
@@ -106,7 +110,7 @@ def show(
     header: Header = None,
     encoding: Encoding = None,
     separator: Separator = None,
-    decimal: Annotated[Literal[".", ","] | None, typer.Option(help="The decimal mark.")] = None,
+    decimal: DecimalMark = None,
     pos_suffix: PosSuffix = None,
     as_json: AsJson = False,
 ) -> None:
@@ -116,7 +120,7 @@ def show(
 
     Example: lexiprobe datasets show pairs.csv --scale 0 10
     """
-    options = {key: value for key, value in locals().items() if key not in ("name", "as_json") and value is not None}
+    options = {key: value for key, value in locals().items() if key not in ("name", "as_json")}
     from ...gold import Datasets, find_entry
     from .dataset_views import file_facts, loaded_entry_facts, print_dataset, print_dataset_json
 
@@ -126,8 +130,10 @@ def show(
     else:
         datasets = Datasets({}, Path())
         entry = datasets.entry(name)
-        if other := [key for key, value in options.items() if value != getattr(entry, key, None)]:
-            raise InputError(f"{name} is in the catalog.", f"The option {_flag(other[0])} is for a file of your own.")
+        if other := [key for key, value in options.items() if value not in (None, getattr(entry, key, None))]:
+            raise InputError(
+                f"{name} is in the catalog.", f"The option {flag_for(other[0])} is for a file of your own."
+            )
         facts, loaded = loaded_entry_facts(entry, datasets), datasets.load(name)
     (print_dataset_json if as_json else print_dataset)(facts, loaded.item_type, loaded.items)
 
@@ -157,11 +163,11 @@ def overlap(
 
     Example: lexiprobe datasets overlap pairs.csv --language en
     """
-    options = {key: value for key, value in locals().items() if key not in ("path", "as_json") and value is not None}
+    options = {key: value for key, value in locals().items() if key not in ("path", "as_json")}
     from ...gold import Datasets, find_overlap
     from .dataset_views import print_overlap, print_overlap_json
 
-    file, parsed = _read_file(path, options | {"scores": "none"}, any_item=True)
+    file, parsed = _read_file(path, options, any_item=True)
     found = find_overlap(parsed.items, parsed.item_type, file.language, Datasets({}, Path()))
     if not found.checked:
         reason = list(found.not_checked.values())[-1:] or [f"It has no {parsed.item_type.plural} in that language."]
@@ -184,46 +190,11 @@ def _choose(language: str | None, **wanted: str | None) -> "list[CatalogEntry]":
 
 
 def _read_file(path: str, options: dict[str, Any], *, any_item: bool = False) -> "tuple[DatasetFile, ParsedFile]":
-    from ...gold import TableError, guess_item, read_dataset_file
+    """`options` are all those that the command has for a file, with None for any that was not given."""
+    from ...gold import guess_item, read_dataset_file
 
-    file = _as_table(path, options)
-    try:
+    file = file_from_options(path, options | ({"scores": "none"} if any_item else {}))
+    with cures_with_flags(options):
         if any_item and file.item is None:
             file = file.model_copy(update={"item": guess_item(file, Path())})
         return file, read_dataset_file(file, Path())
-    except TableError as error:
-        if error.keys:
-            flags = ", ".join(map(_flag, error.keys))
-            error.problems = [
-                replace(one, cure=f"{one.cure} On this command line, use {flags}.") for one in error.problems
-            ]
-        raise
-
-
-def _as_table(path: str, options: dict[str, Any]) -> "DatasetFile":
-    """The [datasets.NAME] table that says the same as the command's options."""
-    from pydantic import ValidationError
-
-    from ...gold import DatasetFile
-
-    roles = options.keys() - DatasetFile.model_fields.keys()
-    table = {key: value for key, value in options.items() if key not in roles} | {"path": path}
-    table["columns"] = {role: int(options[role]) if options[role].isdecimal() else options[role] for role in roles}
-    if table.get("separator") == "\\t":
-        table["separator"] = "\t"
-    table["where"] = {}
-    for condition in options.get("where", ()):
-        column, equals, value = condition.partition("=")
-        if not equals:
-            raise InputError(f"{condition!r} has no equals sign.", "Write it as in model=gpt.", place="--where")
-        table["where"].setdefault(column, []).append(value)
-    try:
-        return DatasetFile.model_validate(table)
-    except ValidationError as error:
-        first = error.errors()[0]
-        option = next((_flag(str(step)) for step in first["loc"] if step in options), "")
-        raise InputError(str(first.get("ctx", {}).get("error", first["msg"])), place=option) from None
-
-
-def _flag(key: str) -> str:
-    return f"--{key.replace('_', '-')}"

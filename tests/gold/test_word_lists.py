@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from lexiprobe.common.errors import InputError
+from lexiprobe.gold import DatasetFile, guess_scores
 from support.pairs import own
 
 WORDS = ["café", "ice cream", "null", "word", "NA", "007", "TRUE", "mean"]
@@ -324,3 +325,21 @@ def test_a_list_that_a_spreadsheet_writes_is_read_back(tmp_path_factory, rows, s
     csv.writer(text, delimiter=separator).writerows(row[: 1 + with_scores] for row in [("Word", "Rating"), *rows])
     dataset = load(tmp_path_factory.mktemp("law"), text.getvalue(), scores="some" if with_scores else "none")
     assert rated(dataset) == rows
+
+
+@pytest.mark.parametrize(
+    ("item", "text", "expected"),
+    [
+        ("word", "Word\ncat\ndog\n", "none"),
+        ("word", "Word,Frequency\ncat,12\ndog,7\n", "none"),
+        ("word", "Word,Frequency,Length\ncat,12,3\ndog,7,3\n", "none"),
+        ("word", "Word,Rating\ncat,\ndog,\n", "none"),
+        ("word", "Word,Conc.M\ncat,4.5\ndog,\n", "some"),
+        ("word", "Word,Rating\ncat,4.5\ndog,4\n", "all"),
+        ("pair", "cup,mug\nsun,sky\n", "none"),
+        ("pair", "cup,mug,9\nsun,sky,4\n", "all"),
+    ],
+)
+def test_whether_a_file_is_rated_can_be_guessed(tmp_path, item, text, expected):
+    (tmp_path / "list.csv").write_text(text)
+    assert guess_scores(DatasetFile(path="list.csv", item=item), tmp_path) == expected
