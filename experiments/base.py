@@ -7,7 +7,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, NamedTuple
 
 from pydantic import Field
 
@@ -38,6 +38,14 @@ class ExperimentSettings(Settings):
     """The language of the built-in prompts, or "dataset" for the language of each dataset's words."""
 
 
+class Tokens(NamedTuple):
+    """How many tokens some requests take. The cached ones are a part of the input."""
+
+    input: float
+    cached: float
+    output: float
+
+
 @dataclass(frozen=True)
 class Rater:
     """What an experiment may know of a model: its name in the sweep, and how it answers."""
@@ -47,6 +55,16 @@ class Rater:
     require_single_tokens: Callable[[Sequence[str]], None]
     """Raises InputError unless each of these scale points is one token for this model."""
     recorded: RecordedRatings | None = None
+    cost: Callable[[Tokens | None], float | None] = lambda _: None
+    """What these tokens cost in US dollars. It is None if the price is unknown, or the tokens are and it matters."""
+
+
+@dataclass(frozen=True)
+class Ensemble:
+    """A name for the mean of several raters' ratings."""
+
+    label: str
+    members: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -67,6 +85,8 @@ class Study:
     """Adds an embedding model to the run, and gives the label to ask it by. Call it only in `__init__`."""
     ranking_experiments: int = 1
     """How many of the sweep's experiments may name a best model. They share the chance of naming one wrongly."""
+    ensembles: Sequence[Ensemble] = ()
+    """They are asked nothing, and so are not among the `raters`. All their members are."""
 
 
 class Experiment(ABC):
@@ -105,6 +125,8 @@ class Experiment(ABC):
     def analyse(self) -> ExperimentResults:
         """Called once, when every request has ended. The order in which the replies came must not matter."""
 
-    def analyse_beside(self, others: Mapping[str, "Experiment"]) -> ExperimentResults:
-        """What shows only beside the sweep's other experiments, given by name. Called when all have been analysed."""
+    def analyse_beside(
+        self, others: Mapping[str, "Experiment"], found: Mapping[str, ExperimentResults]
+    ) -> ExperimentResults:
+        """What shows only beside the sweep's other experiments and what they found, both given by name."""
         return ExperimentResults()

@@ -7,7 +7,16 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Self
 
-from pydantic import AfterValidator, BeforeValidator, Discriminator, Field, PrivateAttr, Tag, ValidationError
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Discriminator,
+    Field,
+    PrivateAttr,
+    Tag,
+    ValidationError,
+    model_validator,
+)
 
 from ..clients import Model
 from ..clients.registry import PROVIDERS
@@ -16,7 +25,9 @@ from ..common.settings import Settings
 from ..experiments.base import MAX_REPETITIONS, ExperimentSettings
 from ..experiments.kinds import KINDS
 from ..experiments.prompts.settings import PromptSettings
+from ..experiments.rating.ensembles import EnsembleSettings
 from ..gold import DatasetFile, RecordedFile, read_text
+from .grids import with_grids_expanded
 
 MAX_SWEEP_BYTES = 1_000_000
 _TAG = "\0"
@@ -34,10 +45,14 @@ def _value_of(table: Any, key: str) -> Any:
     return table.get(key) if isinstance(table, dict) else getattr(table, key, None)
 
 
-def _is_recorded(table: Any) -> bool:
-    """A table with a path and an unknown provider counts too, so that the error names the provider and not the path."""
+def _type_of_model(table: Any) -> str:
+    """Where the provider is unknown the other keys decide, so that the error names the provider and not one of them."""
     provider = str(_value_of(table, "provider"))
-    return provider == "recorded" or (provider not in PROVIDERS and _value_of(table, "path") is not None)
+    if provider in ("recorded", "ensemble"):
+        return provider
+    if provider not in PROVIDERS and _value_of(table, "path") is not None:
+        return "recorded"
+    return "ensemble" if provider not in PROVIDERS and _value_of(table, "members") is not None else "asked"
 
 
 def _known_kind(table: Any) -> Any:
@@ -56,12 +71,14 @@ def _folder_name(name: str) -> str:
 
 
 if TYPE_CHECKING:
-    AnyModel = Model | RecordedFile
+    AnyModel = Model | RecordedFile | EnsembleSettings
     AnyExperiment = ExperimentSettings
 else:
     AnyModel = Annotated[
-        Annotated[Model, Tag(f"{_TAG}False")] | Annotated[RecordedFile, Tag(f"{_TAG}True")],
-        Discriminator(lambda table: f"{_TAG}{_is_recorded(table)}"),
+        Annotated[Model, Tag(_TAG + "asked")]
+        | Annotated[RecordedFile, Tag(_TAG + "recorded")]
+        | Annotated[EnsembleSettings, Tag(_TAG + "ensemble")],
+        Discriminator(lambda table: _TAG + _type_of_model(table)),
     ]
     AnyExperiment = Annotated[
         reduce(or_, [Annotated[kind.settings, Tag(_TAG + name)] for name, kind in KINDS.items()]),
@@ -87,6 +104,11 @@ class Sweep(Settings):
     experiments: list[AnyExperiment] = Field(min_length=1)
 
     _folder: Path = PrivateAttr(default_factory=Path.cwd)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _expand_grids(cls, tables: Any) -> Any:
+        return with_grids_expanded(tables) if isinstance(tables, dict) else tables
 
     @property
     def folder(self) -> Path:

@@ -32,7 +32,7 @@ MAY_IMPORT = {
     "analysis/round_trip": {"analysis/stats"},
     "analysis/report": set(),
     "analysis/scores": {"analysis/rating", "analysis/report"},
-    "analysis/replacement": {"analysis/stats", "analysis/rating"},
+    "analysis/replacement": {"analysis/stats", "analysis/rating", "analysis/contamination"},
     "analysis/comparison": {"analysis/stats"},
     "experiments": {"gold", "analysis"},
     "experiments/prompts": {"gold"},

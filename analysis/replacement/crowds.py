@@ -22,7 +22,7 @@ _CELLS_AT_ONCE = 1_000_000
 
 
 @dataclass(frozen=True)
-class Contest:
+class CrowdContest:
     """Crowds of one size against the model. Both numbers are Spearman correlations, averaged over the splits."""
 
     size: int
@@ -34,7 +34,7 @@ class Contest:
         return self.crowd > self.model + 1e-9
 
 
-def contests(ratings: Array, scores: Array, *, identified: bool, seed: int) -> list[Contest]:
+def contests(ratings: Array, scores: Array, *, identified: bool, seed: int) -> list[CrowdContest]:
     """A contest for crowds of 1, 2, 3 and so on, up to the first that wins or to half of an item's raters.
 
     `scores` has a row for each item, and NaN marks what is missing. `identified` says that a column is one person.
@@ -51,7 +51,7 @@ def contests(ratings: Array, scores: Array, *, identified: bool, seed: int) -> l
         crowd, model = mean_of_defined(np.concatenate(correlations))
         if np.isnan(crowd):
             break
-        found.append(Contest(size, float(crowd), float(model)))
+        found.append(CrowdContest(size, float(crowd), float(model)))
         if found[-1].crowd_wins:
             break
     return found

@@ -35,7 +35,7 @@ class Agreement(Survey):
     def __init__(self, settings: AgreementSettings, study: Study) -> None:
         super().__init__(settings, study)
         names = [*settings.datasets, *(dataset.name for dataset in self.datasets)]
-        if both := [rater.label for rater in study.raters if rater.label in names]:
+        if both := [rater.label for rater in (*study.raters, *study.ensembles) if rater.label in names]:
             raise InputError(f"{both[0]!r} names a model and a dataset, and both are raters here.", "Rename the model.")
         if len(study.raters) + sum(dataset.scores != "none" for dataset in self.datasets) < 2:
             raise InputError(

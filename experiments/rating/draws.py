@@ -5,10 +5,13 @@ from pathlib import Path
 
 import polars as pl
 
+from ...analysis.rating.ensembles import ensemble_ratings
 from ...analysis.rating.matrices import RatingMatrix
 from ...common.items import PAIR, ItemType
+from ...common.status import DrawStatus
 from ..parsing.answers import ParsedRating
 from ..spool import Spool
+from .ensembles import as_draws
 
 _OUTCOME = {
     "swapped": pl.Boolean(),
@@ -76,6 +79,20 @@ class DrawLog:
                 named.append(self._with_names(self._matrices[number], draws))
             self.ratings.extend(pl.concat([pl.DataFrame(schema=self._schema), *named], how="diagonal"))
 
+    def fill_ensemble(self, matrix: RatingMatrix, members: Sequence[RatingMatrix]) -> None:
+        """Fills an ensemble's matrix from those of its members, and adds it to `ratings`. Call it after `finish`."""
+        of_members = pl.col("matrix").is_in([self._numbers[member] for member in members])
+        for swapped in matrix.orders:
+            ratings = ensemble_ratings([(member.grids[swapped], member.scale) for member in members], matrix.scale)
+            failures = self._draws.scan().filter(of_members, pl.col("status") != DrawStatus.OK.value, swapped=swapped)
+            draws = as_draws(ratings, failures.sort("matrix", "repetition").select("position", "status").collect())
+            draws = pl.concat([pl.DataFrame(schema=_OUTCOME), draws], how="diagonal").with_columns(swapped=swapped)
+            matrix.add(draws, swapped)
+            self.ratings.extend(
+                pl.concat([pl.DataFrame(schema=self._schema), self._with_names(matrix, draws)], how="diagonal")
+            )
+        matrix.lacks_replies = any(member.lacks_replies for member in members)
+
     def _with_names(self, matrix: RatingMatrix, draws: pl.DataFrame) -> pl.DataFrame:
         items = matrix.sample.items.select(*matrix.sample.item_type.columns, pair_id="id", human="score")
         labels = {"experiment": self._experiment, **matrix.labels}
@@ -85,6 +102,9 @@ class DrawLog:
 
     def replies(self, picks: Sequence[tuple[RatingMatrix, int]], most: int) -> list[pl.DataFrame]:
         """For each matrix and position, its first draws in the dataset's word order."""
-        wanted = pl.col("position").is_in([position for _, position in picks]), pl.col("repetition") < most
-        rows = self._draws.scan().filter(*wanted, swapped=False).sort("repetition").collect()
-        return [rows.filter(matrix=self._numbers[matrix], position=position) for matrix, position in picks]
+        wanted = [(self._numbers[matrix], position) for matrix, position in picks]
+        keys = pl.LazyFrame(wanted, {"matrix": pl.Int32, "position": pl.Int32}, orient="row")
+        first = self._draws.scan().filter(pl.col("repetition") < most, swapped=False)
+        rows = first.join(keys, ["matrix", "position"], "semi").collect(engine="streaming").sort("repetition")
+        found = rows.partition_by("matrix", "position", as_dict=True)
+        return [found.get(key, rows.clear()) for key in wanted]

@@ -4,10 +4,13 @@ from collections.abc import Iterable, Mapping
 from typing import Literal
 
 from ...analysis.findings import ExperimentResults
+from ...analysis.rating.buying import price_results
 from ...analysis.rating.languages import native_against_english
 from ...analysis.rating.matrices import Sample
 from ...analysis.rating.metrics import RatingMetrics
+from ...analysis.rating.partly_rated import describe_whole_list, whole_list_results
 from ...analysis.rating.procedure import describe_analysis, describe_asking, describe_sample
+from ...analysis.rating.repetitions import repetition_results
 from ...analysis.rating.results import rating_results
 from ...common.errors import InputError
 from ...common.phrases import listed
@@ -35,7 +38,7 @@ class Rating(Survey):
 
     def __init__(self, settings: RatingSettings, study: Study) -> None:
         prompts = settings.prompts or ()
-        both = [rater.label for rater in study.raters if rater.label in prompts]
+        both = [rater.label for rater in (*study.raters, *study.ensembles) if rater.label in prompts]
         if both and len(study.raters) > 1 and len(prompts) > 1:
             raise InputError(f"{both[0]!r} names a model and a prompt, so `versus` could mean either.", "Rename one.")
         super().__init__(settings, study, settings.swap_order)
@@ -48,11 +51,16 @@ class Rating(Survey):
         self.metrics = RatingMetrics(self.matrices, self.study.ranking_experiments)
         samples = list(dict.fromkeys(matrix.sample for matrix in self.matrices))
         results = rating_results(self.metrics, self.explain)
+        results.extend(whole_list_results(self.matrices, self.turned))
+        results.extend(price_results(self.matrices))
+        results.extend(repetition_results(self.matrices, results.metrics))
         results.cautions += [*self.cautions, *unlike_samples(samples, self.asking)]
         asking = describe_asking(listed(map(describe_sample, samples)), self.matrices, self.describe_sampling())
-        results.method = " ".join([*asking, *describe_analysis(self.metrics)])
+        results.method = " ".join([*asking, *describe_analysis(self.metrics), *describe_whole_list(self.matrices)])
         return results
 
-    def analyse_beside(self, others: Mapping[str, Experiment]) -> ExperimentResults:
+    def analyse_beside(
+        self, others: Mapping[str, Experiment], found: Mapping[str, ExperimentResults]
+    ) -> ExperimentResults:
         ratings = {name: other.metrics for name, other in others.items() if isinstance(other, Rating)}
         return native_against_english(self.metrics, ratings)

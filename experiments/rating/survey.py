@@ -2,16 +2,18 @@
 
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Annotated
 
 import polars as pl
 from pydantic import AfterValidator, Field
 
+from ...analysis.cells import number_text
+from ...analysis.comparison.paired import RatedItems
 from ...analysis.findings import Case, Caution
 from ...analysis.rating.cases import Pick
-from ...analysis.rating.matrices import RatingMatrix, Sample
+from ...analysis.rating.matrices import RatingMatrix, Sample, by_sample
 from ...common.errors import InputError, errors_within
 from ...common.exchange import AnswerFormat, Message, Request
 from ...common.items import PAIR
@@ -23,12 +25,16 @@ from ..prompts.library import default_prompt
 from ..prompts.rating_prompt import RatingPrompt
 from ..samples import SampledSettings, relation_for
 from .draws import DrawLog, ratings_schema
+from .ensembles import ensemble_matrices
 from .judges import EmbeddingJudge, Judge, PromptedJudge, RecordedJudge, reads_prompts
 from .lists import ListJudge, SampleLists
+from .usage import TokenCounter
 
 RATINGS = ratings_schema()
 MAX_PAIRS_PER_REQUEST = 1000
 _SHOWN_REPLIES = 10
+_MANY_CASES, _SHOWN_REPLIES_OF_MANY = 500, 2
+"""Long replies to thousands of cases would make the report too large."""
 
 
 def _distinct(names: list[str]) -> list[str]:
@@ -58,6 +64,8 @@ class _Series:
     dataset: Dataset
     judge: Judge | ListJudge
     prompt: RatingPrompt | None = None
+    counter: TokenCounter = field(default_factory=TokenCounter)
+    """It counts the draws in the dataset's own word order, since the swapped ones are only a check."""
 
 
 def notes_on_files(datasets: Sequence[Dataset], raters: Sequence[Rater]) -> list[Caution]:
@@ -76,7 +84,9 @@ class Survey(Experiment):
     def __init__(self, settings: SurveySettings, study: Study, swap_order: bool = False) -> None:
         """Datasets that are named twice, under two of their names, count once. Reversed scales are turned round."""
         self.study, self.asking = study, settings
-        self.datasets = [one.rising() for one in dict.fromkeys(map(study.datasets.load, settings.datasets))]
+        as_published = dict.fromkeys(map(study.datasets.load, settings.datasets))
+        self.datasets = [one.rising() for one in as_published]
+        self.turned = {one.name for one in as_published if one.reversed}
         self.prompt_hashes: Mapping[str, str] = {}
         self.cautions = notes_on_files(self.datasets, study.raters)
         """What there is to warn of before any reply has come."""
@@ -85,7 +95,13 @@ class Survey(Experiment):
         self._series = {
             series.matrix: series for dataset, sample in self.samples() for series in self._series_for(dataset, sample)
         }
-        self.matrices = list(self._series)
+        self._members = {
+            matrix: members
+            for group in by_sample(self._series).values()
+            for ensemble in study.ensembles
+            for matrix, members in ensemble_matrices(ensemble, group)
+        }
+        self.matrices = [matrix for group in by_sample([*self._series, *self._members]).values() for matrix in group]
         """They are empty until `collect` is called."""
         self._log = DrawLog(study.name, self.matrices, study.scratch)
         self.observations = {"ratings": self._log.ratings}
@@ -96,14 +112,9 @@ class Survey(Experiment):
 
     def requests(self, rater: Rater) -> Iterator[Request]:
         for series in self._asked_of(rater):
-            matrix, item_type = series.matrix, series.matrix.sample.item_type
-            for swapped in matrix.orders:
-                if isinstance(series.judge, ListJudge):
-                    yield from series.judge.requests(swapped, self._log)
-                    continue
-                for position, item in enumerate(matrix.sample.rows()):
-                    keep = partial(self._log.keep, matrix, position, swapped)
-                    yield from series.judge.ask(item_type.swapped(item) if swapped else item, keep)
+            for swapped in series.matrix.orders:
+                requests = self._requests(series, swapped)
+                yield from requests if swapped else series.counter.counting(requests)
 
     def tasks(self, rater: Rater) -> list[AnswerFormat]:
         return [one.judge.task for one in self._asked_of(rater) if isinstance(one.judge, PromptedJudge | ListJudge)]
@@ -127,11 +138,31 @@ class Survey(Experiment):
                 for position, row in enumerate(matrix.sample.items["row"]):
                     self._log.keep(matrix, position, False, series.judge.read(ratings[row]))
         self._log.finish()
+        for rater in self.study.raters:
+            for series in self._asked_of(rater):
+                if (dollars := rater.cost(series.counter.tokens())) is not None:
+                    series.matrix.dollars_per_1000 = 1000 * dollars / series.matrix.sample.items.height
+        for matrix, members in self._members.items():
+            self._log.fill_ensemble(matrix, members)
+            prices = [member.dollars_per_1000 for member in members if member.dollars_per_1000 is not None]
+            matrix.dollars_per_1000 = sum(prices) if len(prices) == len(members) else None
+
+    def mean_ratings(self) -> Iterator[RatedItems]:
+        """Each matrix in the form in which it is compared with another experiment's. Call it after `collect`."""
+        for sample, matrices in by_sample(self.matrices).items():
+            items = sample.items.select(item=pl.concat_str(sample.item_type.columns, separator="\t"), human="score")
+            for matrix in matrices:
+                rated = items.with_columns(mean=pl.Series(matrix.means, nan_to_null=True))
+                yield RatedItems(experiment=self.study.name, scope=matrix.scope, items=rated)
 
     def explain(self, picks: Sequence[Pick]) -> list[Case]:
         """For each pick, what the model was shown and what it said."""
-        cases = []
-        for pick, draws in zip(picks, self._log.replies([pick[:2] for pick in picks], _SHOWN_REPLIES), strict=True):
+        cases, most = [], _SHOWN_REPLIES if len(picks) <= _MANY_CASES else _SHOWN_REPLIES_OF_MANY
+        for pick, draws in zip(picks, self._log.replies([pick[:2] for pick in picks], most), strict=True):
+            if members := self._members.get(pick.matrix):
+                means = [f"{member.model}: {number_text(member.means[pick.position], 2)}" for member in members]
+                cases.append(Case(pick.summary, "(no prompt: these are its members' mean ratings)", means))
+                continue
             messages = _first_question(self._series[pick.matrix], pick.position)
             shown = "\n\n".join(f"[{role}]\n{content}" for role, content in messages) or "(no prompt)"
             replies = [_shown(*row) for row in draws.select("status", "rating", "mass", "reply").iter_rows()]
@@ -145,6 +176,15 @@ class Survey(Experiment):
             return ""
         by = "ids" if self.asking.sample_by == "id" else "words"
         return f"Where there were more than {size:,} items, all raters saw the same seeded sample, drawn by their {by}."
+
+    def _requests(self, series: _Series, swapped: bool) -> Iterator[Request]:
+        if isinstance(series.judge, ListJudge):
+            yield from series.judge.requests(swapped, self._log)
+            return
+        sample = series.matrix.sample
+        for position, item in enumerate(sample.rows()):
+            keep = partial(self._log.keep, series.matrix, position, swapped)
+            yield from series.judge.ask(sample.item_type.swapped(item) if swapped else item, keep)
 
     def _asked_of(self, rater: Rater) -> list[_Series]:
         return [one for one in self._series.values() if one.matrix.model == rater.label and not rater.recorded]

@@ -10,10 +10,12 @@ from ...analysis.completeness import DrawCount
 from ...clients import Model, answer_mode, form_for, require_single_tokens
 from ...common.errors import InputError, errors_within, suggest
 from ...common.exchange import Reply, Request
-from ...experiments.base import Experiment, ExperimentSettings, Rater, Study
+from ...experiments.base import Ensemble, Experiment, ExperimentSettings, Rater, Study, Tokens
 from ...experiments.kinds import KINDS
 from ...experiments.prompts.library import Prompts
+from ...experiments.rating.ensembles import EnsembleSettings, ensemble_of
 from ...gold import Dataset, Datasets, RecordedFile, read_recorded
+from ..dispatch.limits.prices import FREE, rates_of
 from ..dispatch.options import Demand
 from ..sweep import Sweep
 
@@ -30,7 +32,16 @@ class Plan:
         _refuse_one_name_on_two_servers(self.models)
         self._datasets = Datasets(sweep.datasets, sweep.folder)
         self._prompts = Prompts(sweep.prompts, sweep.folder)
-        self.raters = {label: self._rater(label, model) for label, model in sweep.models.items()}
+        self.raters = {
+            label: self._rater(label, model)
+            for label, model in sweep.models.items()
+            if not isinstance(model, EnsembleSettings)
+        }
+        self._ensembles = {
+            label: self._ensemble(label, model)
+            for label, model in sweep.models.items()
+            if isinstance(model, EnsembleSettings)
+        }
         self.experiments: dict[str, Experiment] = {}
         self._embedders: set[str] = set()
         self.draw_counts: dict[str, dict[str, DrawCount]] = defaultdict(lambda: defaultdict(DrawCount))
@@ -48,6 +59,11 @@ class Plan:
     def datasets(self) -> list[Dataset]:
         """Those that any experiment uses."""
         return list({one.name: one for each in self.experiments.values() for one in each.datasets}.values())
+
+    @property
+    def ensembles(self) -> list[Ensemble]:
+        """Those that any experiment names."""
+        return list(dict.fromkeys(one for each in self.experiments.values() for one in each.study.ensembles))
 
     def demands(self) -> dict[str, Demand]:
         """What to ask of each model."""
@@ -68,29 +84,47 @@ class Plan:
 
     def _rater(self, label: str, model: Model | RecordedFile) -> Rater:
         if isinstance(model, Model):
-            return Rater(label, answer_mode(model), partial(_require_single_tokens, label, model))
+            return Rater(
+                label, answer_mode(model), partial(_require_single_tokens, label, model), cost=partial(_cost, model)
+            )
         with errors_within(f"models.{label}"):
             return Rater(label, "recorded", lambda _: None, read_recorded(model, self.sweep.folder))
+
+    def _ensemble(self, label: str, settings: EnsembleSettings) -> Ensemble:
+        with errors_within(f"models.{label}.members"):
+            for member in settings.members:
+                if member not in self.sweep.models:
+                    raise InputError(f"there is no [models.{member}].", suggest(member, self.raters))
+                if member not in self.raters:
+                    raise InputError(f"{member} is an ensemble too.", "Name its members here instead.")
+            return ensemble_of(label, [self.raters[member] for member in settings.members])
+
+    def _taking_part(self, settings: ExperimentSettings) -> list[str]:
+        """The models that an experiment names, and the members of the ensembles among them."""
+        named = settings.models or list(self.sweep.models)
+        members = [member for label in named if label in self._ensembles for member in self._ensembles[label].members]
+        return list(dict.fromkeys([*named, *members]))
 
     def _add(self, settings: ExperimentSettings, scratch: Path) -> None:
         name = settings.name or settings.kind
         if name in self.experiments:
             raise InputError(f"another experiment is called {name!r}.", "Give each a `name` of its own.")
-        labels = list(dict.fromkeys(settings.models or self.sweep.models))
+        labels = self._taking_part(settings)
         for label in labels:
-            if label not in self.raters:
-                raise InputError(f"there is no [models.{label}].", suggest(label, self.raters), place="models")
+            if label not in self.sweep.models:
+                raise InputError(f"there is no [models.{label}].", suggest(label, self.sweep.models), place="models")
         study = Study(
             name=name,
             seed=self.sweep.seed,
             repetitions=settings.repetitions or self.sweep.repetitions,
-            raters=[self.raters[label] for label in labels],
+            raters=[self.raters[label] for label in labels if label in self.raters],
             datasets=self._datasets,
             prompts=self._prompts,
             folder=self.sweep.folder,
             scratch=scratch,
             embedder=self._embedder,
             ranking_experiments=self._ranking_experiments(),
+            ensembles=[self._ensembles[label] for label in labels if label in self._ensembles],
         )
         experiment = self.experiments[name] = KINDS[settings.kind](settings, study)
         for rater in study.raters:
@@ -99,15 +133,15 @@ class Plan:
                     form_for(self.models[rater.label], answer_format)
 
     def _ranking_experiments(self) -> int:
-        with_rivals = (each for each in self.sweep.experiments if len(set(each.models or self.sweep.models)) > 1)
+        with_rivals = (each for each in self.sweep.experiments if len(self._taking_part(each)) > 1)
         return max(1, sum(KINDS[settings.kind].ranks_models for settings in with_rivals))
 
     def _embedder(self, name: str) -> str:
         """The name is that of one of the sweep's own models, or else of a sentence-transformers model."""
-        label = name if name in self.raters else f"{name.removeprefix('sentence-transformers/')} (embeddings)"
-        if name not in self.raters:
+        label = name if name in self.sweep.models else f"{name.removeprefix('sentence-transformers/')} (embeddings)"
+        if name not in self.sweep.models:
             self.models[label] = Model(provider="embeddings", model=name, concurrency=_EMBEDDINGS_AT_ONCE)
-        elif self.raters[name].answer != "embedding":
+        elif name not in self.raters or self.raters[name].answer != "embedding":
             raise InputError(f"[models.{name}] gives no embeddings.", 'Name a model with endpoint = "embeddings".')
         self._embedders.add(label)
         return label
@@ -127,6 +161,11 @@ def _counted(requests: Iterable[Request], counts: dict[str, DrawCount]) -> Itera
     for request in requests:
         request.then = partial(count, request.model, request.then)
         yield request
+
+
+def _cost(model: Model, tokens: Tokens | None) -> float | None:
+    rates = rates_of(model)
+    return 0 if rates == FREE else rates.cost(*tokens) if rates and tokens else None
 
 
 def _require_single_tokens(label: str, model: Model, points: Sequence[str]) -> None:

@@ -7,13 +7,12 @@ from pathlib import Path
 
 import polars as pl
 
-from ...analysis.completeness import with_missing_draws
 from ...analysis.findings import Caution, ExperimentResults
 from ...analysis.scores.item_scores import ItemScores
 from ...analysis.scores.tables import write_score_tables
 from ...analysis.scores.workbooks import write_workbooks
-from ...experiments.overlap import memorisation_elsewhere
 from ...experiments.rating.survey import Survey
+from ...experiments.together import analyse_together
 from ..dispatch.dispatcher import ModelQueue
 from .folder import MANIFEST, files_in
 from .manifest import write_manifest
@@ -30,7 +29,7 @@ def analyse_and_write(
     """Gives each experiment's results, and the warnings about the run as a whole."""
     from ...analysis.report.results import write_results  # Matplotlib would hold up the first request by half a second.
 
-    findings = _analyse(plan)
+    findings = analyse_together(plan.experiments, plan.draw_counts, plan.sweep.seed)
     folder.mkdir()
     _write_scores(plan, findings, folder)
     summary = summarise(plan, queues, missing)
@@ -39,16 +38,6 @@ def analyse_and_write(
     _write_observations(plan, folder)
     write_manifest(folder / MANIFEST, plan, summary, queues, files_in(folder), complete=not missing)
     return findings, list(summary.cautions)
-
-
-def _analyse(plan: Plan) -> dict[str, ExperimentResults]:
-    analysed = {name: experiment.analyse() for name, experiment in plan.experiments.items()}
-    for name, results in analysed.items():
-        others = {key: other for key, other in plan.experiments.items() if key != name}
-        results.extend(plan.experiments[name].analyse_beside(others))
-        results.cautions += list(memorisation_elsewhere(results.cautions, plan.datasets))
-        analysed[name] = with_missing_draws(results, plan.draw_counts[name])
-    return analysed
 
 
 def _write_scores(plan: Plan, findings: Mapping[str, ExperimentResults], folder: Path) -> None:

@@ -1,0 +1,143 @@
+"""A paired test of two sets of ratings that were made apart, on the items that both hold."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from ..findings import Metric, Scope, Verdict
+from ..stats.bootstrap import Estimate
+from ..stats.estimates import Labels, as_metric, complete, correlate, correlation, holm, noted, tested, undefined_metric
+from ..stats.ranking import SIGNIFICANCE, enough_to_compare
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class RatedItems:
+    """One model's mean ratings of one dataset under one prompt, in one experiment of one run."""
+
+    run: str = ""
+    experiment: str
+    scope: Scope
+    items: pl.DataFrame
+    """A row for each item that was asked about: its words and contexts joined in `item`, `human` and `mean`."""
+
+    @cached_property
+    def keyed(self) -> pl.DataFrame:
+        """The items with `copy`, which tells apart those that the dataset lists more than once."""
+        ordered = self.items.sort("item", "human", maintain_order=True)
+        return ordered.with_columns(copy=pl.int_range(pl.len()).over("item"))
+
+    def beside(self, other: "RatedItems") -> pl.DataFrame:
+        """The items that both hold, with the other's columns as `human_right` and `mean_right`."""
+        return self.keyed.join(other.keyed, on=["item", "copy"], maintain_order="left")
+
+    def differs_from(self, other: "RatedItems") -> bool:
+        """Whether any item that both hold has another rating there. None has if the two share their replies."""
+        both = self.beside(other)
+        return not both["mean"].equals(both["mean_right"])
+
+
+def without_repeats(ratings: Sequence[RatedItems]) -> list[RatedItems]:
+    """Leaves out those that are a copy, or a part, of another experiment's, as where two share their replies."""
+    kept: dict[Scope, list[RatedItems]] = defaultdict(list)
+    for one in sorted(ratings, key=lambda one: -one.items.height):
+        holding_it = (other for other in kept[one.scope] if one.beside(other).height == one.items.height)
+        if all(map(one.differs_from, holding_it)):
+            kept[one.scope].append(one)
+    return [one for one in ratings if one in kept[one.scope]]
+
+
+SAME_HUMAN_SCORE = (pl.col("human") - pl.col("human_right")).abs() < 1e-9
+
+
+@dataclass(frozen=True)
+class PairedTest:
+    """Whether one set of ratings follows the human scores better than another."""
+
+    first: RatedItems
+    second: RatedItems
+    difference: Metric
+    """The first's Spearman correlation with people less the second's."""
+    of_first: Metric
+    """This and the next are the two correlations, on the same items as the difference."""
+    of_second: Metric
+    between: Metric
+    """The correlation of the two sets of ratings with each other, which needs no human scores."""
+    obstacle: str = ""
+    """Why there is no test."""
+
+    @property
+    def rows(self) -> list[Metric]:
+        return [self.difference, self.of_first, self.of_second, self.between]
+
+    @property
+    def verdict(self) -> Verdict:
+        if self.difference.p_value is None:
+            return Verdict.NOT_COMPARABLE
+        return Verdict.AHEAD if self.difference.p_value < SIGNIFICANCE else Verdict.TIED
+
+
+def nearest_rivals(firsts: Sequence[RatedItems], seconds: Sequence[RatedItems]) -> list[tuple[RatedItems, RatedItems]]:
+    """Pairs each set of ratings with those on the other side that are most like it, so that few tests are needed."""
+
+    def likeness(first: RatedItems, second: RatedItems) -> tuple[bool, bool, bool]:
+        same_prompt = first.scope.prompt == second.scope.prompt or not (first.scope.prompt and second.scope.prompt)
+        same_model = first.scope.model == second.scope.model
+        return same_model, same_prompt, same_model and first.experiment == second.experiment
+
+    pairs = {(first, second): likeness(first, second) for first in firsts for second in seconds}
+    best: dict[RatedItems, tuple[bool, bool, bool]] = {}
+    for pair, alike in pairs.items():
+        for side in pair:
+            best[side] = max(alike, best.get(side, alike))
+    return [pair for pair, alike in pairs.items() if alike in (best[pair[0]], best[pair[1]])]
+
+
+def paired_tests(
+    rivals: Iterable[tuple[RatedItems, RatedItems]], labels: Callable[[RatedItems, RatedItems], Labels], seed: int
+) -> list[PairedTest]:
+    """A test of each two, with Holm's correction over them all. `labels` gives the names for their rows."""
+    tests = [_test(first, second, labels(first, second), seed) for first, second in rivals]
+    corrected = holm([test.difference for test in tests])
+    return [replace(test, difference=row) for test, row in zip(tests, corrected, strict=True)]
+
+
+def _test(first: RatedItems, second: RatedItems, labels: Labels, seed: int) -> PairedTest:
+    both = first.beside(second)
+    between = correlation(
+        "spearman",
+        both["mean"],
+        both["mean_right"],
+        seed=seed,
+        metric="spearman_between",
+        names=("first ratings", "second ratings"),
+        items="items",
+        **labels,
+    )
+    ours, theirs, human = complete(*both.filter(SAME_HUMAN_SCORE).select("mean", "mean_right", "human"))
+    changed = both.filter(~SAME_HUMAN_SCORE).height
+    scored = min(first.items["human"].count(), second.items["human"].count())
+    names = ("spearman_difference", "spearman_shared", "spearman_shared_versus")
+    if not scored:
+        obstacle = "people have not rated the items"
+    elif not enough_to_compare(len(human), scored):
+        obstacle = "their human scores differ" if changed > len(human) else "too few items were rated in both"
+    elif min(map(np.ptp, (ours, theirs, human))) == 0:
+        obstacle = "one of them, or the human scores, does not vary"
+    else:
+        estimates = [correlate("spearman", means, human, seed) for means in (ours, theirs)]
+        difference: Estimate = estimates[0] - estimates[1]
+        row = tested(as_metric(names[0], difference, undefined="", bounds=(-2, 2), **labels), difference)
+        if changed:
+            row = noted(row, f"leaves out {changed:,} items whose human scores differ between the two")
+        of_first, of_second = (
+            as_metric(name, found, undefined="", bounds=(-1, 1), **labels)
+            for name, found in zip(names[1:], estimates, strict=True)
+        )
+        obstacle = "" if row.p_value is not None else "the difference does not vary enough to be tested"
+        return PairedTest(first, second, row, of_first, of_second, between, obstacle)
+    row, of_first, of_second = (undefined_metric(name, obstacle, n=len(human), **labels) for name in names)
+    return PairedTest(first, second, row, of_first, of_second, between, obstacle)

@@ -1,0 +1,87 @@
+"""Sets how well each model follows people against what its ratings cost."""
+
+from collections.abc import Sequence
+
+from ...common.phrases import listed, some_of
+from ..cells import money_text, number_text
+from ..charts import PricedPoint, TradeOffs
+from ..findings import Cell, ExperimentResults, Finding, FindingKind, Metric, Money, Table
+from ..stats.estimates import rounded
+from ..stats.ranking import enough_to_compare
+from .correlations import correlations
+from .coverage import skips_many
+from .matrices import RatingMatrix, Sample, by_sample, prompts_of
+
+_CAPTION = (
+    "Spearman's correlation with people, with its 95% interval, against the price of rating 1,000 items in the same "
+    "way, with all their repetitions. A choice is marked as a best trade-off if every other one costs more or has a "
+    "lower correlation. Where intervals overlap, other items might change the marks."
+)
+
+
+def price_results(matrices: Sequence[RatingMatrix]) -> ExperimentResults:
+    """The price of each matrix and, where there is a choice to make, the best trade-offs on each dataset."""
+    results = ExperimentResults(
+        metrics=[
+            Metric(metric="dollars_per_1000_items", value=rounded(matrix.dollars_per_1000), **matrix.labels)
+            for matrix in matrices
+            if matrix.dollars_per_1000 is not None
+        ]
+    )
+    panels: dict[str, list[PricedPoint]] = {}
+    rows: list[list[Cell]] = []
+    left_out: list[RatingMatrix] = []
+    for sample, group in by_sample(matrices).items():
+        choices = {matrix: next(correlations(matrix)) for matrix in group if _is_a_choice(matrix)}
+        if len(choices) < 2 or not any(matrix.dollars_per_1000 for matrix in choices):
+            continue
+        points = _points(choices)
+        panels[sample.name] = list(points.values())
+        results.findings.append(_finding(sample, panels[sample.name]))
+        rows += [[*one.scope, Money(point.dollars), choices[one], "yes" * point.best] for one, point in points.items()]
+        left_out += [matrix for matrix in group if matrix not in choices]
+    if panels:
+        caption = _CAPTION + _on_those_left_out(left_out)
+        columns = ["Model", "Dataset", "Prompt", "Price of 1,000 items", "Spearman", "Best trade-off"]
+        results.blocks += [
+            TradeOffs("Agreement against price", caption, "US dollars for 1,000 items", "Spearman with people", panels),
+            Table("Prices", caption, columns, rows, folded=True),
+        ]
+    return results
+
+
+def _is_a_choice(matrix: RatingMatrix) -> bool:
+    """A correlation on a part of the items cannot stand beside one on all of them."""
+    if matrix.dollars_per_1000 is None or not matrix.sample.has_scores or skips_many(matrix):
+        return False
+    return matrix.spearman.interval() is not None and enough_to_compare(matrix.spearman.n, len(matrix.sample.scored))
+
+
+def _points(choices: dict[RatingMatrix, Metric]) -> dict[RatingMatrix, PricedPoint]:
+    """From the cheapest to the dearest."""
+    offers = {matrix: (rounded(matrix.dollars_per_1000 or 0), row.value or 0) for matrix, row in choices.items()}
+    several_prompts = len(prompts_of(choices)) > 1
+    points, to_beat = {}, None
+    for matrix in sorted(offers, key=lambda one: (offers[one][0], -offers[one][1])):
+        dollars, value = offers[matrix]
+        best = to_beat is None or value > to_beat[1] or offers[matrix] == to_beat
+        to_beat = offers[matrix] if best else to_beat
+        name = " · ".join(filter(None, (matrix.model, matrix.prompt * several_prompts)))
+        points[matrix] = PricedPoint(name, dollars, value, choices[matrix].ci_low, choices[matrix].ci_high, best)
+    return points
+
+
+def _finding(sample: Sample, points: Sequence[PricedPoint]) -> Finding:
+    best = [f"{one.name} ({money_text(one.dollars)}, Spearman {number_text(one.value)})" for one in points if one.best]
+    text = (
+        f"On {sample.name}, by the price of 1,000 {sample.item_type.plural} and the correlation with people as "
+        f"measured, without a test, the best {'trade-off is' if len(best) == 1 else 'trade-offs are'} {some_of(best)}."
+    )
+    return Finding(kind=FindingKind.AGREEMENT, subject=None, dataset=sample.name, verdict=None, text=text)
+
+
+def _on_those_left_out(matrices: Sequence[RatingMatrix]) -> str:
+    unpriced = listed(one.model for one in matrices if one.dollars_per_1000 is None)
+    unrated = listed(one.title for one in matrices if one.dollars_per_1000 is not None)
+    text = f" Left out, because the price or the number of tokens is unknown: {unpriced}." if unpriced else ""
+    return text + (f" Left out, because the ratings are too few or all alike: {unrated}." if unrated else "")

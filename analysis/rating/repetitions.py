@@ -1,0 +1,110 @@
+"""Says how many repetitions are enough, from how agreement with people grows with their number."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from math import sqrt
+
+from ...common.phrases import some_of
+from ..charts import Curve, Curves
+from ..findings import ExperimentResults, Finding, FindingKind, Metric, Scope
+from ..stats.estimates import undefined_metric
+from ..stats.ranking import AMPLE_ITEMS
+from .matrices import RatingMatrix, Sample, by_sample, prompts_of
+
+NEGLIGIBLE_GAIN = 0.01
+"""Repetitions are enough once no number of further ones is expected to add this much to the correlation."""
+_MOST_LINES = 8
+_METRIC = "repetitions_enough"
+_CAPTION = (
+    "Spearman's correlation with people when each item's rating is the mean of that many repetitions, with 95% "
+    "intervals. Where a line levels off, more repetitions stop paying."
+)
+
+
+def repetition_results(matrices: Sequence[RatingMatrix], measured: Iterable[Metric]) -> ExperimentResults:
+    """`measured` holds each matrix's `icc`, and its `spearman` for each number of draws."""
+    by_draws: dict[Scope, dict[int, Metric]] = defaultdict(dict)
+    iccs: dict[Scope, float] = defaultdict(float)
+    for row in measured:
+        scope, (name, _, draws) = Scope(row.model, row.dataset, row.prompt), row.subset.partition("=")
+        if (row.metric, name) == ("spearman", "draws"):
+            by_draws[scope][int(draws)] = row
+        elif row.metric == "icc":
+            iccs[scope] = row.value or 0
+    results, panels = ExperimentResults(), {}
+    for sample, group in by_sample(matrices).items():
+        curves = {matrix: curve for matrix in group if (curve := _curve(by_draws[matrix.scope]))}
+        enough = {matrix: _enough(matrix, curve, iccs[matrix.scope]) for matrix, curve in curves.items()}
+        results.metrics += enough.values()
+        if judged := [row for matrix, row in enough.items() if _can_be_judged(matrix, iccs[matrix.scope])]:
+            results.findings.append(_finding(sample, judged, len(prompts_of(group)) > 1))
+        panels |= _panels(sample, curves)
+    if panels:
+        title = "Agreement against repetitions"
+        results.blocks.append(Curves(title, _CAPTION, "Repetitions", "Spearman with people", panels))
+    return results
+
+
+def _curve(by_draws: dict[int, Metric]) -> Curve | None:
+    rows = by_draws.values()
+    values = [row.value for row in rows if row.value is not None]
+    if not rows or len(values) < len(rows):
+        return None
+    return Curve(list(by_draws), values, [row.ci_low for row in rows], [row.ci_high for row in rows])
+
+
+def _can_be_judged(matrix: RatingMatrix, icc: float) -> bool:
+    """No number of repetitions is enough for a model that is not shown to follow people at all."""
+    low, _ = matrix.spearman.interval() or (0, 0)
+    return matrix.spearman.n >= AMPLE_ITEMS and low > 0 and icc > 0
+
+
+def _enough(matrix: RatingMatrix, curve: Curve, icc: float) -> Metric:
+    """The fewest repetitions that come close to the last point of the curve, and also to where it is heading.
+
+    Where it is heading follows from how well the repetitions agree, by Spearman and Brown's formula. The curve alone
+    would call any number enough that is near the end of a curve that was cut short.
+    """
+    if not _can_be_judged(matrix, icc):
+        why = f"it needs {AMPLE_ITEMS} {matrix.sample.item_type.plural}, and a correlation that is clearly above zero"
+        return undefined_metric(_METRIC, why, n=matrix.repetitions, **matrix.labels)
+
+    def share_of_the_limit(count: float) -> float:
+        return sqrt(count * icc / (1 + (count - 1) * icc))
+
+    limit = curve.y[-1] / share_of_the_limit(curve.x[-1])
+    for count, value in zip(curve.x, curve.y, strict=True):
+        if max(curve.y[-1] - value, limit * (1 - share_of_the_limit(count))) < NEGLIGIBLE_GAIN:
+            return Metric(metric=_METRIC, value=count, n=matrix.repetitions, **matrix.labels)
+    why = f"more than the {matrix.repetitions:,} that were asked"
+    return undefined_metric(_METRIC, why, n=matrix.repetitions, **matrix.labels)
+
+
+def _finding(sample: Sample, enough: Sequence[Metric], several_prompts: bool) -> Finding:
+    """With several prompts, it gives for each model the most that any of them needs."""
+    neediest: dict[str, Metric] = {}
+    for row in sorted(enough, key=lambda row: (row.value is None, row.value or 0)):
+        neediest[row.model] = row
+    needs = [
+        f"{f'more than {row.n:,}' if row.value is None else f'{row.value:,}'} for {model}"
+        for model, row in neediest.items()
+    ]
+    text = (
+        f"On {sample.name}{', with the prompt that needs the most' * several_prompts}, the number of repetitions that "
+        f"is enough is {some_of(needs)}; beyond that, further ones are expected to add less than {NEGLIGIBLE_GAIN} to "
+        "the correlation with people."
+    )
+    subject = next(iter(neediest)) if len(neediest) == 1 else None
+    return Finding(kind=FindingKind.AGREEMENT, subject=subject, dataset=sample.name, verdict=None, text=text)
+
+
+def _panels(sample: Sample, curves: dict[RatingMatrix, Curve]) -> dict[str, dict[str, Curve]]:
+    """A panel for each prompt, with a line for each model. Models that do not fit go into a further panel."""
+    panels: dict[str, dict[str, Curve]] = {}
+    prompts = list(dict.fromkeys(matrix.prompt for matrix in curves))
+    for prompt in prompts:
+        lines = [(matrix.model, curve) for matrix, curve in curves.items() if matrix.prompt == prompt]
+        for part, start in enumerate(range(0, len(lines), _MOST_LINES), 1):
+            names = sample.name, prompt * (len(prompts) > 1), f"part {part}" * (len(lines) > _MOST_LINES)
+            panels[" · ".join(filter(None, names))] = dict(lines[start : start + _MOST_LINES])
+    return panels

@@ -1,0 +1,206 @@
+"""The metrics, findings, tables and warnings of a replacement experiment."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from ..findings import Caution, Cell, ExperimentResults, Metric, Money, Table, Verdict
+from ..rating import coverage
+from ..rating.correlations import by_number_of_draws, correlations
+from ..rating.matrices import RatingMatrix, by_sample
+from ..rating.reliability import icc
+from ..stats.calibration import FOLDS
+from ..stats.estimates import rounded
+from .alt_test import FALSE_DISCOVERY_RATE, PASS_MARK
+from .assessment import ORDER_MARGIN, AltOutcome, Assessment, Examination, assess
+from .crowds import SPLITS
+from .panel import panel_of
+from .sentences import finding
+
+AMPLE_ITEMS_PER_RATER = 200
+"""With fewer items for each rater, a model that is as good as the raters often fails for want of data."""
+
+
+def replacement_results(
+    matrices: Sequence[RatingMatrix],
+    epsilon: float,
+    memorisation: Mapping[tuple[str, str], Verdict],
+    published: Collection[str],
+) -> ExperimentResults:
+    """`epsilon` is the model's head start in the alternative annotator test.
+
+    `memorisation` holds what the probes found for each model and dataset, and `published` names the datasets that a
+    model may have met in its training.
+    """
+    assessments: list[Assessment] = []
+    for sample, group in by_sample(matrices).items():
+        panel = panel_of(sample)
+        assessments += [assess(matrix, panel, epsilon) for matrix in group]
+    spearmans = {matrix: next(correlations(matrix)) for matrix in matrices}
+    probed = {matrix: memorisation.get((matrix.model, matrix.sample.name)) for matrix in matrices}
+    cautions = [caution for each in assessments for caution in _cautions(each)]
+    cautions += [
+        _not_probed(each.matrix)
+        for each in assessments
+        if each.may_pass and each.matrix.sample.name in published and not probed[each.matrix]
+    ]
+    return ExperimentResults(
+        metrics=[row for each in assessments for row in (spearmans[each.matrix], *_metrics(each))],
+        findings=[finding(each, probed[each.matrix]) for each in assessments],
+        blocks=[
+            _verdicts_table(assessments, spearmans, probed, epsilon),
+            _details_table(assessments),
+            *_crowds_table(assessments),
+            *coverage.failures_table(matrices),
+        ],
+        cautions=list(dict.fromkeys(cautions)),
+    )
+
+
+def _metrics(assessment: Assessment) -> Iterator[Metric]:
+    yield from assessment.as_given.rows.values()
+    yield from assessment.calibrated.rows.values()
+    for rows in _crowd_rows(assessment):
+        yield from rows
+    if assessment.contests and not (last := assessment.contests[-1]).crowd_wins:
+        yield Metric(metric="largest_crowd_tried", value=last.size, **assessment.matrix.labels)
+    for measure in (coverage.draw_counts, by_number_of_draws, icc):
+        yield from measure(assessment.matrix)
+
+
+def _crowd_rows(assessment: Assessment) -> Iterator[tuple[Metric, Metric]]:
+    """For each size of crowd, its correlation with the remaining raters, and the model's."""
+    for contest in assessment.contests:
+        crowd = Metric(metric="crowd_spearman", value=rounded(contest.crowd), **assessment.matrix.labels)
+        crowd = replace(crowd, subset=f"raters={contest.size}")
+        yield crowd, replace(crowd, metric="model_spearman", value=rounded(contest.model))
+
+
+def _verdicts_table(
+    assessments: Sequence[Assessment],
+    spearmans: Mapping[RatingMatrix, Metric],
+    probed: Mapping[RatingMatrix, Verdict | None],
+    epsilon: float,
+) -> Table:
+    rows: list[list[Cell]] = [
+        [
+            *each.matrix.scope,
+            _verdict(each.as_given),
+            _verdict(each.calibrated),
+            _people_to_beat(each),
+            each.as_given.rows["bias"],
+            spearmans[each.matrix],
+            (probed[each.matrix] or "not probed").replace("_", " "),
+            Money(each.matrix.dollars_per_1000),
+        ]
+        for each in assessments
+    ]
+    columns = [
+        "Model",
+        "Dataset",
+        "Prompt",
+        "As it stands",
+        "Calibrated",
+        "People to beat it",
+        "Bias",
+        "Spearman",
+        "Memorisation",
+        "Price of 1,000",
+    ]
+    caption = (
+        f"The alternative annotator test with ε = {epsilon:g}, and in brackets how many of the raters the model can "
+        "stand in for; it passes at half. “People to beat it” is the smallest group whose mean follows the other "
+        "raters better than the model does. Bias is the model's mean less the human mean, on the dataset's scale."
+    )
+    return Table("May a model replace the raters?", caption, columns, rows)
+
+
+def _verdict(examination: Examination) -> str:
+    if examination.outcome is AltOutcome.NOT_TESTED:
+        return "not tested"
+    beaten = examination.rows["alt_raters_beaten"]
+    why = ", but order not shown" if examination.outcome is AltOutcome.CLOSE_BUT_OUT_OF_ORDER else ""
+    return f"{examination.outcome.verdict} ({beaten.value} of {beaten.n}{why})"
+
+
+def _people_to_beat(assessment: Assessment) -> Cell:
+    if assessment.contests and not (last := assessment.contests[-1]).crowd_wins:
+        return f"more than {last.size}"
+    return assessment.as_given.rows["raters_to_beat"]
+
+
+def _details_table(assessments: Sequence[Assessment]) -> Table:
+    headings = {
+        "alt_winning_rate": "Winning rate",
+        "alt_advantage": "Advantage",
+        "mean_model": "Model's mean",
+        "mean_human": "Human mean",
+        "bias": "Bias",
+        "mae": "Mean error",
+    }
+    rows: list[list[Cell]] = [
+        [*each.matrix.scope, form, *(examination.rows[metric] for metric in headings)]
+        for each in assessments
+        for form, examination in (("as it stands", each.as_given), ("calibrated", each.calibrated))
+    ]
+    caption = (
+        "The winning rate is the share of raters that the model can stand in for. The advantage is how often it comes "
+        "at least as close to the other raters as one rater does, and is the number by which to rank models. The mean "
+        "error ignores the sign. No item was used to calibrate its own rating."
+    )
+    return Table(
+        "Before and after calibration", caption, ["Model", "Dataset", "Prompt", "Ratings", *headings.values()], rows
+    )
+
+
+def _crowds_table(assessments: Sequence[Assessment]) -> list[Table]:
+    rows: list[list[Cell]] = [
+        [*each.matrix.scope, size, *both] for each in assessments for size, both in enumerate(_crowd_rows(each), 1)
+    ]
+    caption = (
+        "Spearman's correlation with the mean of the remaining raters, for the mean of a few people and for the model, "
+        "averaged over many choices of those people."
+    )
+    columns = ["Model", "Dataset", "Prompt", "People", "Their Spearman", "Model's Spearman"]
+    return [Table("Groups of people against the model", caption, columns, rows, folded=True)] if rows else []
+
+
+def _cautions(assessment: Assessment) -> Iterator[Caution]:
+    matrix, sample = assessment.matrix, assessment.matrix.sample
+    yield from coverage.cautions(matrix)
+    if matrix.recorded and matrix.scale is None:
+        text = (
+            f"{matrix.model} names no `scale`, so its ratings are taken to be on that of {sample.name}. "
+            "If they are not, its bias and its verdict as it stands mean nothing."
+        )
+        yield Caution(text, *matrix.scope)
+    elif matrix.scale and sample.scale is None:
+        text = f"{sample.name} has no `scale`, so its scores are taken to be in the same units as the ratings."
+        yield Caution(text, dataset=sample.name, mild=True)
+    if assessment.as_given.outcome is AltOutcome.FAILED and assessment.as_given.items_per_rater < AMPLE_ITEMS_PER_RATER:
+        text = (
+            f"Most raters of {sample.name} were compared on fewer than {AMPLE_ITEMS_PER_RATER} "
+            f"{sample.item_type.plural}. With so few, even a model that is as good as they are often fails: "
+            "“fails” means that it was not shown to be good enough."
+        )
+        yield Caution(text, dataset=sample.name)
+
+
+def _not_probed(matrix: RatingMatrix) -> Caution:
+    text = (
+        f"{matrix.sample.name} is published, so a model may have memorised it, and a pass there need not hold for new "
+        'items. An experiment with kind = "contamination" looks for signs of that.'
+    )
+    return Caution(text, matrix.model, matrix.sample.name, mild=True)
+
+
+def describe_tests(epsilon: float) -> str:
+    """The sentences for a paper's methods section."""
+    return (
+        "Each item's mean rating was mapped linearly from the model's scale to the dataset's. Where raters were "
+        f"identified, it was put to the alternative annotator test (Calderon, Reichart and Dror, 2025) with "
+        f"ε = {epsilon:g} and the Benjamini–Yekutieli correction at q = {FALSE_DISCOVERY_RATE}. A pass needed a "
+        f"winning rate of at least {PASS_MARK}, and a Spearman correlation with the other raters whose one-sided 95% "
+        f"bound lay above zero and within {ORDER_MARGIN} of one rater's. The number "
+        f"needed to beat (Trott, 2024) was found from up to {SPLITS} splits of the raters into a crowd and the rest. "
+        f"All was repeated after a linear calibration to the human means, by {FOLDS}-fold cross-validation."
+    )

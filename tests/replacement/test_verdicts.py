@@ -1,0 +1,178 @@
+"""The `replacement` experiment's verdicts, for real raters and for raters whose truth is known."""
+
+import json
+import re
+
+import numpy as np
+import polars as pl
+import pytest
+from pytest import approx
+from scipy.stats import spearmanr
+
+from lexiprobe.service import InputError
+from support import probed
+from support.lab import toml
+from support.panels import analysed, dataset, noisy, recorded
+
+TRUTH = np.random.default_rng(0).uniform(1, 7, 240)
+PEOPLE = noisy(TRUTH, 1, 6, seed=1)
+GOOD = noisy(TRUTH, 0.4, 1, seed=2)[:, 0]
+
+
+def verdict_of(ratings, people=PEOPLE, **keys):
+    found = analysed({"m": recorded(ratings, **keys)}, dataset(people))
+    return found, found.finding("replacement")
+
+
+def test_gpt4_fails_against_the_raters_of_simlex_until_it_is_calibrated(shared):
+    table = {"provider": "recorded", "path": str(shared / "data/replies/trott-simlex-gpt4.csv"), "scale": [0, 10]}
+    found = analysed({"gpt-4": table | {"columns": {"score": "gpt4_rating"}}}, "simlex999/en-leviant")
+    finding = found.finding("replacement")
+    assert (finding["subject"], finding["dataset"], finding["verdict"]) == ("gpt-4", "simlex999/en-leviant", "fails")
+    assert finding["text"] == (
+        "On simlex999/en-leviant, gpt-4 fails the alternative annotator test as it stands (it can stand in for 0 of 13 "
+        "raters) but passes once calibrated (it can stand in for 13 of 13 raters); it takes 2 people to beat it "
+        "(Spearman 0.79 against its 0.78); its bias is +1.99 points (a mean of 5.37 against people's 3.38), and +0.02 "
+        "after calibration."
+    )
+    assert found.value("alt_advantage") == approx(0.4821, abs=5e-5)
+    assert [found.value(name, "raters=2") for name in ("crowd_spearman", "model_spearman")] == approx(
+        [0.7937, 0.7784], abs=5e-5
+    )
+    assert "may have memorised" in found.warnings()
+
+
+@pytest.mark.parametrize(("model", "rate"), [("gpt-4o", 0.9), ("gemini_flash", 0.6), ("mistral-v03", 0.5)])
+def test_the_models_that_pass_in_the_tests_own_paper_pass_here(shared, model, rate):
+    folder = next((shared / "data").rglob("cebab_stars"))
+    ratings = json.loads((folder / "llm_annotations.json").read_text())[model]
+    raters = json.loads((folder / "human_annotations.json").read_text()).values()
+    scores = np.array([[rater.get(review) for rater in raters] for review in ratings], float)
+    data = dataset(scores, scale=[1, 5], scores="some")
+    found = analysed({"m": recorded(list(ratings.values()), scale=[1, 5])}, data)
+    assert (found.value("alt_winning_rate"), found.finding("replacement")["verdict"]) == (rate, "passes")
+
+
+@pytest.mark.parametrize(("epsilon", "verdict"), [(0.1, "fails"), (0.2, "passes")])
+def test_the_head_start_decides_the_example_worked_by_hand(epsilon, verdict):
+    people = np.tile([[1, 4, 2, 5, 1], [2, 4, 4, 3, 1], [3, 5, 3, 3, 2]], 6).T
+    found = analysed({"m": recorded(np.tile([2, 4, 4, 4, 3], 6))}, dataset(people), epsilon=epsilon)
+    assert found.finding("replacement")["verdict"] == verdict
+    assert found.value("alt_advantage") == approx(0.7333, abs=5e-5)
+
+
+def test_every_number_in_a_verdict_is_a_metric():
+    found, finding = verdict_of(GOOD + 2)
+    assert "fails the alternative annotator test as it stands" in finding["text"]
+    assert "but passes once calibrated" in finding["text"]
+    values = pl.concat([found.metrics["value"], found.metrics["n"].cast(pl.Float64)]).drop_nulls()
+    numbers = re.findall(r"[-+]?\d[\d.]*\d|\d", finding["text"])
+    assert len(numbers) > 8
+    assert all((values - float(number)).abs().min() < 0.00501 for number in numbers)
+    errors = GOOD + 2 - PEOPLE.mean(axis=1)
+    assert (found.value("bias"), found.value("mae")) == approx((errors.mean(), abs(errors).mean()))
+
+
+def test_ratings_on_another_scale_are_mapped_by_its_ends():
+    found, finding = verdict_of(1 + GOOD * 0.4, scale=[1, 5])
+    assert finding["verdict"] == "passes"
+    assert found.value("bias") == approx(GOOD.mean() - PEOPLE.mean())
+
+
+def test_calibration_does_not_change_how_many_people_it_takes_to_beat_a_model():
+    """Whole-point ratings have many ties, which the folds' slightly different lines would break at random."""
+    found, _ = verdict_of((GOOD / 2).round() * 2)
+    assert found.value("raters_to_beat", "calibrated") == found.value("raters_to_beat") > 1
+
+
+def test_a_model_that_uses_the_scale_backwards_passes_only_once_calibrated():
+    found, finding = verdict_of(10 - GOOD)
+    assert (finding["verdict"], found.value("raters_to_beat")) == ("fails", 1)
+    assert found.row("alt_winning_rate", "calibrated")["note"] == "passes"
+
+
+def test_guessing_near_the_middle_does_not_pass_against_raters_who_disagree():
+    people = noisy(5 + (TRUTH - 4) / 3, 2.5, 6, seed=3)
+    found, finding = verdict_of(noisy(np.full(240, 5), 0.2, 1, seed=4), people)
+    assert (found.value("alt_winning_rate"), finding["verdict"]) == (1, "fails")
+    assert "not shown to order the pairs" in finding["text"]
+
+
+def with_gaps(values, share):
+    return np.where(np.random.default_rng(5).random(values.shape) < share, np.nan, values)
+
+
+@pytest.mark.parametrize(
+    ("ratings", "people", "why"),
+    [
+        (GOOD, PEOPLE[:, :2], "fewer than 3 raters"),
+        (GOOD[:29], PEOPLE[:29], "fewer than 3 raters each scored 30"),
+        (GOOD[:5], PEOPLE[:5], "fewer than 10"),
+        (GOOD, PEOPLE[:, :1], "single raters"),
+        (np.full(240, 4), PEOPLE, "the same rating"),
+        (with_gaps(GOOD, 0.3), PEOPLE, "under 90%"),
+        (GOOD, np.full((240, 4), 5), "the same human score"),
+    ],
+)
+def test_bad_input_is_not_tested(ratings, people, why):
+    found, finding = verdict_of(ratings, people)
+    assert (finding["verdict"], why in finding["text"]) == ("not_tested", True)
+    rows = found.metrics.filter(pl.col("metric").str.starts_with("alt_"))
+    assert rows["value"].to_list() == [None] * 6
+    assert rows["note"].str.starts_with("not tested: ").all()
+
+
+def test_without_single_raters_it_says_what_can_still_be_said():
+    _, finding = verdict_of(GOOD + 1, TRUTH.round(2))
+    correlation, bias = spearmanr(GOOD, TRUTH.round(2)).statistic, np.mean(GOOD + 1 - TRUTH)
+    assert f"correlation with the human means is {correlation:.2f}; its bias is +{bias:.2f}" in finding["text"]
+
+
+def test_a_list_that_nobody_rated_is_refused():
+    data = dataset(TRUTH, scores="none", columns={"word1": "word1", "word2": "word2"})
+    with pytest.raises(InputError, match="nobody to test a model against"):
+        analysed({"m": recorded(GOOD)}, data)
+
+
+def test_it_shares_replies_with_rating_and_carries_the_evidence_of_memorisation(lab, server):
+    people = PEOPLE[:60].round()
+    means = people.mean(axis=1).round(2)
+    scores = {(f"a{i}", f"b{i}"): float(mean) for i, mean in enumerate(means)}
+    dataset(people)["frame"].with_columns(score=means).write_csv(lab.folder / "pairs.csv")
+    recites = probed.reciter(scores, "Sixty Pairs")
+
+    def answer(body):
+        rated = re.fullmatch(r"Rate a(\d+) and b\d+\.", body["messages"][-1]["content"])
+        return round(means[int(rated[1])]) if rated else recites(body)
+
+    server.answer = answer
+    rating = {"kind": "rating", "datasets": ["set"], "prompts": ["short"], "models": ["m"]}
+    sweep = {
+        "models": {
+            "m": {"provider": "openai-compatible", "model": "toy", "base_url": server.url, "answer": "text"},
+            "elsewhere": {
+                "provider": "recorded",
+                "path": "pairs.csv",
+                "columns": {"score": "rater1"},
+                "scale": [0, 10],
+            },
+            "panel": {"provider": "ensemble", "members": ["m", "elsewhere"]},
+        },
+        "datasets": {"set": {"path": "pairs.csv", "language": "en", "scale": [0, 10], "title": "Sixty Pairs"}},
+        "prompts": {"short": {"template": "Rate {word1} and {word2}.", "scale": [0, 10]}},
+        "experiments": [
+            rating | {"kind": "replacement", "models": ["panel"]},
+            rating,
+            {"kind": "contamination", "datasets": ["set"], "models": ["m"], "repetitions": 3},
+        ],
+    }
+    lab.write("sweep.toml", toml(sweep))
+    lab.run()
+    assert sum(body["messages"][-1]["content"].startswith("Rate a") for body in server.requests) == 60
+    findings = json.loads((lab.results / "findings.json").read_text())
+    accused = {
+        one["subject"]: "evidence of memorisation" in one["text"] for one in findings if one["kind"] == "replacement"
+    }
+    assert accused == {"m": True, "elsewhere": False, "panel": True}
+    assert not [one for one in findings if one["kind"] == "comparison"]
+    assert "alternative annotator test" in (lab.results / "paper" / "methods.txt").read_text()
