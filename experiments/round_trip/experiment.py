@@ -18,6 +18,7 @@ from ..prompts.rating_prompt import RatingPrompt
 from ..rating.judges import reads_prompts
 from ..rating.survey import RATINGS, notes_on_files
 from ..spool import Spool
+from .ensembles import ensemble_data
 from .frames import pairs_of
 from .method import method_text
 from .run import RoundTripPlan, RoundTripRun
@@ -113,6 +114,9 @@ class RoundTrip(Experiment):
                 self._observe(data)
                 cases += self._cases(data.kept())
                 all_data.append(data.without_replies())
+        for data in list(ensemble_data(self.study.ensembles, all_data)):
+            self._observe(data)
+            all_data.append(data)
         labels = {target.name: target.labels for target in self._targets if target.labels is not None}
         results = analyse_round_trip(all_data, labels, cases, self.study.seed, self.study.ranking_experiments)
         results.cautions += dict.fromkeys(self._cautions())

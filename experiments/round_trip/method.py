@@ -30,6 +30,11 @@ def method_text(
     ]
     if any(map(reads_prompts, study.raters)):
         sentences += _on_the_chain(settings, study.repetitions, model_written)
+    sentences += [
+        f"The ensemble {one.label} is the mean of the mean ratings of {with_and(one.members)}, on the pairs that all "
+        "of them rated; it translated nothing."
+        for one in study.ensembles
+    ]
     if settings.labels:
         kept = [f"{target.pairs['kept'].sum():,} for {target.name}" for target in targets if target.labels is not None]
         sentences.append(
