@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 
 from ..common.errors import Interface, LexiprobeError
-from .commands import cache, check, datasets, init, labels, plan, prompts, run, serve, status, submit
+from .commands import cache, check, compare, datasets, init, labels, plan, prompts, run, serve, status, submit
 from .wording import printable
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -21,6 +21,7 @@ app.command()(plan.plan)
 app.command()(run.run)
 app.command()(status.status)
 app.command()(run.report)
+app.command()(compare.compare)
 app.command()(serve.serve)
 app.command()(submit.submit)
 app.command(hidden=True)(submit.slurm_job)

@@ -1,0 +1,98 @@
+"""Compares the ratings of finished runs."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import combinations
+
+from ...common.errors import InputError
+from ...common.phrases import some_of
+from ..findings import Caution, ExperimentResults
+from ..stats.estimates import Labels
+from .paired import SAME_HUMAN_SCORE, RatedItems, nearest_rivals, paired_tests, without_repeats
+from .results import Namer, comparison_results
+
+
+@dataclass(frozen=True)
+class FinishedRun:
+    """The ratings in one results folder."""
+
+    name: str
+    seed: int
+    complete: bool
+    ratings: Sequence[RatedItems]
+
+
+def compare_runs(runs: Sequence[FinishedRun]) -> ExperimentResults:
+    """Tests each run against those before it. Raises InputError if one shares no items with any other."""
+    rivals = [pair for earlier, later in combinations(runs, 2) for pair in _rivals(later, earlier)]
+    compared = {side for pair in rivals for side in pair}
+    for run in runs:
+        if compared.isdisjoint(run.ratings):
+            held = "; ".join(f"{each.name} rated {_datasets(each.ratings)}" for each in runs)
+            raise InputError(
+                f"{run.name} shares no items with the other run{'s' * (len(runs) > 2)} ({held}).",
+                "A paired test needs the same items: give the sweeps the same datasets, `sample` and `seed`.",
+            )
+    name = _namer(compared)
+
+    def labels(first: RatedItems, second: RatedItems) -> Labels:
+        return {
+            "model": name(first),
+            "dataset": first.scope.dataset,
+            "prompt": first.scope.prompt,
+            "versus": name(second),
+        }
+
+    tests = paired_tests(rivals, labels, runs[0].seed)
+    results = comparison_results(tests, name, "Runs compared")
+    if incomplete := [run.name for run in runs if not run.complete]:
+        text = f"Some draws of {some_of(incomplete)} have no reply, so the comparison is partial."
+        results.cautions.append(Caution(text))
+        results.findings = [replace(finding, partial=True) for finding in results.findings]
+    for run in runs:
+        if alone := [one for one in run.ratings if one.scope.dataset not in _compared_datasets(run, compared)]:
+            results.cautions.append(Caution(f"No other run shares items with {_datasets(alone)} of {run.name}."))
+    return results
+
+
+def _compared_datasets(run: FinishedRun, compared: set[RatedItems]) -> set[str]:
+    return {one.scope.dataset for one in compared.intersection(run.ratings)}
+
+
+def _datasets(ratings: Sequence[RatedItems]) -> str:
+    return some_of(list(dict.fromkeys(one.scope.dataset for one in ratings)))
+
+
+def _rivals(one: FinishedRun, other: FinishedRun) -> Iterator[tuple[RatedItems, RatedItems]]:
+    ours, theirs = _by_dataset(one), _by_dataset(other)
+    for our_name, firsts in ours.items():
+        for their_name, seconds in theirs.items():
+            may_be_renamed = our_name not in theirs and their_name not in ours
+            if our_name == their_name or (may_be_renamed and _same_dataset(firsts[0], seconds[0])):
+                yield from (pair for pair in nearest_rivals(firsts, seconds) if pair[0].beside(pair[1]).height)
+
+
+def _by_dataset(run: FinishedRun) -> dict[str, list[RatedItems]]:
+    groups: dict[str, list[RatedItems]] = defaultdict(list)
+    for ratings in without_repeats(run.ratings):
+        groups[ratings.scope.dataset].append(ratings)
+    return groups
+
+
+def _same_dataset(one: RatedItems, other: RatedItems) -> bool:
+    """Whether most of the items are the same, with the same human scores."""
+    same = one.beside(other).filter(SAME_HUMAN_SCORE.fill_null(True)).height
+    return 2 * same > min(one.items.height, other.items.height)
+
+
+def _namer(compared: set[RatedItems]) -> Namer:
+    """Names ratings by model and run, and by prompt and experiment only where those tell them apart."""
+    several_prompts = len({one.scope.prompt for one in compared} - {""}) > 1
+    several_experiments = len({(one.run, one.scope) for one in compared}) < len(compared)
+
+    def name(ratings: RatedItems) -> str:
+        details = [ratings.run, ratings.experiment * several_experiments, ratings.scope.prompt * several_prompts]
+        return f"{ratings.scope.model} ({', '.join(filter(None, details))})"
+
+    return name

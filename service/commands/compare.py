@@ -1,0 +1,47 @@
+"""`lexiprobe compare`: paired tests between finished runs."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ...common.errors import InputError
+from ..wording import printable
+
+
+def compare(
+    results: Annotated[
+        list[Path], typer.Argument(metavar="RESULTS RESULTS...", help="The results folders, the oldest first.")
+    ],
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Also write metrics.csv and findings.json there.")
+    ] = None,
+) -> None:
+    """Test whether one run's models follow people better than another's, on the items that both rated. Asks nothing.
+
+    Example: lexiprobe compare results/november results/december
+    """
+    from ...analysis.cells import cell_text
+    from ...analysis.comparison.runs import compare_runs
+    from ...analysis.findings import Table
+    from ...analysis.report.results import write_metrics_and_findings
+    from ..runs.finished import read_runs
+    from ..runs.folder import MANIFEST
+    from .output import print_table
+
+    if out and (out / MANIFEST).exists():
+        raise InputError("it holds a run's results, which would be overwritten.", "Name another.", place=f"--out {out}")
+    found = compare_runs(read_runs(results))
+    for table in found.blocks:
+        if isinstance(table, Table):
+            print_table(table.columns, ([*map(cell_text, row)] for row in table.rows), table.title)
+    for finding in found.findings:
+        typer.echo(printable(finding.sentence))
+    for caution in found.cautions:
+        typer.echo(printable(f"warning: {caution.text}"), err=True)
+    if out:
+        try:
+            write_metrics_and_findings(out, {"compare": found})
+        except OSError as error:
+            raise InputError(f"cannot be written: {error.strerror}.", "Name another.", place=f"--out {out}") from None
+        typer.echo(printable(f"Wrote metrics.csv and findings.json to {out}"))

@@ -1,0 +1,114 @@
+"""Paired tests between finished runs, and between two experiments of one sweep."""
+
+import json
+import re
+import shutil
+
+import numpy as np
+import polars as pl
+import pytest
+from pytest import approx
+from scipy.stats import spearmanr
+
+from lexiprobe.service import Sweep, run
+from support.lab import Lab
+from support.panels import dataset, noisy, recorded
+from support.standin import prompt_of
+
+TRUTH = np.random.default_rng(0).uniform(1, 9, 100).round(2)
+POOR, ALIKE, GOOD = (noisy(TRUTH, error, 1, seed)[:, 0] for seed, error in enumerate((3, 3, 0.5)))
+
+
+@pytest.fixture(scope="module")
+def runs(tmp_path_factory):
+    """A lab with the results folders of several runs."""
+    lab = Lab(tmp_path_factory.mktemp("runs"))
+
+    def finish(name, models, data, **keys):
+        experiment = {"kind": "rating", "datasets": list(data)} | keys
+        run(
+            Sweep(name=name, models=models, datasets=data, experiments=[experiment]),
+            cache=lab.cache,
+            out=lab.folder / name,
+            progress=False,
+        )
+
+    finish("november", {"gpt": recorded(POOR)}, {"set": dataset(TRUTH)})
+    finish("december", {"gpt-new": recorded(GOOD), "other": recorded(ALIKE)}, {"renamed": dataset(TRUTH)}, sample=60)
+    other_words = {"frame": dataset(TRUTH)["frame"].with_columns(word1="x" + pl.col("word1"))}
+    table = recorded(POOR)
+    finish(
+        "elsewhere",
+        {"gpt": table | {"frame": table["frame"].with_columns(word1="x" + pl.col("word1"))}},
+        {"set": dataset(TRUTH) | other_words},
+    )
+    return lab
+
+
+def test_two_runs_are_compared_on_the_items_that_both_rated(runs):
+    printed = runs.lexiprobe("compare", "november", "december/report.html", "--out", "compared")
+    assert "gpt-new (december) follows people better than gpt (november)" in printed
+    assert "cannot tell" in printed
+    findings = json.loads((runs.folder / "compared" / "findings.json").read_text())
+    assert [(one["verdict"], one["subject"]) for one in findings] == [("ahead", "gpt-new (december)"), ("tied", None)]
+    shared = pl.read_parquet(runs.folder / "december" / "ratings.parquet")["word1"].unique().str.slice(1).cast(int)
+    good, poor = (spearmanr(ratings[shared], TRUTH[shared]).statistic for ratings in (GOOD, POOR))
+    rows = pl.read_csv(runs.folder / "compared" / "metrics.csv")
+    row = rows.filter(metric="spearman_difference", model="gpt-new (december)").row(0, named=True)
+    assert (row["value"], row["n"]) == (approx(good - poor, abs=1e-6), 60)
+    assert row["ci_low"] > 0
+    assert "Holm's correction over 2 tests" in row["note"]
+
+
+def test_the_order_of_the_runs_does_not_change_who_is_ahead(runs):
+    assert "gpt-new (december) follows people better than gpt" in runs.lexiprobe("compare", "december", "november")
+
+
+def test_a_run_and_its_copy_are_tied(runs):
+    shutil.copytree(runs.folder / "november", runs.folder / "old" / "november")
+    assert "cannot tell" in runs.lexiprobe("compare", "november", "old/november")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["november", "elsewhere"], "shares no items with the other run"),
+        (["november"], "two or more different runs"),
+        (["november", "./november"], "two or more different runs"),
+        (["november", "nowhere"], "not the results of a run"),
+        (["november", "december", "--out", "elsewhere"], "would be overwritten"),
+    ],
+)
+def test_what_cannot_be_compared_is_refused(runs, arguments, message):
+    assert message in runs.lexiprobe("compare", *arguments, status=2)
+
+
+def test_lists_are_tested_against_single_pairs_once(server, tmp_path):
+    def answer(body):
+        numbers = [int(number) for number in re.findall(r"\ba(\d+)", prompt_of(body))]
+        if prompt_of(body).startswith("Rate"):
+            return round(GOOD[numbers[0]])
+        return "\n".join(f'"a{number}", "b{number}", {round(POOR[number])}' for number in numbers)
+
+    server.answer = answer
+    single = {"kind": "rating", "datasets": ["set"], "prompts": ["one"], "sample": 60}
+    sweep = {
+        "models": {"m": {"provider": "openai-compatible", "model": "toy", "base_url": server.url, "answer": "text"}},
+        "datasets": {"set": dataset(TRUTH)},
+        "prompts": {
+            "one": {"template": "Rate {word1} and {word2}.", "scale": [0, 10]},
+            "many": {"template": "List: {pairs}", "scale": [0, 10]},
+        },
+        "experiments": [
+            single | {"name": "singly"},
+            single | {"kind": "replacement", "sample": 40},
+            single | {"name": "lists", "prompts": ["many"], "pairs_per_request": 20},
+        ],
+    }
+    results = run(Sweep.from_tables(sweep, folder=tmp_path), progress=False)
+    (finding,) = [one for one in results.findings if one["kind"] == "comparison"]
+    assert (finding["experiment"], finding["verdict"]) == ("lists", "ahead")
+    assert re.match(r"On set, m in the experiment “singly”.* follows people better than .*“lists”", finding["text"])
+    of = dict(results.metrics.filter(metric="spearman", subset="").select("experiment", "value").rows())
+    row = results.metrics.filter(metric="spearman_difference").row(0, named=True)
+    assert (row["versus"], row["value"]) == ("singly", approx(of["lists"] - of["singly"]))
