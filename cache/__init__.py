@@ -1,1 +1,1 @@
-"""The SQLite store of questions and replies."""
+"""The cache: one SQLite file that keeps every question and reply."""

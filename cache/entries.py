@@ -1,4 +1,7 @@
-"""Keys and entries. Every byte that is hashed here is part of the cache's format."""
+"""An entry is one stored reply, and a key is the hash that names its question.
+
+Every byte that is hashed here is part of the cache's format.
+"""
 
 import json
 from collections.abc import Sequence
@@ -33,30 +36,35 @@ class Entry(Struct, frozen=True, gc=False):
     """A Reply, as MessagePack."""
     raw: bytes
 
+    def size(self) -> int:
+        """Roughly the bytes that it takes before it is compressed."""
+        return len(self.form) + len(self.messages) + len(self.answer) + len(self.raw)
+
     def digest(self) -> bytes:
-        """Names this entry in every cache that holds it."""
+        """The hash that names this entry in every cache that holds it."""
         head = f"{_quote(self.stream)},{self.draw},{self.reask},{self.created},{_quote(self.author)},{len(self.answer)}"
         return sha256(b"%b%b\n%b%b" % (self.key, head.encode(), self.answer, self.raw)).digest()[:HASH_BYTES]
 
 
-def form_text(form: QuestionSettings) -> str:
-    schema = form.schema
+def form_text(settings: QuestionSettings) -> str:
+    """The settings of a question as they are stored, in the `form` of an entry, and hashed into its key."""
+    schema = settings.schema
     return canonical(
         {
-            "provider": form.provider,
-            "endpoint": form.endpoint,
-            "model": form.model,
-            "revision": form.revision,
-            "answer": form.answer,
+            "provider": settings.provider,
+            "endpoint": settings.endpoint,
+            "model": settings.model,
+            "revision": settings.revision,
+            "answer": settings.answer,
             "schema": schema and [schema.name, schema.description, schema.parameters],
-            "reply_start": form.reply_start,
-            "params": form.params,
+            "reply_start": settings.reply_start,
+            "params": settings.params,
         }
     )
 
 
-def form_of(text: str) -> QuestionSettings:
-    """Good for reading replies. It is not for asking with, as its schema's properties have been sorted."""
+def settings_from(text: str) -> QuestionSettings:
+    """The reverse of `form_text`. Read replies with it, but ask nothing: its schema's properties have been sorted."""
     fields = json.loads(text)
     return QuestionSettings(**fields | {"schema": fields["schema"] and Schema(*fields["schema"])})
 
@@ -66,5 +74,10 @@ def messages_text(messages: Sequence[Message]) -> str:
     return "[" + ",".join([f'["{role}",{_quote(content)}]' for role, content in messages]) + "]"
 
 
-def question_key(form: str, messages: str) -> bytes:
-    return sha256(f"{form}\n{messages}".encode()).digest()[:HASH_BYTES]
+def messages_from(text: str) -> list[Message]:
+    """The reverse of `messages_text`."""
+    return [Message(*message) for message in json.loads(text)]
+
+
+def question_key(settings: str, messages: str) -> bytes:
+    return sha256(f"{settings}\n{messages}".encode()).digest()[:HASH_BYTES]

@@ -1,4 +1,4 @@
-"""Where a cache may live.
+"""Decides where a cache may live.
 
 SQLite's locks and shared memory do not hold between machines, so nothing is ever written in place on a network file
 system. A cache there is read as it is, and changed only by putting a whole new file in its place.
@@ -22,12 +22,13 @@ _NETWORK_TYPES = frozenset(
 
 
 def require_local(cache: Path) -> None:
-    """Call before a cache is opened for writing."""
+    """Raises InputError if the cache is where it cannot safely be written to."""
     if kind := network_under(cache):
         raise InputError(
-            f"{cache}: this is on a network file system ({kind}), where a cache that is being written can be "
-            "corrupted. Name a file on a local disk with --cache, such as /var/tmp/responses.sqlite, and carry replies "
-            "either way with `lexiprobe cache merge`, which is safe here. On Slurm, use `lexiprobe submit`."
+            f"this is on a network file system ({kind}), where a cache that is being written can be corrupted.",
+            "Name a file on a local disk with --cache, such as /var/tmp/responses.sqlite, and carry replies either way "
+            "with `lexiprobe cache merge`, which is safe here. On Slurm, use `lexiprobe submit`.",
+            place=str(cache),
         )
 
 
@@ -42,6 +43,7 @@ def network_under(path: Path) -> str | None:
 
 
 def network_among(mounts: Mapping[str, str], place: Path) -> str | None:
+    """As `network_under`, given the type of file system at each mount point."""
     kind = next((mounts[str(one)] for one in (place, *place.parents) if str(one) in mounts), "").removeprefix("fuse.")
     return kind if kind in _NETWORK_TYPES else None
 
@@ -54,4 +56,4 @@ def local_folder() -> Iterator[Path]:
             with TemporaryDirectory(prefix="lexiprobe-", dir=name) as folder:
                 yield Path(folder)
             return
-    raise InputError("this machine has no temporary folder on a disk of its own. Name one in TMPDIR.")
+    raise InputError("this machine has no temporary folder on a disk of its own.", "Name one in TMPDIR.")

@@ -6,10 +6,13 @@ from pathlib import Path
 from ..common.errors import InputError
 
 APPLICATION_ID = int.from_bytes(b"LXPB")
+OLDEST_SQLITE = (3, 34)
+"""The version that RHEL 9 has. Use nothing that came later, such as RETURNING."""
 
 MIGRATIONS: dict[str, tuple[str, ...]] = {
     "questions, replies and local records": (
-        # A run of entries with one form. Its sample is the zstd dictionary for their messages and raw bodies.
+        # A series is a group of entries with the same question settings, which are stored as its `form`.
+        # Its sample is the zstd dictionary for their messages and raw bodies.
         "CREATE TABLE series (id INTEGER PRIMARY KEY, form TEXT NOT NULL, sample BLOB NOT NULL)",
         """CREATE TABLE questions (
             id INTEGER PRIMARY KEY,
@@ -66,22 +69,33 @@ MIGRATIONS: dict[str, tuple[str, ...]] = {
 VERSION = len(MIGRATIONS)
 
 
+def require_recent_sqlite() -> None:
+    if sqlite3.sqlite_version_info < OLDEST_SQLITE:
+        raise InputError(
+            f"this Python uses SQLite {sqlite3.sqlite_version}, and lexiprobe needs "
+            f"{'.'.join(map(str, OLDEST_SQLITE))} or later.",
+            "Install lexiprobe in a Python that brings its own SQLite, such as one from uv or conda.",
+        )
+
+
 def format_version(connection: sqlite3.Connection, path: Path) -> int:
-    """0 for an empty file. Another program's file, or a newer lexiprobe's, is refused."""
+    """The file's format, which is 0 if it is empty. Another program's file, or a newer lexiprobe's, is refused."""
     owner, version, tables = connection.execute(
         "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id, pragma_user_version"
     ).fetchone()
     if owner != APPLICATION_ID and (owner or version or tables):
-        raise InputError(f"{path}: this SQLite file is not a lexiprobe cache. Name another file.")
+        raise InputError("this SQLite file is not a lexiprobe cache.", "Name another file.", place=str(path))
     if version > VERSION:
         raise InputError(
-            f"{path}: this cache has format {version}, and this lexiprobe reads up to {VERSION}. Upgrade lexiprobe."
+            f"this cache has format {version}, and this lexiprobe reads up to {VERSION}.",
+            "Upgrade lexiprobe.",
+            place=str(path),
         )
     return version
 
 
 def migrate(connection: sqlite3.Connection, path: Path) -> None:
-    """Call inside a write transaction, so that two processes cannot both do it."""
+    """Brings the tables up to date. Call it inside a transaction, so that two processes cannot both do it."""
     for statements in list(MIGRATIONS.values())[format_version(connection, path) :]:
         for statement in statements:
             connection.execute(statement)

@@ -1,16 +1,19 @@
-"""Compression. Neighbouring entries differ in a few words, so one of them is the dictionary for the rest."""
+"""Compresses entries. Neighbouring entries differ in a few words, so one of them is the dictionary for the rest."""
 
 from hashlib import sha256
 
-from zstandard import DICT_TYPE_RAWCONTENT, ZstdCompressionDict, ZstdCompressor, ZstdDecompressor
+from zstandard import DICT_TYPE_RAWCONTENT, ZstdCompressionDict, ZstdCompressor, ZstdDecompressor, frame_content_size
 
 from .entries import Entry
+from .vetting import MAX_PART_BYTES
 
 ENTRIES_IN_SERIES = 512
 SAMPLE_BYTES = 16_384
 
 
 class Series:
+    """Up to 512 entries that have the same question settings, and are compressed with the same dictionary."""
+
     def __init__(self, first: Entry) -> None:
         self.form = first.form
         self.sample = first.messages.encode()[:SAMPLE_BYTES] + first.raw[:SAMPLE_BYTES]
@@ -21,6 +24,14 @@ class Series:
 
 def decompressor(sample: bytes) -> ZstdDecompressor:
     return ZstdDecompressor(dict_data=_dictionary(sample))
+
+
+def inflate(series: ZstdDecompressor, frame: bytes) -> bytes:
+    """Decompresses one part of an entry. Raises ValueError or ZstdError if it is damaged or too large."""
+    # zstandard allocates whatever size the frame claims, and fails if the claim is false.
+    if not 0 <= frame_content_size(frame) <= MAX_PART_BYTES:
+        raise ValueError
+    return series.decompress(frame)
 
 
 def _dictionary(sample: bytes) -> ZstdCompressionDict:

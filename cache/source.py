@@ -1,4 +1,4 @@
-"""A cache file that is only read: perhaps another person's, perhaps not a cache at all."""
+"""Opens a cache file only to read it. It may be another person's, or not a cache at all."""
 
 import re
 import sqlite3
@@ -9,7 +9,7 @@ from typing import Self
 
 from ..common.errors import CacheError, InputError
 from .location import network_under
-from .schema import MIGRATIONS, format_version
+from .schema import MIGRATIONS, format_version, require_recent_sqlite
 from .vetting import MAX_PART_BYTES
 
 _BUSY_SECONDS = 600
@@ -19,25 +19,31 @@ _PLAIN_INDEX = re.compile(r"CREATE INDEX \w+ ON \w+ ?\([\w, ]+\)", re.IGNORECASE
 
 
 class ReadOnlyCache:
-    """Changes nothing in the file, and leaves nothing beside it."""
+    """A connection that changes nothing in the file, and leaves nothing beside it."""
 
     def __init__(self, path: Path) -> None:
+        require_recent_sqlite()
         self.path = path
+        place = str(path)
         try:
             if not path.is_file():
-                raise InputError(f"{path}: there is no such file. Name a cache, such as responses.sqlite.")
+                raise InputError("there is no such file.", "Name a cache, such as responses.sqlite.", place=place)
             self._at_rest = None if has_log(path) else stamp(path)
             self.connection = connect_read_only(path)
             try:
                 self.connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, 4 * MAX_PART_BYTES)
                 check_tables(self.connection, path)
                 if not format_version(self.connection, path):
-                    raise InputError(f"{path}: this file is empty, and not a lexiprobe cache. Was it copied whole?")
+                    raise InputError(
+                        "this file is empty, and not a lexiprobe cache.", "Was it copied whole?", place=place
+                    )
             except BaseException:
                 self.connection.close()
                 raise
         except (OSError, sqlite3.Error, UnicodeError) as error:
-            raise InputError(f"{path}: cannot be read as a cache: {error}. Name a cache, or get a new copy.") from error
+            raise InputError(
+                f"cannot be read as a cache: {error}.", "Name a cache, or get a new copy.", place=place
+            ) from error
 
     def __enter__(self) -> Self:
         return self
@@ -45,26 +51,32 @@ class ReadOnlyCache:
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
         self.connection.close()
         if kind is not KeyboardInterrupt and self._at_rest and stamp(self.path) != self._at_rest:
-            raise ChangedError(f"{self.path}: something began to write to it while it was read. Run this again.")
+            raise ChangedError(
+                "something began to write to it while it was read.", "Run this again.", place=str(self.path)
+            )
 
     def copy_to(self, path: Path) -> None:
         try:
             with closing(sqlite3.connect(path)) as copy:
                 self.connection.backup(copy)
         except sqlite3.Error as error:
-            raise CacheError(f"{self.path}: cannot be copied to {path}: {error}. Is that disk full?") from error
+            raise CacheError(
+                f"cannot be copied to {path}: {error}.", "Is that disk full?", place=str(self.path)
+            ) from error
 
 
 class ChangedError(CacheError):
-    pass
+    """Someone else changed the cache while it was being read or replaced."""
 
 
 def connect_read_only(path: Path) -> sqlite3.Connection:
-    """Works in a folder that is read-only, or on a file system without locks."""
+    """A connection that works in a folder that is read-only, or on a file system without locks."""
     if has_log(path) and network_under(path):
         raise InputError(
-            f"{path}: a run on another machine is writing to it, or was killed while it did, and that cannot be read "
-            "safely over the network. Once it has stopped, copy it with its -wal file to a local disk, and use that."
+            "a run on another machine is writing to it, or was killed while it did, and that cannot be read safely "
+            "over the network.",
+            "Once it has stopped, copy it with its -wal file to a local disk, and use that.",
+            place=str(path),
         )
     mode = "mode=ro" if has_log(path) else "immutable=1"
     address = f"{path.resolve().as_uri()}?{mode}"
@@ -78,7 +90,9 @@ def check_tables(connection: sqlite3.Connection, path: Path) -> None:
     if connection.execute("SELECT 1 FROM sqlite_master WHERE name LIKE 'pragma%'").fetchone() or (
         (version := format_version(connection, path)) and _definitions(connection) != _expected(version)
     ):
-        raise InputError(f"{path}: its tables are not as lexiprobe makes them, so it is not read. Get a new copy.")
+        raise InputError(
+            "its tables are not as lexiprobe makes them, so it is not read.", "Get a new copy.", place=str(path)
+        )
 
 
 def has_log(path: Path) -> bool:
@@ -87,7 +101,7 @@ def has_log(path: Path) -> bool:
 
 
 def stamp(path: Path) -> tuple[int, ...] | None:
-    """Differs once the file has been written or replaced."""
+    """A value that changes when the file is written or replaced. None if there is no such file."""
     try:
         facts = path.stat()
     except FileNotFoundError:
@@ -97,6 +111,7 @@ def stamp(path: Path) -> tuple[int, ...] | None:
 
 @cache
 def _expected(version: int) -> set[str]:
+    """The definitions that a cache of this format has."""
     with closing(sqlite3.connect(":memory:")) as blank:
         for statements in list(MIGRATIONS.values())[: max(version, 0)]:
             blank.executescript(";".join(statements))

@@ -1,28 +1,33 @@
-"""One connection to a cache file."""
+"""One connection to a cache file, through which replies are added."""
 
 import os
 import sqlite3
-import time
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from ..common.errors import CacheError, InputError
+from ..common.errors import CacheError, InputError, PerInterface
+from .claims import WRITING, Claims, claims_on
 from .entries import Entry
 from .location import network_under, require_local
-from .schema import VERSION, format_version, migrate
+from .schema import VERSION, format_version, migrate, require_recent_sqlite
 from .series import Series
 from .source import check_tables, connect_read_only
+from .waiting import LockedError, WaitWatcher, when_unlocked
 
-BUSY_SECONDS = 600
-ROWS_IN_STATEMENT = 256
+_ROWS_IN_STATEMENT = 256
 _MOST_OPEN_SERIES = 256
 _PAGES_IN_LOG = 8000
+# SQLite waits this long for a lock by itself, in silence. After that, `when_unlocked` says so and goes on waiting.
+_SILENT_SECONDS = 3
 
-# The digest, re-ask count, time and encoded Reply of one stored reply.
-Stored = tuple[bytes, int, int, bytes]
+_NAME_ANOTHER_FILE = PerInterface(
+    command_line="Name another file with --cache.",
+    python="Name another file in `cache`.",
+    web="Tell whoever runs this service.",
+)
 
 
 class PackedRows(NamedTuple):
@@ -34,41 +39,36 @@ class PackedRows(NamedTuple):
 
 
 class Store:
-    def __init__(self, path: Path, *, create: bool = True) -> None:
+    """An open cache file."""
+
+    def __init__(self, path: Path, *, create: bool = True, on_wait: WaitWatcher | None = None) -> None:
         """Without `create`, a file that is absent reads as empty, and one that is up to date is left as it is."""
+        require_recent_sqlite()
         self.path = path
+        self._on_wait = on_wait
         self._series: dict[str, Series] = {}
+        self._claims: Claims | None = None
         try:
             self.connection = _connect(path, create)
-            self._prepare(create)
-        except (OSError, sqlite3.Error, CacheError) as error:
-            raise InputError(
-                f"{path}: cannot be opened as a cache: {error.__cause__ or error}. Name another file with --cache."
-            ) from error
+            when_unlocked(lambda: self._prepare(create), path, on_wait)
+        except (OSError, sqlite3.Error) as error:
+            is_the_disk = getattr(error, "sqlite_errorname", "").startswith(("SQLITE_FULL", "SQLITE_IOERR"))
+            cure = "Is its disk full? Free some space, then try again." if is_the_disk else _NAME_ANOTHER_FILE
+            raise InputError(f"cannot be opened as a cache: {error}.", cure, place=str(path)) from error
 
     def _prepare(self, create: bool) -> None:
+        execute = self.connection.execute
         check_tables(self.connection, self.path)
         version = format_version(self.connection, self.path)
         if create:
-            self._use_write_ahead_log()
-        self.connection.execute("PRAGMA synchronous = FULL")
+            self._claims = claims_on(self.path)
+            execute("PRAGMA journal_mode = WAL")
+        execute("PRAGMA synchronous = FULL")
         # Keys are random, so each reply changes another page of their index. A longer log copies each page less often.
-        self.connection.execute(f"PRAGMA wal_autocheckpoint = {_PAGES_IN_LOG}")
+        execute(f"PRAGMA wal_autocheckpoint = {_PAGES_IN_LOG}")
         if version < VERSION:
-            with self.transaction():
+            with self._transaction():
                 migrate(self.connection, self.path)
-
-    def _use_write_ahead_log(self) -> None:
-        # SQLite does not wait for this lock as it does for others, and two new runs may want it together.
-        deadline = time.monotonic() + BUSY_SECONDS
-        while True:
-            try:
-                self.connection.execute("PRAGMA journal_mode = WAL")
-                return
-            except sqlite3.OperationalError as error:
-                if not error.sqlite_errorname.startswith("SQLITE_BUSY") or time.monotonic() > deadline:
-                    raise
-                time.sleep(0.02)
 
     def __enter__(self) -> Self:
         return self
@@ -81,40 +81,47 @@ class Store:
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
+        """All that is written inside reaches the disk together, or none of it does."""
         try:
-            with self.connection:
-                self.connection.execute("BEGIN IMMEDIATE")
+            with self._transaction():
                 yield
         except sqlite3.Error as error:
             raise CacheError(
-                f"{self.path}: cannot be written: {error}. What it held is safe. "
-                "Free some disk space or mend the fault, then run the same command again."
+                f"cannot be written: {error}.",
+                "What it held is safe. Free some disk space or mend the fault, then try again.",
+                place=str(self.path),
             ) from error
 
-    def lookup(self, keys: Collection[bytes]) -> dict[tuple[bytes, str, int], list[Stored]]:
-        """Every reply to these questions, by key, stream and draw. The first in each list is the one to use."""
-        found: dict[tuple[bytes, str, int], list[Stored]] = {}
+    @contextmanager
+    def _transaction(self) -> Iterator[None]:
+        with self._writing_alone(self._claims) if self._claims else nullcontext(), self.connection:
+            when_unlocked(lambda: self.connection.execute("BEGIN IMMEDIATE"), self.path, self._on_wait)
+            yield
+
+    @contextmanager
+    def _writing_alone(self, claims: Claims) -> Iterator[None]:
+        """Keeps our other connections from writing until this one has committed, and has made any checkpoint.
+
+        SQLite's own lock ends before the checkpoint that follows a commit. Up to version 3.51.2, a write by another
+        connection at that instant can corrupt the file (https://sqlite.org/wal.html, "The WAL-Reset Bug").
+        """
+
+        def take_claim() -> None:
+            if not claims.take(WRITING):
+                raise LockedError(claims.holder(WRITING))
+
+        when_unlocked(take_claim, self.path, self._on_wait)
         try:
-            for row in self.connection.execute(
-                f"""SELECT key, stream, draw, digest, reask, created, answer
-                    FROM questions JOIN replies ON question = questions.id
-                    WHERE key IN ({",".join("?" * len(keys))})""",
-                tuple(keys),
-            ):
-                replies = found.setdefault(row[:3], [])
-                replies.append(row[3:])
-                if len(replies) > 1:
-                    replies.sort(key=_precedence)
-        except sqlite3.Error as error:
-            raise CacheError(f"{self.path}: cannot be read: {error}. Run `lexiprobe cache verify`.") from error
-        return found
+            yield
+        finally:
+            claims.release(WRITING)
 
     def add(self, entries: Iterable[Entry]) -> int:
-        """Call inside a transaction. Gives the number that were new."""
+        """Adds the entries, and returns how many were new. Call it inside a transaction."""
         return self.insert(self.pack((entry, entry.digest()) for entry in entries))
 
     def pack(self, digested: Iterable[tuple[Entry, bytes]]) -> PackedRows:
-        """The part of `add` that needs no connection."""
+        """The first half of `add`: it compresses the entries, and needs no transaction."""
         if len(self._series) > _MOST_OPEN_SERIES:
             self._series.clear()
         used: dict[int, Series] = {}
@@ -134,6 +141,7 @@ class Store:
         return PackedRows([(one.id, one.form, one.sample) for one in used.values()], list(questions.values()), replies)
 
     def insert(self, packed: PackedRows) -> int:
+        """The second half of `add`."""
         self._insert("series (id, form, sample)", "(?,?,?)", packed.series)
         self._insert("questions (key, series, messages)", "(?,?,?)", packed.questions)
         return self._insert(
@@ -147,7 +155,7 @@ class Store:
         # Sizes are powers of two, so that few statements have to be compiled.
         done = added = 0
         while done < len(rows):
-            size = min(ROWS_IN_STATEMENT, 1 << ((len(rows) - done).bit_length() - 1))
+            size = min(_ROWS_IN_STATEMENT, 1 << ((len(rows) - done).bit_length() - 1))
             statement = f"INSERT INTO {table} VALUES {','.join([placeholders] * size)} ON CONFLICT DO NOTHING"
             added += self.connection.execute(statement, tuple(chain.from_iterable(rows[done : done + size]))).rowcount
             done += size
@@ -161,9 +169,4 @@ def _connect(path: Path, create: bool) -> sqlite3.Connection:
     elif path.exists() and (network_under(path) or not os.access(path.resolve().parent, os.W_OK)):
         return connect_read_only(path)
     target = path if create or path.exists() else ":memory:"
-    return sqlite3.connect(target, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False)
-
-
-def _precedence(stored: Stored) -> tuple[int, int, bytes]:
-    digest, reask, created, _ = stored
-    return -reask, created, digest
+    return sqlite3.connect(target, timeout=_SILENT_SECONDS, isolation_level=None, check_same_thread=False)

@@ -1,4 +1,4 @@
-"""What an entry from elsewhere must satisfy before it joins a cache."""
+"""Checks an entry from elsewhere before it joins a cache."""
 
 import math
 from functools import lru_cache
@@ -11,13 +11,15 @@ from .entries import Entry, decode_reply, question_key
 
 MAX_PART_BYTES = 16 << 20
 """For each of an entry's messages, answer and raw body."""
-MAX_FORM_CHARACTERS = 1 << 20
+MAX_SETTINGS_CHARACTERS = 1 << 20
 MAX_NAME_CHARACTERS = 4096
 MAX_COUNT = 2**31 - 1
 _LAST_MILLISECOND = 253_402_300_799_999  # Of the year 9999.
 
 
-class FormFacts(Struct, frozen=True):
+class SettingsFacts(Struct, frozen=True):
+    """The parts of a question's stored settings that must be there."""
+
     provider: str
     endpoint: str
     model: str
@@ -26,7 +28,7 @@ class FormFacts(Struct, frozen=True):
     params: dict[str, Any]
 
 
-read_form = lru_cache(maxsize=32)(json.Decoder(FormFacts).decode)
+read_settings = lru_cache(maxsize=32)(json.Decoder(SettingsFacts).decode)
 _read_messages = json.Decoder(list[tuple[Literal["system", "user", "assistant"], str]]).decode
 _TYPES = (bytes, str, str, str, int, int, int, str, bytes, bytes)
 
@@ -48,16 +50,16 @@ def problem_with(entry: Entry) -> str | None:
 
 # The draws of a question come one after another.
 @lru_cache(maxsize=1)
-def _problem_with_question(key: bytes, form: str, messages: str) -> str | None:
+def _problem_with_question(key: bytes, settings: str, messages: str) -> str | None:
     try:
         encoded = messages.encode()
-        if len(encoded) > MAX_PART_BYTES or len(form) > MAX_FORM_CHARACTERS:
+        if len(encoded) > MAX_PART_BYTES or len(settings) > MAX_SETTINGS_CHARACTERS:
             return "its request is too large"
-        read_form(form)
+        read_settings(settings)
         _read_messages(encoded)
     except (ValueError, RecursionError):
         return "its request is not well formed"
-    return None if question_key(form, messages) == key else "its key does not match its request"
+    return None if question_key(settings, messages) == key else "its key does not match its request"
 
 
 def _problem_with_answer(answer: bytes) -> str | None:
@@ -70,7 +72,7 @@ def _problem_with_answer(answer: bytes) -> str | None:
 
 def _is_in_range(reply: Reply) -> bool:
     if usage := reply.usage:
-        for tokens in (usage.input, usage.output, usage.cached, usage.reasoning):
+        for tokens in (usage.input, usage.output, usage.cached, usage.reasoning, usage.cache_written):
             if tokens is not None and not 0 <= tokens <= MAX_COUNT:
                 return False
     if reply.logprobs and not all(logprob < math.inf for _, logprob in reply.logprobs):

@@ -1,8 +1,9 @@
-"""Durable writes from an event loop, committed in groups on a thread of their own."""
+"""Writes to the cache from an event loop. The writing is done in groups, on a thread of its own."""
 
 import asyncio
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
 from typing import TypeVar
 
 from .entries import Entry
@@ -11,19 +12,20 @@ from .store import PackedRows, Store
 T = TypeVar("T")
 
 
-class Writer:
-    """Whatever arrives during one commit goes into the next, so groups grow with the load and nothing waits idly."""
+class CacheWriter:
+    """Commits replies in groups: whatever arrives during one commit goes into the next, so nothing waits idly."""
 
-    def __init__(self, store: Store, with_each_commit: Callable[[Store], None]) -> None:
+    def __init__(self, store: Store, transaction: Callable[[], AbstractContextManager[None]] | None = None) -> None:
+        """`transaction` takes the place of the store's own, for a caller that adds something to every commit."""
         self._store = store
-        self._with_each_commit = with_each_commit
+        self._transaction = transaction or store.transaction
         self._thread = ThreadPoolExecutor(1, "cache-writer")
         self._group: list[tuple[Entry, bytes]] = []
         self._waiting: list[asyncio.Future[None]] = []
         self._committing: asyncio.Task[None] | None = None
 
-    def write(self, digested: Iterable[tuple[Entry, bytes]]) -> asyncio.Future[None]:
-        """Done once the entries are on disk."""
+    def write(self, digested: Iterable[tuple[Entry, bytes]] = ()) -> asyncio.Future[None]:
+        """Joins the next commit. The future is done once that commit, with these entries, is on disk."""
         self._group.extend(digested)
         committed = asyncio.get_running_loop().create_future()
         self._waiting.append(committed)
@@ -32,11 +34,11 @@ class Writer:
         return committed
 
     async def transact(self, work: Callable[[Store], T]) -> T:
+        """Does the work in a transaction of its own."""
+
         def in_transaction() -> T:
-            with self._store.transaction():
-                result = work(self._store)
-                self._with_each_commit(self._store)
-                return result
+            with self._transaction():
+                return work(self._store)
 
         return await asyncio.get_running_loop().run_in_executor(self._thread, in_transaction)
 

@@ -1,21 +1,41 @@
-"""Writes a file so that a reader, even after a crash, finds either the old one or all of the new one."""
+"""Writes files so that a crash never leaves half of one, and explains why a file could not be used."""
 
+import errno
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from secrets import token_hex
 
+from .errors import Problem
+
+_CURES = {
+    errno.ENOSPC: "Free some space on that disk, then try again.",
+    errno.EDQUOT: "Free some of your quota on that disk, then try again.",
+    errno.EFBIG: "Raise the limit on the size of files (`ulimit -f`), or use another disk.",
+    errno.EMFILE: "Raise the limit on open files (`ulimit -n`), then try again.",
+    errno.EACCES: "Check its permissions, and those of its folder.",
+    errno.EPERM: "Check its permissions, and those of its folder.",
+    errno.EROFS: "Use a folder that you can write to.",
+}
+
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Gives a draft to write. If the block ends without an error, the draft is flushed and takes the file's place."""
+    with draft_of(path) as draft:
+        yield draft
+        flush(draft)
+        draft.replace(path)
+
+
+@contextmanager
+def draft_of(path: Path) -> Iterator[Path]:
+    """Gives an unused name beside this file. Whatever is left under that name at the end is removed."""
     draft = path.with_name(f".{path.name}.{token_hex(4)}.partial")
     path.parent.mkdir(parents=True, exist_ok=True)
     try:
         yield draft
-        flush(draft)
-        draft.replace(path)
     finally:
         with suppress(OSError):
             draft.unlink()
@@ -31,3 +51,10 @@ def flush(path: Path) -> None:
     """Waits until the file's content is on the disk."""
     with path.open("rb") as file:
         os.fsync(file.fileno())
+
+
+def file_problem(error: OSError, place: object = "") -> Problem:
+    """An error of the operating system as a problem. `place` stands in where the error names no file of its own."""
+    cause = (error.strerror or str(error)).rstrip(".")
+    cure = _CURES.get(error.errno or 0, "Mend the fault, then try again.")
+    return Problem(f"cannot be read or written: {cause}.", cure, str(error.filename or place))

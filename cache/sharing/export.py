@@ -1,4 +1,4 @@
-"""Some or all of a cache's replies, as one file."""
+"""Writes some or all of a cache's replies to one file."""
 
 import shutil
 from array import array
@@ -12,40 +12,39 @@ import msgspec
 
 from ...common.errors import InputError
 from ...common.exchange import Usage
+from ...common.files import replacing
 from ..entries import Entry, decode_reply
 from ..location import local_folder
 from ..source import ReadOnlyCache, has_log
 from ..store import Store
-from ..vetting import read_form
-from .files import beside, flush, seal
+from ..vetting import read_settings
+from .files import seal, write_failures_explained
 from .merge import absorb
-from .reading import Digested, all_entries, entries_with_digests, in_batches
+from .reading import Digested, all_entries, entries_with_digests, in_groups
 
 _EPOCH = datetime.fromtimestamp(0, UTC)
-_BATCHES_IN_PART = 32
-_ROWS_IN_GROUP = 16_384
+_GROUPS_IN_PART = 32
+_ROWS_IN_PARQUET_GROUP = 16_384
 
 
 def check_destination(cache: Path, to: Path, *, replace: bool) -> None:
     if to.suffix.lower() not in _WRITERS:
-        raise InputError(f"{to}: the name's ending sets the format. Choose from: {', '.join(_WRITERS)}.")
+        raise InputError("the name's ending sets the format.", f"Choose from: {', '.join(_WRITERS)}.", place=str(to))
     if not to.exists():
         return
     if not to.is_file() or has_log(to) or (cache.exists() and to.samefile(cache)):
-        raise InputError(f"{to}: this is a folder, or a cache that is in use. Name another file.")
+        raise InputError("this is a folder, or a cache that is in use.", "Name another file.", place=str(to))
     if not replace:
-        raise InputError(f"{to}: there is such a file already. Name another, or replace it with --force.")
+        raise InputError("there is such a file already.", "Name another, or replace it with --force.", place=str(to))
 
 
 def export(cache: Path, to: Path, only: Container[bytes] | None = None) -> int:
-    """`only` holds the digests of the replies to take. Gives the number written."""
-    with beside(to) as new, local_folder() as scratch:
+    """Returns the number of replies written. `only` holds the digests of those to take."""
+    with write_failures_explained(to), replacing(to) as new, local_folder() as scratch:
         new.touch()
         with ReadOnlyCache(cache) as source:
             entries = all_entries(source) if only is None else entries_with_digests(source, only)
             count = _WRITERS[to.suffix.lower()](entries, new, scratch)
-        flush(new)
-        new.replace(to)
     return count
 
 
@@ -86,25 +85,25 @@ def _write_parquet(entries: Iterable[Digested], path: Path, scratch: Path) -> in
     }
     # Polars would map one large file of lines into memory whole.
     lines, parts, count = scratch / "part.jsonl", [], 0
-    batches = in_batches(entries)
-    while written := _write_lines(chain.from_iterable(islice(batches, _BATCHES_IN_PART)), lines, scratch):
+    groups = in_groups(entries)
+    while written := _write_lines(chain.from_iterable(islice(groups, _GROUPS_IN_PART)), lines, scratch):
         parts.append(scratch / f"{len(parts)}.parquet")
         pl.read_ndjson(lines.read_bytes(), schema=columns).write_parquet(parts[-1])
         count += written
     frame = pl.scan_parquet(parts, glob=False) if parts else pl.LazyFrame(schema=columns)
-    frame.sink_parquet(path, row_group_size=_ROWS_IN_GROUP)
+    frame.sink_parquet(path, row_group_size=_ROWS_IN_PARQUET_GROUP)
     return count
 
 
 def _record(entry: Entry, digest: bytes) -> dict[str, Any]:
-    form, reply = read_form(entry.form), decode_reply(entry.answer)
+    settings, reply = read_settings(entry.form), decode_reply(entry.answer)
     usage = reply.usage or Usage()
     return {
         "key": entry.key.hex(),
         "digest": digest.hex(),
-        "provider": form.provider,
-        "model": form.model,
-        "revision": form.revision,
+        "provider": settings.provider,
+        "model": settings.model,
+        "revision": settings.revision,
         "form": entry.form,
         "messages": [{"role": role, "content": content} for role, content in msgspec.json.decode(entry.messages)],
         "stream": entry.stream,

@@ -1,4 +1,4 @@
-"""Writing a cache wherever it lives, so that a reader sees all of the change or none of it."""
+"""Changes a cache wherever it lives, so that a reader sees all of the change or none of it."""
 
 import os
 import shutil
@@ -7,10 +7,13 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from secrets import token_bytes, token_hex
+from secrets import token_bytes
 from typing import TypeVar
 
+from tenacity import RetryCallState, RetryError, Retrying, retry_if_exception_type, stop_after_attempt, wait_fixed
+
 from ...common.errors import CacheError, InputError
+from ...common.files import draft_of, file_problem, flush
 from ..location import local_folder, network_under
 from ..source import ChangedError, ReadOnlyCache, has_log, stamp
 from ..store import Store
@@ -25,14 +28,16 @@ _HEADER_BYTES, _CHANGE_COUNTER_OFFSETS = 100, (24, 92)
 
 
 def update(path: Path, work: Callable[[Store], T]) -> T:
-    """On a network file system the work is done on a copy, and done again if another's copy got there first."""
+    """Changes a cache. On a network file system the work is done on a copy, and again if someone else was quicker."""
     if not network_under(path):
         with Store(path) as store:
             return work(store)
-    for _ in range(_ATTEMPTS):
-        with suppress(ChangedError):
-            return _update_a_copy(path.resolve(), work)
-    raise CacheError(f"{path}: others keep replacing it, so nothing was added. Run this again when they have finished.")
+    retrying = Retrying(retry=retry_if_exception_type(ChangedError), stop=stop_after_attempt(_ATTEMPTS))
+    try:
+        return retrying(_update_a_copy, path.resolve(), work)
+    except RetryError:
+        cause = "others keep replacing it, so nothing was added."
+        raise CacheError(cause, "Run this again when they have finished.", place=str(path)) from None
 
 
 def _update_a_copy(path: Path, work: Callable[[Store], T]) -> T:
@@ -46,7 +51,7 @@ def _update_a_copy(path: Path, work: Callable[[Store], T]) -> T:
             result = work(store)
             seal(store)
         _mark_as_new(copy)
-        with beside(path) as new:
+        with write_failures_explained(path), draft_of(path) as new:
             shutil.copyfile(copy, new)
             if before:
                 _share_as_before(path, new)
@@ -59,14 +64,14 @@ def _update_a_copy(path: Path, work: Callable[[Store], T]) -> T:
 
 
 def _header(path: Path) -> bytes:
-    """A client may report a file's old size and time for a minute, but opening it always asks the server."""
+    """Tells versions of the file apart. A network client may give an old size and time, but reading asks the server."""
     try:
         with path.open("rb") as file:
             return file.read(_HEADER_BYTES)
     except FileNotFoundError:
         return b""
     except OSError as error:
-        raise InputError(f"{path}: cannot be opened as a cache: {error.strerror}.") from error
+        raise InputError.of(file_problem(error)) from error
 
 
 def _mark_as_new(path: Path) -> None:
@@ -79,30 +84,21 @@ def _mark_as_new(path: Path) -> None:
 
 
 def seal(store: Store) -> None:
-    """Leaves one file that needs no other beside it, even to be read."""
+    """Makes the cache one file that needs no other beside it, even to be read."""
     try:
         store.connection.execute("PRAGMA journal_mode = DELETE")
     except sqlite3.Error as error:
-        raise CacheError(f"{store.path}: cannot be written: {error}. Free some disk space.") from error
+        raise CacheError(f"cannot be written: {error}.", "Free some disk space.", place=str(store.path)) from error
 
 
 @contextmanager
-def beside(path: Path) -> Iterator[Path]:
-    """A name for the file that is to take this one's place. Whatever is left under that name is removed."""
-    new = path.with_name(f".{path.name}.{token_hex(4)}.partial")
+def write_failures_explained(path: Path) -> Iterator[None]:
+    """For a block that writes a draft of this file, whose own name would mean nothing to the user."""
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        yield new
+        yield
     except OSError as error:
-        raise CacheError(f"{path}: cannot be written: {error.strerror or error}. It is as it was before.") from error
-    finally:
-        with suppress(OSError):
-            new.unlink()
-
-
-def flush(path: Path) -> None:
-    with path.open("rb") as file:
-        os.fsync(file.fileno())
+        cause = f"cannot be written: {error.strerror or error}. It is as it was before."
+        raise CacheError(cause, file_problem(error).cure, place=str(path)) from error
 
 
 def _share_as_before(old: Path, new: Path) -> None:
@@ -113,25 +109,21 @@ def _share_as_before(old: Path, new: Path) -> None:
 
 @contextmanager
 def _lock(path: Path) -> Iterator[None]:
-    """Making a folder is atomic on network file systems, whether or not they have locks."""
+    """The lock is a folder, since making one is atomic on network file systems whether or not they have locks."""
     lock = Path(f"{path}-replacing")
     owner, since = None, time.monotonic()
-    while not _made(lock):
+
+    def remove_if_abandoned(_: RetryCallState) -> None:
+        nonlocal owner, since
         if (current := stamp(lock)) != owner:
             owner, since = current, time.monotonic()
         elif time.monotonic() - since > _LOCK_LIFE_SECONDS:
             lock.rmdir()
-        time.sleep(0.05)
+
+    is_taken = retry_if_exception_type(FileExistsError)
+    Retrying(retry=is_taken, wait=wait_fixed(0.05), before_sleep=remove_if_abandoned)(lock.mkdir)
     try:
         yield
     finally:
         with suppress(OSError):
             lock.rmdir()
-
-
-def _made(folder: Path) -> bool:
-    try:
-        folder.mkdir()
-    except FileExistsError:
-        return False
-    return True

@@ -1,4 +1,4 @@
-"""What a cache holds, and whether it is sound."""
+"""Reports what a cache holds, and whether it is sound."""
 
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -7,7 +7,7 @@ from pathlib import Path
 from ...common.errors import CacheError
 from ..entries import decode_reply
 from ..source import ReadOnlyCache
-from ..vetting import read_form
+from ..vetting import read_settings
 from .merge import Damages, contested_draws
 from .reading import Damage, all_entries, rows, scan
 
@@ -16,7 +16,7 @@ _MILLISECONDS_IN_DAY = 86_400_000
 
 @dataclass
 class Holding:
-    """One model's replies."""
+    """What a cache holds from one model."""
 
     provider: str
     model: str
@@ -31,7 +31,9 @@ class Holding:
 
 
 @dataclass
-class Stats:
+class CacheStats:
+    """What `lexiprobe cache stats` shows."""
+
     bytes: int
     questions: int
     replies: int
@@ -39,21 +41,21 @@ class Stats:
     models: list[Holding]
 
 
-def stats(path: Path) -> Stats:
+def stats(path: Path) -> CacheStats:
     with ReadOnlyCache(path) as source:
         source.connection.execute("BEGIN")
         models = _holdings(source)
         [(questions,)] = rows(source, "SELECT count(*) FROM questions")
         [(size,)] = rows(source, "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size")
-        return Stats(size, questions, sum(one.replies for one in models), contested_draws(source), models)
+        return CacheStats(size, questions, sum(one.replies for one in models), contested_draws(source), models)
 
 
 def _holdings(source: ReadOnlyCache) -> list[Holding]:
     holdings: dict[tuple[str, str, str | None], Holding] = {}
     days: dict[tuple[str, str, str | None], set[int]] = {}
     for entry, _ in all_entries(source):
-        form = read_form(entry.form)
-        name = (form.provider, form.model, form.revision)
+        settings = read_settings(entry.form)
+        name = (settings.provider, settings.model, settings.revision)
         if name not in holdings:
             holdings[name], days[name] = Holding(*name), set()
         holding = holdings[name]

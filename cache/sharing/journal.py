@@ -1,6 +1,6 @@
-"""A record of what one process buys, which is safe on a network file system: it has one writer, and only grows.
+"""A journal lists what one process buys. It is safe on a network file system: it has one writer, and only grows.
 
-Each note is a length, a CRC-32 and the next part of one zstd stream. Reading ends at the first that is not whole.
+Each record is a length, a CRC-32 and the next part of one zstd stream. Reading ends at the first that is not whole.
 """
 
 import os
@@ -15,6 +15,7 @@ from msgspec import Struct, msgpack
 from zstandard import COMPRESSOBJ_FLUSH_BLOCK, ZstdCompressor, ZstdDecompressor
 
 from ...common.errors import CacheError
+from ...common.files import file_problem
 from ..entries import Entry
 
 _HEAD = struct.Struct(">II")
@@ -35,7 +36,10 @@ class JournalRecord(Struct, frozen=True):
 
 
 class Journal:
-    """A note outlives this process once `write` returns, and this machine about a second later."""
+    """A journal that is being written. A record outlives this process once `write` returns.
+
+    About a second later, it outlives this machine too.
+    """
 
     def __init__(self, path: Path) -> None:
         self._path = path
@@ -61,8 +65,8 @@ class Journal:
         except OSError as error:
             raise self._unwritable(error) from error
 
-    def write(self, note: JournalRecord) -> None:
-        part = self._stream.compress(msgpack.encode(note)) + self._stream.flush(COMPRESSOBJ_FLUSH_BLOCK)
+    def write(self, record: JournalRecord) -> None:
+        part = self._stream.compress(msgpack.encode(record)) + self._stream.flush(COMPRESSOBJ_FLUSH_BLOCK)
         try:
             self._file.write(_HEAD.pack(len(part), zlib.crc32(part)) + part)
             self._file.flush()
@@ -79,10 +83,12 @@ class Journal:
             self._failure = error
 
     def _unwritable(self, error: OSError) -> CacheError:
-        return CacheError(f"{self._path}: cannot be written: {error.strerror}. Free some space, then submit again.")
+        return CacheError(
+            f"cannot be written: {error.strerror}.", "Free some space, then submit again.", place=str(self._path)
+        )
 
 
-def notes_in(path: Path) -> Iterator[JournalRecord]:
+def records_in(path: Path) -> Iterator[JournalRecord]:
     stream, decode = ZstdDecompressor().decompressobj(), msgpack.Decoder(JournalRecord).decode
     try:
         with path.open("rb") as file:
@@ -93,4 +99,4 @@ def notes_in(path: Path) -> Iterator[JournalRecord]:
                     return
                 yield decode(stream.decompress(part))
     except OSError as error:
-        raise CacheError(f"{path}: cannot be read: {error.strerror}.") from error
+        raise CacheError.of(file_problem(error, path)) from error

@@ -1,4 +1,4 @@
-"""Adding other caches' replies to one's own.
+"""Adds other caches' replies to one's own.
 
 What is new is first checked and set aside in temporary tables, which takes no lock on the cache. Only the last step,
 which is SQL alone, makes a run that is writing to the same cache wait.
@@ -13,7 +13,7 @@ from ...common.errors import CacheError, InputError
 from ..source import ReadOnlyCache
 from ..store import Store
 from .files import update
-from .reading import Damage, Digested, Readable, digests_held, in_batches, rows, scan
+from .reading import Damage, Digested, Readable, digests_held, in_groups, rows, scan
 
 _PAGE_CACHE_KIB = 65_536
 _MOST_DAMAGE_SHOWN = 10
@@ -36,6 +36,8 @@ _TAKE_IN = (
 
 @dataclass
 class Damages:
+    """The damaged parts of a cache: how many there are, and the first few."""
+
     count: int = 0
     first: list[str] = field(default_factory=list)
 
@@ -51,6 +53,8 @@ class Damages:
 
 @dataclass
 class Merged:
+    """The counts of one merge, in replies."""
+
     read: int = 0
     added: int = 0
     contested: int = 0
@@ -74,21 +78,21 @@ def merge(sources: Sequence[Path], into: Path, *, skip_damaged: bool = False) ->
 
 
 def absorb(store: Store, entries: Iterable[Digested], also: Callable[[Store], None] = lambda _: None) -> Merged:
-    """Adds vetted entries, and does what else is asked, in one transaction. Once for each Store."""
+    """Adds entries that have been checked, and calls `also` in the same transaction. Use it once on each Store."""
     merged, execute = Merged(), store.connection.execute
     execute(f"PRAGMA cache_size = -{_PAGE_CACHE_KIB}")
     execute("PRAGMA temp_store = FILE")
     try:
         for statement in _STAGE:
             execute(statement)
-        for batch in in_batches(entries):
-            merged.read += len(batch)
-            held = digests_held(store, (entry.key for entry, _ in batch))
-            _set_aside(store, [one for one in batch if one[1] not in held])
+        for group in in_groups(entries):
+            merged.read += len(group)
+            held = digests_held(store, (entry.key for entry, _ in group))
+            _set_aside(store, [one for one in group if one[1] not in held])
     except sqlite3.Error as error:
         raise CacheError(
-            f"nothing was merged, because the temporary folder cannot be written: {error}. "
-            "Name one with room for the new replies in TMPDIR."
+            f"nothing was merged, because the temporary folder cannot be written: {error}.",
+            "Name one with room for the new replies in TMPDIR.",
         ) from error
     with store.transaction():
         [(last,)] = execute("SELECT coalesce(max(id), 0) FROM replies")
@@ -99,7 +103,7 @@ def absorb(store: Store, entries: Iterable[Digested], also: Callable[[Store], No
 
 
 def contested_draws(cache: Readable, *, after: int = 0) -> int:
-    """How many draws have several replies, one of them in a row after this one."""
+    """The number of draws that have several replies, at least one of which is in a row after `after`."""
     select = "SELECT 1 FROM replies GROUP BY question, stream, draw HAVING count(*) > 1 AND max(id) > ?"
     [(count,)] = rows(cache, f"SELECT count(*) FROM ({select})", (after,))
     return count
@@ -115,8 +119,9 @@ def _entries_of(paths: Sequence[Path], skipped: Damages | None) -> Iterator[Dige
                     skipped.note(f"{path}: {found}")
                 else:
                     raise InputError(
-                        f"{path}: {found}. Nothing was merged. Get a new copy, or take only its sound replies with "
-                        "--skip-damaged."
+                        f"{found}. Nothing was merged.",
+                        "Get a new copy, or take only its sound replies with --skip-damaged.",
+                        place=str(path),
                     )
 
 

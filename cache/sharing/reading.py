@@ -1,4 +1,4 @@
-"""Entries, streamed back out of a cache file.
+"""Streams entries back out of a cache file.
 
 Each iterator reads one snapshot of the file. Finish or drop it before writing through the same connection.
 """
@@ -11,28 +11,33 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
-from zstandard import ZstdDecompressor, ZstdError, frame_content_size
+from zstandard import ZstdDecompressor, ZstdError
 
 from ...common.errors import CacheError
 from ..entries import Entry
-from ..series import SAMPLE_BYTES, decompressor
+from ..series import SAMPLE_BYTES, decompressor, inflate
 from ..vetting import MAX_PART_BYTES, problem_with
 
-ENTRIES_IN_BATCH = 256
-BYTES_IN_BATCH = 4 << 20
+ENTRIES_IN_GROUP = 256
+BYTES_IN_GROUP = 4 << 20
 _SERIES_KEPT = 64
 _ROWS_TRIED_SINGLY = 4096
 _LAST_ROW = 2**63 - 1
 
 Digested = tuple[Entry, bytes]
+"""An entry and its digest."""
 
 
 class Readable(Protocol):
+    """An open cache, which may be read-only."""
+
     path: Path
     connection: sqlite3.Connection
 
 
 class Damage(NamedTuple):
+    """A row that holds no sound reply."""
+
     row: int
     problem: str
 
@@ -41,8 +46,10 @@ class Damage(NamedTuple):
 
 
 class Listed(NamedTuple):
+    """Names one reply, without its content."""
+
     row: int
-    """Rises as replies are added, and means nothing in another cache."""
+    """It rises as replies are added, and means nothing in another cache."""
     key: bytes
     digest: bytes
 
@@ -86,7 +93,7 @@ def scan(cache: Readable) -> Iterator[Digested | Damage]:
         try:
             for row, found in _read(cache, "WHERE replies.id > ? ORDER BY replies.id", [(after,)]):
                 if row <= after:
-                    raise CacheError(f"{cache.path}: its rows are out of order.")
+                    raise CacheError("its rows are out of order.", place=str(cache.path))
                 after, failures = row, 0
                 yield found
             return
@@ -99,18 +106,18 @@ def scan(cache: Readable) -> Iterator[Digested | Damage]:
                 yield from (found for _, found in islice(_read(cache, "WHERE replies.id = ?", [(after,)]), 1))
 
 
-def in_batches(digested: Iterable[Digested]) -> Iterator[list[Digested]]:
-    """Small in both number and size."""
-    batch, size = [], 0
+def in_groups(digested: Iterable[Digested]) -> Iterator[list[Digested]]:
+    """The entries in groups that are small in both number and size."""
+    group, size = [], 0
     for one in digested:
-        batch.append(one)
+        group.append(one)
         entry = one[0]
-        size += len(entry.form) + len(entry.messages) + len(entry.answer) + len(entry.raw)
-        if len(batch) == ENTRIES_IN_BATCH or size >= BYTES_IN_BATCH:
-            yield batch
-            batch, size = [], 0
-    if batch:
-        yield batch
+        size += entry.size()
+        if len(group) == ENTRIES_IN_GROUP or size >= BYTES_IN_GROUP:
+            yield group
+            group, size = [], 0
+    if group:
+        yield group
 
 
 def rows(cache: Readable, select: str, parameters: Sequence[object] = ()) -> Iterator[Any]:
@@ -119,13 +126,13 @@ def rows(cache: Readable, select: str, parameters: Sequence[object] = ()) -> Ite
         for row in cache.connection.execute(select, parameters):  # noqa: UP028
             yield row
     except sqlite3.Error as error:
-        raise CacheError(f"{cache.path}: cannot be read: {error}.") from error
+        raise CacheError(f"cannot be read: {error}.", place=str(cache.path)) from error
 
 
 def _sound(cache: Readable, where: str, each: Iterable[Sequence[object]]) -> Iterator[Digested]:
     for _, found in _read(cache, where, each):
         if isinstance(found, Damage):
-            raise CacheError(f"{cache.path}: {found}. Run `lexiprobe cache verify`.")
+            raise CacheError(f"{found}.", "Run `lexiprobe cache verify`.", place=str(cache.path))
         yield found
 
 
@@ -141,6 +148,8 @@ def _read(cache: Readable, where: str, each: Iterable[Sequence[object]]) -> Iter
 
 
 class _Unpacker:
+    """Decompresses rows into entries, and checks each."""
+
     def __init__(self, cache: Readable) -> None:
         self._cache = cache
         self._series = lru_cache(_SERIES_KEPT)(self._load_series)
@@ -149,10 +158,10 @@ class _Unpacker:
     def unpack(self, row: int, key: bytes, question_series: int, messages: bytes, *reply: Any) -> Digested | Damage:
         stream, draw, reask, created, author, answer, series, raw, digest = reply
         try:
-            form, text = self._question(question_series, messages)
-            body = _inflate(self._series(series)[1], raw)
+            settings, text = self._question(question_series, messages)
+            body = inflate(self._series(series)[1], raw)
             entry = Entry(
-                key, form, text, str(stream, "utf-8"), draw, reask, created, str(author, "utf-8"), answer, body
+                key, settings, text, str(stream, "utf-8"), draw, reask, created, str(author, "utf-8"), answer, body
             )
         except (ZstdError, TypeError, ValueError):
             return Damage(row, f"a part of it is missing, unreadable or larger than {MAX_PART_BYTES >> 20} MiB")
@@ -161,25 +170,18 @@ class _Unpacker:
         return (entry, digest) if entry.digest() == digest else Damage(row, "it does not match its checksum")
 
     def _load_question(self, series: int, messages: bytes) -> tuple[str, str]:
-        form, inflater = self._series(series)
-        return form, _inflate(inflater, messages).decode()
+        settings, inflater = self._series(series)
+        return settings, inflate(inflater, messages).decode()
 
     def _load_series(self, series: int) -> tuple[str, ZstdDecompressor]:
         select = "SELECT CAST(form AS BLOB), sample FROM series WHERE id = ? AND length(sample) <= ?"
-        [(form, sample)] = rows(self._cache, select, (series, 2 * SAMPLE_BYTES))
-        return str(form, "utf-8"), decompressor(sample)
-
-
-def _inflate(inflater: ZstdDecompressor, frame: bytes) -> bytes:
-    # zstandard allocates whatever size the frame claims, and fails if the claim is false.
-    if not 0 <= frame_content_size(frame) <= MAX_PART_BYTES:
-        raise ValueError
-    return inflater.decompress(frame)
+        [(settings, sample)] = rows(self._cache, select, (series, 2 * SAMPLE_BYTES))
+        return str(settings, "utf-8"), decompressor(sample)
 
 
 def _chunks(keys: Collection[bytes]) -> Iterator[tuple[bytes, ...]]:
     remaining = iter(keys)
-    while chunk := tuple(islice(remaining, ENTRIES_IN_BATCH)):
+    while chunk := tuple(islice(remaining, ENTRIES_IN_GROUP)):
         yield chunk
 
 
