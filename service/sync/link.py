@@ -16,23 +16,27 @@ TOKEN_VARIABLE = "LEXIPROBE_TOKEN"
 
 
 class Unreachable(LexiprobeError):
-    """It may work later."""
+    """The service did not answer as it should, but may do so later."""
 
 
 class Refused(InputError):
-    """It will not work until the user changes something."""
+    """The service will not accept the request until the user changes something."""
 
 
-class _Problem(Struct):
+class _ErrorBody(Struct):
+    """What the service sends with an error status."""
+
     detail: str
 
 
 class Link:
+    """Sends messages to a service, with the user's token."""
+
     def __init__(self, url: str) -> None:
         self.url = _checked(url)
         token = os.environ.get(TOKEN_VARIABLE, "").strip()
         if not (token.isascii() and token.isprintable()) or " " in token:
-            raise InputError(f"{TOKEN_VARIABLE} holds spaces or other characters that no token has. Set it again.")
+            raise InputError(f"{TOKEN_VARIABLE} holds spaces or other characters that no token has.", "Set it again.")
         self._token = token
         headers = {"content-type": wire.MEDIA_TYPE, "accept-encoding": "identity"}
         proxy = proxy_for(self.url)
@@ -58,7 +62,7 @@ class Link:
         try:
             answer = wire.decode(body, shape)
         except ValueError:
-            raise Refused(f"{self.url} does not answer as `lexiprobe serve` does. Check the address.") from None
+            raise Refused(f"{self.url} does not answer as `lexiprobe serve` does.", "Check the address.") from None
         for entry in answer.entries if isinstance(answer, wire.Page) else ():
             if problem := problem_with(entry):
                 raise Unreachable(f"{self.url} sent a reply that cannot be kept: {problem}")
@@ -75,7 +79,7 @@ class Link:
 
     def _failure(self, status: int, body: bytes) -> LexiprobeError:
         try:
-            detail = json.decode(body, type=_Problem).detail[:300]
+            detail = json.decode(body, type=_ErrorBody).detail[:300]
         except (ValueError, RecursionError):
             detail = f"{httpx.codes.get_reason_phrase(status)}."
         if self._token:
@@ -84,9 +88,11 @@ class Link:
             return Unreachable(f"{self.url} answered {status}: {detail.rstrip('.')}")
         if status == 401:
             cause = "does not know the token" if self._token else "needs a token"
-            return Refused(f"{self.url} {cause}. Set {TOKEN_VARIABLE} to the one that its keeper made for you.")
+            return Refused(
+                f"{self.url} {cause}.", f"Set {TOKEN_VARIABLE} to the token you got from whoever runs the service."
+            )
         if status in (404, 405) or status < 400:
-            return Refused(f"{self.url} does not answer as `lexiprobe serve` does ({status}). Check the address.")
+            return Refused(f"{self.url} does not answer as `lexiprobe serve` does ({status}).", "Check the address.")
         return Refused(f"{self.url} refused ({status}): {detail}")
 
 
@@ -105,6 +111,6 @@ def _checked(url: str) -> str:
     except (ValueError, httpx.InvalidURL):
         pass
     raise InputError(
-        "give the service's address, such as http://127.0.0.1:8765, with no user or query. "
-        f"Any token goes in {TOKEN_VARIABLE}."
+        "give the service's address, such as http://127.0.0.1:8765, with no user or query.",
+        f"Any token goes in {TOKEN_VARIABLE}.",
     )

@@ -1,111 +1,32 @@
-"""Using a service's cache: pushing to it, pulling from it, and looking in it during a run."""
+"""Looks in a service's cache during a run, and adds the run's new replies to it."""
 
 import asyncio
 import shlex
 from collections import deque
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 from time import monotonic
 
-from msgspec import Struct
-
 from ...cache.entries import Entry
-from ...cache.sharing.reading import digests_held, entries_in_rows, listing
-from ...cache.store import Store
 from ...common.errors import LexiprobeError
 from . import wire
 from .link import Link, Refused, Unreachable
 
-_TRANSFER_SECONDS = 120
-_TRANSFER_PAUSES = (0.5, 2)
-
 _LOOKUP_SECONDS = 3
-_PROMPT_SECONDS = 0.25
+_QUICK_SECONDS = 0.25
 """A lookup that finds nothing wastes whatever it takes beyond this."""
 _GRACE_SECONDS = 2
 _SHARE_WASTED = 0.05
 _LONGEST_QUIET_SECONDS = 60
 _OFFER_SECONDS = 30
 _GATHER_SECONDS, _RETRY_SECONDS = 0.5, 2
-_FAREWELL_SECONDS, _FAREWELL_SECONDS_IN_TROUBLE = 10, 1
+_CLOSING_SECONDS, _CLOSING_SECONDS_IN_TROUBLE = 10, 1
 _MOST_BYTES_WAITING = 64 << 20
 
 
-@dataclass
-class Moved:
-    listed: int = 0
-    sent: int = 0
-
-
-def push(url: str, cache: Path) -> Moved:
-    link = Link(url)
-    with Store(cache, create=False) as store:
-        return asyncio.run(_transfer(_push, link, store))
-
-
-def pull(url: str, cache: Path) -> Moved:
-    link = Link(url)
-    with Store(cache) as store:
-        return asyncio.run(_transfer(_pull, link, store))
-
-
-async def _transfer(way: Callable[[Link, Store, Moved], Awaitable[None]], link: Link, store: Store) -> Moved:
-    moved = Moved()
-    try:
-        await way(link, store, moved)
-    except Unreachable as error:
-        raise LexiprobeError(f"{error}. {moved.sent:,} replies were moved. Run the same command to go on.") from None
-    finally:
-        await link.close()
-    return moved
-
-
-async def _push(link: Link, store: Store, moved: Moved) -> None:
-    after = 0
-    while ours := list(listing(store, after=after, limit=wire.MAX_ITEMS)):
-        lacking = set((await _insist(link, "missing", wire.Listing([*ours]), wire.Rows)).rows)
-        rows = [one.row for one in ours if one.row in lacking]
-        while rows:
-            page = wire.first_page(entry for entry, _ in entries_in_rows(store, rows))
-            await _insist(link, "add", page, wire.Added)
-            moved.sent += len(page.entries)
-            del rows[: len(page.entries) if page.more else None]
-        moved.listed += len(ours)
-        after = ours[-1].row
-
-
-async def _pull(link: Link, store: Store, moved: Moved) -> None:
-    after = 0
-    while theirs := (await _insist(link, "list", wire.After(after), wire.Listing)).replies:
-        held = digests_held(store, (key for _, key, _ in theirs))
-        wanted = [(row, digest) for row, _, digest in theirs if digest not in held]
-        while wanted:
-            entries = (await _insist(link, "fetch", wire.Rows([row for row, _ in wanted]), wire.Page)).entries
-            digests = [entry.digest() for entry in entries]
-            if not digests or digests != [digest for _, digest in wanted[: len(digests)]]:
-                raise Unreachable(f"{link.url} sent other replies than it listed")
-            with store.transaction():
-                store.insert(store.pack(zip(entries, digests, strict=True)))
-            moved.sent += len(entries)
-            del wanted[: len(entries)]
-        if theirs[-1][0] <= after:
-            raise Unreachable(f"{link.url} listed the same replies twice")
-        moved.listed += len(theirs)
-        after = theirs[-1][0]
-
-
-async def _insist(link: Link, route: str, message: Struct, shape: type[wire.T]) -> wire.T:
-    for pause in _TRANSFER_PAUSES:
-        with suppress(Unreachable):
-            return await link.ask(route, message, shape, _TRANSFER_SECONDS)
-        await asyncio.sleep(pause)
-    return await link.ask(route, message, shape, _TRANSFER_SECONDS)
-
-
 class SharedCache:
-    """A service, as the `Remote` of one run. One that is slow is left alone for long enough to make up the time."""
+    """A service as the remote cache of one run. If it is slow, it is left alone for long enough to make up the time."""
 
     def __init__(self, url: str) -> None:
         self._link = Link(url)
@@ -137,7 +58,7 @@ class SharedCache:
         self._first_contact = False
         self._found += len(found)
         if not found:
-            self._make_up_for(monotonic() - started - _PROMPT_SECONDS)
+            self._make_up_for(monotonic() - started - _QUICK_SECONDS)
         return found
 
     def offer(self, entries: Sequence[Entry]) -> None:
@@ -146,7 +67,7 @@ class SharedCache:
             self._trouble = self._trouble or f"{self._link.url} took replies more slowly than they came"
         elif self._takes_offers:
             self._waiting.extend(entries)
-            self._bytes_waiting += sum(map(wire.size_of, entries))
+            self._bytes_waiting += sum(map(Entry.size, entries))
             if self._sender is None or self._sender.done():
                 self._sender = asyncio.create_task(self._send())
 
@@ -154,9 +75,7 @@ class SharedCache:
         self._closing.set()
         if self._sender:
             try:
-                await asyncio.wait_for(
-                    self._sender, _FAREWELL_SECONDS if self._healthy else _FAREWELL_SECONDS_IN_TROUBLE
-                )
+                await asyncio.wait_for(self._sender, _CLOSING_SECONDS if self._healthy else _CLOSING_SECONDS_IN_TROUBLE)
             except TimeoutError:
                 self._trouble = self._trouble or f"{self._link.url} was slow to take replies"
         await self._link.close()
@@ -191,6 +110,7 @@ class SharedCache:
                 del keys[: len(asked)]
 
     def _make_up_for(self, wasted: float) -> None:
+        """Skips lookups for long enough that those which find nothing take only a small share of the run's time."""
         if wasted > 0:
             now = monotonic()
             start = max(self._quiet_until, now - _GRACE_SECONDS / _SHARE_WASTED)
@@ -217,7 +137,7 @@ class SharedCache:
             else:
                 self._healthy = True
                 self._contributed += len(page.entries)
-                self._bytes_waiting -= sum(wire.size_of(self._waiting.popleft()) for _ in page.entries)
+                self._bytes_waiting -= sum(self._waiting.popleft().size() for _ in page.entries)
 
     def _note(self, error: LexiprobeError) -> None:
         self._trouble, self._healthy = str(error).rstrip("."), False

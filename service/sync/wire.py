@@ -1,4 +1,4 @@
-"""What a cache and the service say to each other: MessagePack, in one zstd frame. It is a released format."""
+"""The messages between a cache and the service: MessagePack, in one zstd frame. This format is released."""
 
 from collections.abc import Iterable
 from time import monotonic
@@ -61,19 +61,15 @@ class Added(Struct):
     new: Count
 
 
-def size_of(entry: Entry) -> int:
-    return len(entry.form) + len(entry.messages) + len(entry.answer) + len(entry.raw)
-
-
 def first_page(entries: Iterable[Entry]) -> Page:
-    """Bounded in time too, so that a busy service gives short pages and not late ones."""
+    """As many entries as fit a page. Time is limited too, so that a busy service gives short pages, not late ones."""
     page, size, deadline = Page([]), 0, monotonic() + _PAGE_SECONDS
     for entry in entries:
         if len(page.entries) == MAX_ITEMS or size >= PAGE_BYTES or (size and monotonic() > deadline):
             page.more = True
             break
         page.entries.append(entry)
-        size += size_of(entry)
+        size += entry.size()
     return page
 
 

@@ -1,4 +1,4 @@
-"""The application, and the server that runs it."""
+"""The web application, and the server that runs it."""
 
 import logging
 import socket
@@ -38,6 +38,8 @@ log = logging.getLogger(__name__)
 
 
 class Offer(Described):
+    """One of the service's models."""
+
     provider: str
     model: str
     revision: str | None
@@ -46,6 +48,8 @@ class Offer(Described):
 
 
 class Overview(Described):
+    """What a person may do here, and what they have spent."""
+
     person: str
     needs_token: bool
     read_only: bool
@@ -58,11 +62,12 @@ class Overview(Described):
 
 
 def serve(cache: Path, config: Config, host: str, port: int) -> None:
-    """Until SIGINT or SIGTERM."""
+    """Serves until SIGINT, SIGTERM or SIGHUP."""
     if host not in LOCAL_HOSTS and not config.people:
         raise InputError(
-            f"--host {host}: without tokens the service listens only on 127.0.0.1. "
-            "Make one with `lexiprobe serve --add-person NAME`, then start it again."
+            "without tokens the service listens only on 127.0.0.1.",
+            "Make one with `lexiprobe serve --add-person NAME`, then start it again.",
+            place=f"--host {host}",
         )
     config.check_models()
     sys.setswitchinterval(_THREAD_TURN_SECONDS)
@@ -91,7 +96,9 @@ def _listen(host: str, port: int) -> socket.socket:
     try:
         return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except (OSError, TypeError) as error:
-        raise InputError(f"cannot listen on {host}, port {port}: {error}. Choose another --host or --port.") from None
+        raise InputError(
+            f"cannot listen on {host}, port {port}: {error}.", "Choose another --host or --port."
+        ) from None
 
 
 def build_app(store: Store, config: Config, jobs: Jobs) -> FastAPI:
@@ -161,7 +168,7 @@ def _explain_errors(app: FastAPI, jobs: Jobs) -> None:
     @app.exception_handler(LexiprobeError)
     def _ours(request: Request, error: Exception) -> Response:
         if isinstance(error, InputError) and request.url.path.endswith("/v1/jobs"):
-            return JSONResponse({"detail": jobs.discreet(str(error))}, 400)
+            return JSONResponse({"detail": jobs.redactor.describe(*error.problems)}, 400)
         log.error("%s", error)
         return JSONResponse({"detail": "the service cannot use its cache or its disk. Its log has the details."}, 503)
 

@@ -13,7 +13,7 @@ from ...clients import Model, check_ready
 from ...common.errors import InputError, errors_within
 from ...common.settings import Settings
 from ...gold import read_text
-from ..dispatch.limits.prices import rates_of
+from ..dispatch.running import require_price
 from ..sweep import explain, parse_toml
 
 LOCAL_HOSTS = ("127.0.0.1", "::1", "localhost")
@@ -37,6 +37,8 @@ class Person(Settings):
 
 
 class Config(Settings):
+    """The file server.toml."""
+
     jobs_at_once: int = Field(default=4, ge=1, le=64)
     models: dict[str, Model] = Field(default_factory=dict)
     people: dict[Annotated[str, AfterValidator(_plain_name)], Person] = Field(default_factory=dict)
@@ -52,7 +54,7 @@ class Config(Settings):
         except ValidationError as error:
             raise InputError.of(*explain(error, source)) from None
         if len({person.token_sha256 for person in config.people.values()}) < len(config.people):
-            raise InputError(f"{source}: two people have the same token. Give each their own, with --add-person.")
+            raise InputError("two people have the same token.", "Give each their own, with --add-person.", place=source)
         return config
 
     def check_models(self) -> None:
@@ -61,11 +63,8 @@ class Config(Settings):
         for label, model in self.models.items():
             with errors_within(f"models.{label}"):
                 check_ready(model)
-                if budgets and rates_of(model) is None:
-                    raise InputError(
-                        "its price is unknown, so no budget can be kept. Add `price = { input = 0.15, output = 0.6 }`, "
-                        "in dollars for a million tokens; zeros if it costs you nothing."
-                    )
+                if budgets:
+                    require_price(model)
 
     def identify(self, token: str) -> str | None:
         if not self.people:
@@ -86,7 +85,9 @@ def add_person(path: Path, name: str, *, read_only: bool, budget: float | None) 
     """Gives the new token. The file keeps only its hash."""
     before = read_text(path) if path.exists() else ""
     if name in Config.from_tables(parse_toml(before, str(path)), str(path)).people:
-        raise InputError(f"{path}: {name} has a token already. To replace it, delete [people.{name}] first.")
+        raise InputError(
+            f"{name} has a token already.", f"To replace it, delete [people.{name}] first.", place=str(path)
+        )
     token = f"lxp_{secrets.token_urlsafe(32)}"
     person = {"token_sha256": _fingerprint(token), "read_only": read_only, "budget": budget}
     Config.from_tables({"people": {name: person}}, "--add-person")
@@ -97,7 +98,9 @@ def add_person(path: Path, name: str, *, read_only: bool, budget: float | None) 
         with path.open("a", encoding="utf-8") as file:
             file.write(table)
     except OSError as error:
-        raise InputError(f"{path}: cannot be written: {error.strerror}. Name another file with --config.") from None
+        raise InputError(
+            f"cannot be written: {error.strerror}.", "Name another file with --config.", place=str(path)
+        ) from None
     return token
 
 

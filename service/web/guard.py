@@ -34,7 +34,7 @@ _HOUR = 3600
 
 @dataclass
 class Guard:
-    """Runs before any body is read."""
+    """Checks each request's origin, token and size before its body is read."""
 
     app: ASGIApp
     config: Config

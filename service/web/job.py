@@ -1,6 +1,5 @@
 """One submitted sweep: what is known of it, and where its files are."""
 
-import os
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
@@ -8,7 +7,8 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
-from ..dispatch.options import StopSignal
+from ...common.files import write_whole
+from ..dispatch.stopping import StopSignal
 
 State = Literal["queued", "running", "cancelling", "done", "incomplete", "failed", "cancelled"]
 UNFINISHED: tuple[State, ...] = ("queued", "running", "cancelling")
@@ -16,6 +16,8 @@ STATUS_FILE, SWEEP_FILE, UPLOADS, RESULTS, ARCHIVE = "job.json", "sweep.toml", "
 
 
 class Described(BaseModel):
+    """A model whose fields' docstrings go into the OpenAPI description."""
+
     model_config = ConfigDict(use_attribute_docstrings=True)
 
 
@@ -34,6 +36,8 @@ class Draws(Described):
 
 
 class JobRecord(Described):
+    """How a job stands. It is stored in the job's folder, as job.json."""
+
     id: str
     name: str
     person: str
@@ -55,9 +59,11 @@ class JobRecord(Described):
 
 @dataclass
 class Job:
+    """A submitted sweep, with its folder on the server."""
+
     folder: Path
     status: JobRecord
-    brake: StopSignal = field(default_factory=StopSignal)
+    stop_signal: StopSignal = field(default_factory=StopSignal)
 
     @property
     def account(self) -> str:
@@ -65,12 +71,4 @@ class Job:
 
     def save(self) -> None:
         """A folder is a job from the moment that it has this file."""
-        write_durably(self.folder / "job.new", self.status.model_dump_json(indent=1).encode())
-        (self.folder / "job.new").replace(self.folder / STATUS_FILE)
-
-
-def write_durably(path: Path, content: bytes) -> None:
-    with path.open("wb") as file:
-        file.write(content)
-        file.flush()
-        os.fsync(file.fileno())
+        write_whole(self.folder / STATUS_FILE, self.status.model_dump_json(indent=1).encode())

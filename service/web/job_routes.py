@@ -23,6 +23,8 @@ _FILES_HELP = f"Text tables that the sweep names: at most {MAX_FILES}, of {MAX_F
 
 
 class JobStatus(JobRecord):
+    """How a job stands, as the service shows it."""
+
     ticket: str
     """As `?ticket=`, it opens this job's results without a token, for at least an hour or until a restart."""
 
@@ -56,7 +58,7 @@ def job_routes(jobs: Jobs) -> APIRouter:
     ) -> JobStatus:
         """Checks the sweep and its files, and queues it. A mistake is a 400 whose `detail` names it."""
         if (sweep.size or 0) > MAX_SWEEP_BYTES:
-            raise InputError(f"a sweep file holds at most {MAX_SWEEP_BYTES:,} bytes. Is it the right file?")
+            raise InputError(f"a sweep file holds at most {MAX_SWEEP_BYTES:,} bytes.", "Is it the right file?")
         contents = {file.filename or "": file.file.read() for file in files}
         if len(contents) < len(files) or len(files) > MAX_FILES:
             raise InputError(f"upload at most {MAX_FILES} files, each under a name of its own.")
@@ -75,7 +77,7 @@ def job_routes(jobs: Jobs) -> APIRouter:
 
     @router.post("/{job_id}/cancel")
     def cancel_job(person: Writer, job_id: str) -> JobStatus:
-        """Requests in flight land first, and every reply stays in the cache. A finished job is left as it is."""
+        """Waits for the requests in flight, and keeps every reply in the cache. A finished job is left as it is."""
         if (job := find(job_id)).status.person != person:
             raise HTTPException(403, f"only {job.status.person} can cancel this job.")
         jobs.cancel(job)

@@ -1,6 +1,5 @@
 """The queue of jobs. It lives in a folder beside the cache, so a service that was killed takes up where it was."""
 
-import fcntl
 import logging
 import secrets
 import shutil
@@ -14,33 +13,23 @@ from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 
+from filelock import FileLock, Timeout
+
 from ...cache import ledger
 from ...cache.store import Store
 from ...clients import takes_turns
 from ...common.errors import InputError, LexiprobeError
+from ...common.files import file_problem, write_whole
 from ..dispatch.limits.pace import Pace
 from ..dispatch.options import DispatchOptions
-from ..dispatch.session import INTERRUPTED
+from ..dispatch.stopping import StopKind
 from ..dispatch.tally import Tally
 from ..runs.folder import files_in
 from ..runs.planner import Plan
 from ..runs.runner import execute
-from ..wording import printable
 from .admission import admit, check_plan, check_upload
 from .config import Config
-from .job import (
-    ARCHIVE,
-    RESULTS,
-    STATUS_FILE,
-    SWEEP_FILE,
-    UNFINISHED,
-    UPLOADS,
-    Draws,
-    Job,
-    JobRecord,
-    State,
-    write_durably,
-)
+from .job import ARCHIVE, RESULTS, STATUS_FILE, SWEEP_FILE, UNFINISHED, UPLOADS, Draws, Job, JobRecord, State
 from .redactor import Redactor
 
 MAX_UNFINISHED = 100
@@ -51,6 +40,8 @@ log = logging.getLogger(__name__)
 
 
 class Jobs:
+    """All of the service's jobs. It starts each on a thread of its own when there is room."""
+
     def __init__(self, cache: Path, config: Config) -> None:
         self._cache = cache
         self._config = config
@@ -59,8 +50,11 @@ class Jobs:
         self._mutex = threading.RLock()
         self._threads: dict[str, threading.Thread] = {}
         self._open = False
-        self.discreet = Redactor(config.models.values(), self._folder)
-        self._take_folder()
+        self.redactor = Redactor(config.models.values(), self._folder)
+        try:
+            self._take_folder()
+        except OSError as error:
+            raise InputError.of(file_problem(error, self._folder)) from None
         self._jobs = {job.status.id: job for job in sorted(self._load(), key=lambda job: job.status.submitted)}
 
     def __iter__(self) -> Iterator[Job]:
@@ -73,17 +67,17 @@ class Jobs:
 
     def spent_by(self, person: str) -> float:
         with Store(self._cache, create=False) as store:
-            return ledger.spending_under(store, f"{person}/")[0]
+            return ledger.charges_under(store, f"{person}/").spent
 
     def submit(self, person: str, name: str, sweep: bytes, files: Mapping[str, bytes], budget: float | None) -> Job:
         """Raises InputError for every mistake that `lexiprobe run` would find before its first request."""
         if sum(job.status.person == person and job.status.state in UNFINISHED for job in self) >= MAX_UNFINISHED:
-            raise InputError(f"you have {MAX_UNFINISHED} unfinished jobs, which is the limit. Wait, or cancel some.")
+            raise InputError(f"you have {MAX_UNFINISHED} unfinished jobs, which is the limit.", "Wait, or cancel some.")
         with self._new_folder() as folder:
-            write_durably(folder / SWEEP_FILE, sweep)
+            write_whole(folder / SWEEP_FILE, sweep)
             for file, content in files.items():
                 check_upload(file, content)
-                write_durably(folder / UPLOADS / file, content)
+                write_whole(folder / UPLOADS / file, content)
             plan, _ = self._plan(folder, name)
             status = JobRecord(
                 id=folder.name,
@@ -103,13 +97,13 @@ class Jobs:
         return job
 
     def cancel(self, job: Job) -> None:
-        """What is in flight is paid for, so it lands first."""
+        """A running job first waits for the replies to requests already sent, since they are paid for."""
         with self._mutex:
             if job.status.state == "queued":
                 self._move(job, "cancelled")
             elif job.status.state == "running":
                 self._move(job, "cancelling")
-                job.brake.press()
+                job.stop_signal.press()
 
     def start(self) -> None:
         with self._mutex:
@@ -117,33 +111,30 @@ class Jobs:
             self._start_what_can_run()
 
     def stop(self) -> None:
-        """Lets what is in flight land, or abandons it at a second Ctrl-C. The jobs go on at the next start."""
+        """Waits for the requests in flight, or abandons them at a second Ctrl-C. The jobs go on at the next start."""
         with self._mutex:
             self._open = False
             running = [self._jobs[job_id] for job_id in self._threads]
         for job in running:
-            job.brake.presses = 1
+            job.stop_signal.requested = True
         if running:
             log.info("waiting for the requests in flight; Ctrl-C abandons them")
         while self._threads:
             # Not `join`: once that is interrupted, Python takes the thread for finished.
             try:
                 time.sleep(_POLL_SECONDS)
-            except KeyboardInterrupt:
+            except KeyboardInterrupt as interrupt:
                 for job in running:
-                    job.brake.press()
+                    job.stop_signal.press_for(interrupt)
 
     def _take_folder(self) -> None:
+        self._folder.mkdir(exist_ok=True)
+        self._lock = FileLock(self._folder / "lock", blocking=False)
         try:
-            self._folder.mkdir(exist_ok=True)
-            self._lock = (self._folder / "lock").open("w")
-            fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise InputError(
-                f"{self._cache} is being served already. Stop that service, or name another cache."
-            ) from None
-        except OSError as error:
-            raise InputError(f"{self._folder}: jobs cannot be kept here: {error.strerror}. Move the cache.") from None
+            self._lock.acquire()
+        except Timeout:
+            cure = "Stop that service, or name another cache."
+            raise InputError(f"{self._cache} is being served already.", cure) from None
 
     def _load(self) -> Iterator[Job]:
         for file in self._folder.glob(f"*/{STATUS_FILE}"):
@@ -196,8 +187,9 @@ class Jobs:
         except KeyboardInterrupt:
             state = "queued"
         except (LexiprobeError, OSError) as error:
-            log.warning("job %s: %s", job.status.id, printable(str(error)))
-            job.status.problem = self.discreet(str(error))
+            log.warning("job %s: %s", job.status.id, error)
+            problems = [file_problem(error)] if isinstance(error, OSError) else error.problems
+            job.status.problem = self.redactor.describe(*problems)
         except Exception:
             log.exception("job %s met a fault in lexiprobe", job.status.id)
             job.status.problem = "lexiprobe met a fault of its own. The service's log has the details."
@@ -218,53 +210,59 @@ class Jobs:
         if not self._config.may_write(status.person):
             raise InputError(f"{status.person} may no longer run jobs here.")
         plan, chosen = self._plan(job.folder, status.name)
-        terms = DispatchOptions(
+        options = DispatchOptions(
             self._cache,
             job.account,
             budget=self._budget_for(job),
             paces={label: self._paces[offered] for label, offered in chosen.items()},
-            brake=job.brake,
+            stop_signal=job.stop_signal,
             watch=partial(self._watch, status, status.spent),
         )
         if self._config.people:
-            terms = replace(terms, author=status.person)
-        outcome = execute(plan.sweep, terms, job.folder / RESULTS)
+            options = replace(options, author=status.person)
+        result = execute(plan.sweep, options, job.folder / RESULTS)
         shutil.make_archive(str((job.folder / ARCHIVE).with_suffix("")), "zip", job.folder / RESULTS)
         status.files = files_in(job.folder / RESULTS)
-        for label in outcome.tallies.keys() - outcome.missing.keys():
-            status.models[label].planned = outcome.tallies[label].done
-        if lacking := "\n".join(f"{label}: {why}" for label, why in outcome.missing.items()):
-            log.warning("job %s: %s", status.id, printable(lacking))
-            status.problem = self.discreet(lacking)
-        return "incomplete" if lacking else "done"
+        for label in result.tallies.keys() - result.missing_draws.keys():
+            status.models[label].planned = result.tallies[label].done
+        if problems := [draws.problem.within(label) for label, draws in result.missing_draws.items()]:
+            log.warning("job %s: %s", status.id, LexiprobeError.of(*problems))
+            status.problem = self.redactor.describe(*problems)
+        return "incomplete" if problems else "done"
 
     def _budget_for(self, job: Job) -> float | None:
         limits = [] if job.status.budget is None else [job.status.budget]
         if (budget := self._config.budget_of(job.status.person)) is not None:
             with Store(self._cache, create=False) as store:
-                all_jobs = sum(ledger.spending_under(store, f"{job.status.person}/"))
-                limits.append(max(0, budget - (all_jobs - sum(ledger.spending(store, job.account)))))
+                all_jobs = ledger.charges_under(store, f"{job.status.person}/").total
+                limits.append(max(0, budget - (all_jobs - ledger.charges_of(store, job.account).total)))
         return min(limits, default=None)
 
     def _spent_on(self, job: Job) -> float:
         with Store(self._cache, create=False) as store:
-            return ledger.spending(store, job.account)[0]
+            return ledger.charges_of(store, job.account).spent
 
     def _watch(self, status: JobRecord, spent_before: float, tallies: Mapping[str, Tally]) -> None:
         status.spent = spent_before + sum(tally.spent or 0 for tally in tallies.values())
         status.models = {label: self._draws(tally) for label, tally in tallies.items()}
 
     def _draws(self, tally: Tally) -> Draws:
-        commonest = max(tally.failures.values(), key=lambda trouble: trouble.count, default=None)
-        note = tally.stopped or tally.waiting or (commonest and commonest.example)
         return Draws(
-            planned=max(tally.planned, tally.done),
+            planned=tally.total,
             cached=tally.cached,
             bought=tally.bought,
             priced=tally.spent is not None or not tally.bought,
-            failed_attempts=sum(trouble.count for trouble in tally.failures.values()),
-            note=self.discreet(note) if note and note != INTERRUPTED else None,
+            failed_attempts=tally.failed_attempts,
+            note=self._note(tally),
         )
+
+    def _note(self, tally: Tally) -> str | None:
+        if reason := tally.stop_reason:
+            return None if reason.kind is StopKind.INTERRUPTED else self.redactor.describe(reason.problem)
+        if tally.wait:
+            return self.redactor.describe(tally.wait.problem)
+        commonest = max(tally.failures.values(), key=lambda trouble: trouble.count, default=None)
+        return commonest and self.redactor(commonest.example)
 
     def _move(self, job: Job, state: State) -> None:
         job.status.finished = None if state in UNFINISHED else datetime.now(UTC)

@@ -1,6 +1,6 @@
-"""What Prometheus is told."""
+"""The figures that the service gives to Prometheus."""
 
-from collections import Counter as Tally
+import collections
 from collections.abc import Iterator
 from pathlib import Path
 from typing import get_args
@@ -23,6 +23,8 @@ def replies_in(cache: Path) -> int:
 
 
 class Metrics:
+    """The service's counters and gauges."""
+
     def __init__(self, cache: Path, config: Config, jobs: Jobs) -> None:
         self._cache, self._config, self._jobs = cache, config, jobs
         registry = self.registry = CollectorRegistry()
@@ -33,7 +35,7 @@ class Metrics:
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
         statuses = [job.status for job in self._jobs]
-        states = Tally(status.state for status in statuses)
+        states = collections.Counter(status.state for status in statuses)
         models = [draws for status in statuses if status.state == "running" for draws in status.models.values()]
         people = list(self._config.people) or [LOCAL_USER]
         budgets = {name: budget for name in people if (budget := self._config.budget_of(name)) is not None}

@@ -7,21 +7,20 @@ from pathlib import Path
 
 from ...clients import Model
 from ...clients.keys import key_variables
+from ...common.errors import Interface, Problem
 
 _ADDRESS = re.compile(r"\bhttps?://[^\s'\"]*[^\s'\".,:;)]")
 _PATH = re.compile(r"(?<![\w/.\]-])/[^\s/'\"]+/[^\s'\":,;]*[^\s'\":,;.]")
 _SHORTEST_KEY = 4
 _LONGEST_TEXT = 4000
-_FOR_THE_COMMAND_LINE = {
-    "over all runs of this sweep": "by this job",
-    "Raise --budget to go on.": "With a larger budget, submit it again to go on.",
-    "Run again to retry them.": "Submit it again to retry them.",
-}
 
 
 class Redactor:
+    """Removes keys, paths and addresses from text that is sent to users."""
+
     def __init__(self, models: Iterable[Model], jobs: Path) -> None:
-        keys = {os.environ.get(variable, "").strip() for model in models for variable in key_variables(model)}
+        variables = [name for model in models for name in (*key_variables(model), *model.headers_env.values())]
+        keys = {os.environ.get(variable, "").strip() for variable in variables}
         self._keys = [key for key in keys if len(key) >= _SHORTEST_KEY]
         self._own_files = re.compile(re.escape(str(jobs)) + r"/\w+/(files/)?")
         self._beside_jobs = f"{jobs.parent}/"
@@ -33,7 +32,8 @@ class Redactor:
         if self._beside_jobs.count("/") > 2:
             # It may hold spaces, at which the pattern would stop.
             text = text.replace(self._beside_jobs, "/the/server/")
-        text = _PATH.sub("[path]", _ADDRESS.sub("[address]", text))
-        for advice, instead in _FOR_THE_COMMAND_LINE.items():
-            text = text.replace(advice, instead)
-        return text[:_LONGEST_TEXT]
+        return _PATH.sub("[path]", _ADDRESS.sub("[address]", text))[:_LONGEST_TEXT]
+
+    def describe(self, *problems: Problem) -> str:
+        """The problems in the words that are meant for the web page, a line for each."""
+        return self("\n".join(problem.describe(Interface.WEB) for problem in problems))

@@ -26,6 +26,8 @@ Body = Annotated[bytes, Depends(_body)]
 
 
 class MsgpackResponse(Response):
+    """A response in the format that caches exchange."""
+
     media_type = wire.MEDIA_TYPE
 
     def render(self, content: Any) -> bytes:
