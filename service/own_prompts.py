@@ -1,4 +1,4 @@
-"""The dispatcher and the cache, for a user's own prompt and answer model."""
+"""`ask`: puts a user's own prompt to a model, with the same cache, limits and budget as a sweep."""
 
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -10,19 +10,21 @@ import polars as pl
 from pydantic import BaseModel, ValidationError
 
 from ..clients import Model, answer_mode, form_for
-from ..common.errors import InputError
+from ..common.errors import InputError, Interface
 from ..common.exchange import AnswerFormat, Message, Reply, Request
 from ..common.status import DrawStatus
 from ..experiments.base import MAX_REPETITIONS
-from ..experiments.parsing.answers import failure, said, unreadable
+from ..experiments.parsing.answers import failure, unreadable
+from ..experiments.parsing.reply_text import answer_in, said
 from ..experiments.prompts.schemas import schema_of
 from ..experiments.prompts.templates import Template
-from .api import Spending, off_the_loop, refuse_unknown, terms_of
-from .dispatch.options import Demand, StopSignal
-from .dispatch.session import Demands, dispatch
-from .runs.missing import whats_missing
+from .dispatch.options import Demand, Demands
+from .dispatch.running import dispatch
+from .dispatch.stopping import StopSignal
+from .runs.missing import missing_draws
 from .runs.progress import Progress
-from .runs.runner import check_terms
+from .runs.python_calls import SharedOptions, dispatch_options, in_thread, refuse_unknown
+from .runs.runner import check_options
 
 _OUR_COLUMNS = ("repetition", "status", "reply")
 _LABEL = "model"
@@ -30,7 +32,9 @@ _LABEL = "model"
 Items = pl.DataFrame | Iterable[Mapping[str, Any]]
 
 
-class AskOptions(Spending, total=False):
+class AskOptions(SharedOptions, total=False):
+    """The keyword arguments of `ask`."""
+
     system: str
     repetitions: int
     name: str
@@ -51,27 +55,36 @@ def ask(
 async def ask_async(
     model: Model, template: str, items: Items, answer: type[BaseModel] | None = None, **options: Unpack[AskOptions]
 ) -> pl.DataFrame:
-    """As `ask`. Cancelling lets the requests in flight land first."""
-    return await off_the_loop(partial(_ask, model, template, items, answer, options))
+    """As `ask`. If it is cancelled, it first waits for the replies to requests already sent."""
+    return await in_thread(partial(_ask, model, template, items, answer, options))
 
 
 def _ask(
-    model: Model, template: str, items: Items, answer: type[BaseModel] | None, options: AskOptions, brake: StopSignal
+    model: Model,
+    template: str,
+    items: Items,
+    answer: type[BaseModel] | None,
+    options: AskOptions,
+    stop_signal: StopSignal,
 ) -> pl.DataFrame:
     refuse_unknown(options, AskOptions)
     frame = items if isinstance(items, pl.DataFrame) else pl.DataFrame(list(items), infer_schema_length=None)
-    survey = _Survey(model, template, frame, answer, options.get("system", ""), options.get("repetitions", 1))
+    questions = _Questions(model, template, frame, answer, options.get("system", ""), options.get("repetitions", 1))
     cache = Path(options.get("cache", "responses.sqlite")).expanduser()
     with Progress(shown=options.get("progress", True)) as progress:
-        terms = terms_of(options, cache, options.get("name", "ask"), brake, progress)
-        check_terms(terms)
-        lanes = dispatch(survey.demands(), terms, survey.demands)
-    for why in whats_missing(lanes, terms).values():
-        warnings.warn(why, stacklevel=3)
-    return survey.frame()
+        run_options = dispatch_options(options, cache, options.get("name", "ask"), stop_signal, progress)
+        check_options(run_options)
+        queues = dispatch(questions.demands(), run_options, questions.demands)
+    for missing in missing_draws(queues, run_options).values():
+        warnings.warn(missing.problem.describe(Interface.PYTHON), stacklevel=3)
+    if replayed := queues[_LABEL].replay_sample.find_replays(cache):
+        warnings.warn(replayed.problem.describe(Interface.PYTHON), stacklevel=3)
+    return questions.frame()
 
 
-class _Survey:
+class _Questions:
+    """A template filled from each item, and the answers that have come for them."""
+
     def __init__(
         self,
         model: Model,
@@ -87,10 +100,12 @@ class _Survey:
         self._template = Template(template, items.columns, "template")
         for name in self._template.fields:
             if items[name].has_nulls():
-                raise InputError(f"items: item {items[name].is_null().arg_max()} has no {name!r}. Fill it or drop it.")
+                raise InputError(
+                    f"item {items[name].is_null().arg_max()} has no {name!r}.", "Fill it or drop it.", place="items"
+                )
         self._system = [Message("system", system)] if system else []
-        self._task = AnswerFormat(max_tokens=512, schema=schema_of(answer) if answer else None)
-        form_for(model, self._task)
+        self._answer_format = AnswerFormat(max_tokens=512, schema=schema_of(answer) if answer else None)
+        form_for(model, self._answer_format)
         self._rows: list[dict[str, Any]] = [{}] * (len(items) * repetitions)
 
     def demands(self) -> Demands:
@@ -100,7 +115,7 @@ class _Survey:
         for index, item in enumerate(self._items.iter_rows(named=True)):
             messages = [*self._system, Message("user", self._template.fill(item))]
             then = partial(self._note, index)
-            yield Request(_LABEL, self._task, messages, range(self._repetitions), then, usable=self._usable)
+            yield Request(_LABEL, self._answer_format, messages, range(self._repetitions), then, usable=self._usable)
 
     def frame(self) -> pl.DataFrame:
         columns = ["repetition", "status", *self._fields, "reply"]
@@ -121,7 +136,8 @@ class _Survey:
         if self._answer is None:
             return {"status": (DrawStatus.CUT_OFF if reply.finish == "length" else DrawStatus.OK).value, "reply": text}
         try:
-            fields = self._answer.model_validate_json(text.strip().strip("`").removeprefix("json"), by_name=True)
+            answer = answer_in(reply).text
+            fields = self._answer.model_validate_json(answer.strip().strip("`").removeprefix("json"), by_name=True)
         except ValidationError:
             return {"status": unreadable(reply).value, "reply": text}
         return {"status": DrawStatus.OK.value, **fields.model_dump(mode="json", by_alias=False), "reply": text}
@@ -129,15 +145,19 @@ class _Survey:
 
 def _check(model: Model, items: pl.DataFrame, fields: Sequence[str], repetitions: int) -> None:
     if items.is_empty():
-        raise InputError("items: there are none.")
+        raise InputError("there are none.", place="items")
     if not 1 <= repetitions <= MAX_REPETITIONS:
-        raise InputError(f"repetitions: give a number from 1 to {MAX_REPETITIONS:,}.")
+        raise InputError(f"give a number from 1 to {MAX_REPETITIONS:,}.", place="repetitions")
     mode = answer_mode(model)
     if mode == "embedding" or (fields and mode not in ("tool", "json")):
         raise InputError(
-            f"model: it answers by {mode}. Set `answer` to tool or json, or to text where there is no answer model."
+            f"it answers by {mode}.",
+            "Set `answer` to tool or json, or to text where there is no answer model.",
+            place="model",
         )
     columns = [*items.columns, *_OUR_COLUMNS, *fields]
     for name in columns:
         if columns.count(name) > 1:
-            raise InputError(f"two columns of the result would be called {name!r}. Rename the item's or the answer's.")
+            raise InputError(
+                f"two columns of the result would be called {name!r}.", "Rename the item's or the answer's."
+            )

@@ -1,4 +1,4 @@
-"""Amounts and untrusted text, as a terminal should show them."""
+"""Writes amounts and untrusted text as a terminal should show them."""
 
 
 def dollars(amount: float | None) -> str:
@@ -17,8 +17,13 @@ def duration(seconds: float) -> str:
     return f"{seconds / 3600:.1f} h"
 
 
+def as_sentence(text: str) -> str:
+    """The text with a full stop, so that advice can follow it."""
+    return text if not text or text.endswith((".", "!", "?")) else f"{text}."
+
+
 def printable(text: str) -> str:
-    """Without the control characters by which a reply or a file could drive the terminal."""
+    """The text without the control characters by which a reply or a file could drive the terminal."""
     return text.translate(_CONTROL)
 
 

@@ -1,4 +1,4 @@
-"""`lexiprobe cache`: look into a cache, check it, and pass its replies on as files."""
+"""The commands under `lexiprobe cache`, which look into a cache, check it, and pass its replies on as files."""
 
 from pathlib import Path
 from typing import Annotated
@@ -65,8 +65,9 @@ def verify(cache: _Cache = _HERE) -> None:
     sound, damages = inspection.verify(cache.expanduser())
     if damages.count:
         raise CacheError(
-            f"{cache} is damaged.\n{damages}\n{sound:,} replies are sound. To save them in a new cache: "
-            f"lexiprobe cache merge {shlex.quote(str(cache))} --skip-damaged --cache mended.sqlite"
+            f"{cache} is damaged.\n{damages}\n{sound:,} replies are sound.",
+            "To save them in a new cache: "
+            f"lexiprobe cache merge {shlex.quote(str(cache))} --skip-damaged --cache mended.sqlite",
         )
     typer.echo(f"All {sound:,} replies are sound.")
 
@@ -120,7 +121,7 @@ def export(
     from ..sweep import Sweep
 
     if sweep and manifest:
-        raise InputError("--sweep and --manifest each choose the replies to export. Give only one.")
+        raise InputError("--sweep and --manifest each choose the replies to export.", "Give only one.")
     loaded, file = sweep and Sweep.load(sweep), file.expanduser()
     cache = cache_of(loaded, cache) if loaded else (cache or _HERE).expanduser()
     check_destination(cache, file, replace=force)
@@ -129,7 +130,7 @@ def export(
     typer.echo(f"Wrote {count:,} replies to {file} ({decimal(file.stat().st_size)}).")
     if chosen and (lacking := chosen.wanted - count):
         cure = "`lexiprobe run` asks for them" if loaded else "Merge in the cache of that run"
-        raise LexiprobeError(f"the export is incomplete: {lacking:,} more replies are not in {cache}. {cure}.")
+        raise LexiprobeError(f"the export is incomplete: {lacking:,} more replies are not in {cache}.", f"{cure}.")
 
 
 app.command()(sync.push)

@@ -1,4 +1,4 @@
-"""Arguments that several commands take."""
+"""The arguments that several commands take."""
 
 from pathlib import Path
 from typing import Annotated
@@ -17,4 +17,7 @@ ManifestFile = Annotated[
 ]
 Budget = Annotated[
     float | None, typer.Option(metavar="USD", help="The most that all runs of this sweep may spend, together.")
+]
+KeepGoing = Annotated[
+    bool, typer.Option("--keep-going", help="Go on asking a model whose replies are all cut off or rejected.")
 ]

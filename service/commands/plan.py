@@ -1,10 +1,10 @@
-"""`lexiprobe plan`."""
+"""The command `lexiprobe plan`."""
 
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ...common.errors import LexiprobeError
+from ...common.errors import Interface
 from ..wording import dollars, duration, printable
 from .options import Budget, CacheFile, SweepFile
 
@@ -29,28 +29,31 @@ def plan(
     """
     from ..dispatch.options import DispatchOptions
     from ..runs.forecast import forecast
+    from ..runs.missing import incomplete
     from ..runs.progress import Progress
-    from ..runs.runner import cache_of, check_terms
+    from ..runs.runner import cache_of, check_options
     from ..sweep import Sweep
     from .output import print_table
 
     sweep = Sweep.load(sweep_file)
     with Progress() as progress:
-        terms = DispatchOptions(cache_of(sweep, cache), sweep.name, budget=budget, watch=progress)
-        check_terms(terms)
-        forecasts, failed = forecast(sweep, terms, pilot)
+        options = DispatchOptions(cache_of(sweep, cache), sweep.name, budget=budget, watch=progress)
+        check_options(options)
+        forecasts, failed = forecast(sweep, options, pilot)
     if not forecasts:
         typer.echo("There is nothing to ask or spend: every model's ratings are recorded.")
         return
     print_table(_COLUMNS, (_row(label, one) for label, one in forecasts.items()))
     typer.echo(printable(_total(forecasts)))
     if any(one.wanted and not one.measured for one in forecasts.values()):
-        typer.echo("A guess takes 4 bytes for a token and a short answer with no reasoning. --pilot 20 measures them.")
+        typer.echo(
+            "A guess assumes 4 bytes for each token, and a short answer with no reasoning. --pilot 20 measures them."
+        )
     for label, one in forecasts.items():
         for warning in one.warnings():
-            typer.echo(printable(f"warning: {label}: {warning}"), err=True)
+            typer.echo(printable(f"warning: {warning.within(label).describe(Interface.COMMAND_LINE)}"), err=True)
     if failed:
-        raise LexiprobeError("the pilot is incomplete.\n" + "\n".join(f"{k}: {why}" for k, why in failed.items()))
+        raise incomplete("the pilot", failed)
 
 
 def _row(label: str, one: "Forecast") -> list[str]:

@@ -1,16 +1,19 @@
-"""`lexiprobe run` and `lexiprobe report`."""
+"""The commands `lexiprobe run` and `lexiprobe report`."""
 
 import re
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ...common.errors import InputError, LexiprobeError
+from ...common.errors import InputError
+from ..logs import run_log
 from ..wording import dollars, printable
-from .options import Budget, CacheFile, ManifestFile, OutFolder, SweepFile
+from .options import Budget, CacheFile, KeepGoing, ManifestFile, OutFolder, SweepFile
 
 if TYPE_CHECKING:
+    from ..dispatch.tally import Tally
     from ..runs.runner import RunResult
     from ..sync.shared_cache import SharedCache
 
@@ -23,8 +26,9 @@ def run(
     manifest: ManifestFile = None,
     budget: Budget = None,
     reask: Annotated[
-        bool, typer.Option("--reask", help="Ask again for replies that were unparseable or cut off.")
+        bool, typer.Option("--reask", help="Ask again for replies that were unparseable, cut off or rejected.")
     ] = False,
+    keep_going: KeepGoing = False,
     shard: Annotated[
         str, typer.Option(metavar="I/N", help="Ask only share I of N, counted from 0, and write no results.")
     ] = "0/1",
@@ -39,30 +43,36 @@ def run(
     Example: lexiprobe run sweep.toml --budget 25
     """
     from ..dispatch.options import DispatchOptions
+    from ..runs.missing import incomplete
     from ..runs.progress import Progress
     from ..runs.runner import cache_of, execute, out_of
     from ..sweep import Sweep
     from .findings import print_findings
 
     share = _parse_shard(shard)
+    is_shard = share[1] > 1
     sweep = Sweep.load(sweep_file)
     cache, out = cache_of(sweep, cache), out_of(sweep, out)
     shared = _shared_cache(remote) if remote else None
+    progress = Progress(shards=share[1])
+    options = DispatchOptions(
+        cache, sweep.name, offline, budget, reask, keep_going, shard=share, remote=shared, watch=progress
+    )
     try:
-        with Progress(shards=share[1]) as progress:
-            terms = DispatchOptions(cache, sweep.name, offline, budget, reask, share, remote=shared, watch=progress)
-            outcome = execute(sweep, terms, out, manifest)
+        with nullcontext() if offline or manifest or is_shard else run_log(out), progress:
+            result = execute(sweep, options, out, manifest)
     except KeyboardInterrupt:
         typer.echo(f"Interrupted. Every reply received is in {cache}. To resume, run the same command again.", err=True)
         raise
     finally:
         for remark in shared.remarks(cache) if shared else ():
             typer.echo(printable(remark), err=True)
-    print_findings(outcome)
-    _print_tallies(outcome)
-    typer.echo(f"Report: {out / 'report.html'}" if share[1] == 1 else _next_steps_for_shard(outcome, cache))
-    if outcome.missing:
-        raise LexiprobeError("the run is incomplete.\n" + "\n".join(f"{k}: {v}" for k, v in outcome.missing.items()))
+    print_findings(result)
+    for label, tally in result.tallies.items():
+        typer.echo(printable(f"{label}: {purchases(tally)}, {tally.cached:,} from the cache."))
+    typer.echo(_next_steps_for_shard(result, cache) if is_shard else f"Report: {out / 'report.html'}")
+    if result.missing_draws:
+        raise incomplete("the run", result.missing_draws)
 
 
 def report(
@@ -84,18 +94,19 @@ def _shared_cache(url: str) -> "SharedCache":
 def _parse_shard(text: str) -> tuple[int, int]:
     match = re.fullmatch(r"(\d{1,6})/(\d{1,6})", text.strip())
     if not match or int(match[1]) >= int(match[2]):
-        raise InputError(f"--shard {text}: write I/N with I counted from 0, so three shards are 0/3, 1/3 and 2/3.")
+        cure = "Write I/N with I counted from 0, so three shards are 0/3, 1/3 and 2/3."
+        raise InputError("this is not a shard.", cure, place=f"--shard {text}")
     return int(match[1]), int(match[2])
 
 
-def _print_tallies(outcome: "RunResult") -> None:
-    for label, tally in outcome.tallies.items():
-        cost = f" for {dollars(tally.spent)}" if tally.spent else ""
-        typer.echo(printable(f"{label}: {tally.bought:,} draws asked{cost}, {tally.cached:,} from the cache."))
+def purchases(tally: "Tally") -> str:
+    """Such as "40 draws asked for $0.12"."""
+    cost = f" for {'at most ' if tally.assumed else ''}{dollars(tally.spent)}" if tally.spent else ""
+    return f"{tally.bought:,} draws asked{cost}"
 
 
-def _next_steps_for_shard(outcome: "RunResult", cache: Path) -> str:
-    later = any(tally.done < tally.planned and tally.left_to_others for tally in outcome.tallies.values())
+def _next_steps_for_shard(result: "RunResult", cache: Path) -> str:
+    later = any(tally.done < tally.planned and tally.left_to_others for tally in result.tallies.values())
     return f"This shard's replies are in {cache}. Merge all the shards' caches with `lexiprobe cache merge`, then " + (
         "run another round of shards on the merged cache: later steps wait for other shards' replies."
         if later

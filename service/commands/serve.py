@@ -1,12 +1,12 @@
-"""`lexiprobe serve`."""
+"""The command `lexiprobe serve`."""
 
-import logging
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from ...common.errors import InputError
+from ..logs import show_everything
 
 _USUAL_CONFIG = Path("server.toml")
 
@@ -17,7 +17,7 @@ def serve(
     ] = None,
     cache: Annotated[Path, typer.Option(metavar="FILE", help="The cache to share.")] = Path("responses.sqlite"),
     host: Annotated[
-        str, typer.Option(metavar="ADDRESS", envvar="LEXIPROBE_HOST", help="Any other than the default needs tokens.")
+        str, typer.Option(metavar="ADDRESS", envvar="LEXIPROBE_HOST", help="Any other address needs tokens.")
     ] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, metavar="N", help="0 takes any free port.")] = 8765,
     add_person: Annotated[
@@ -40,11 +40,10 @@ def serve(
         typer.echo(f"That is {add_person}'s token, shown only once. It works from the service's next start.", err=True)
         return
     if read_only or budget is not None:
-        raise InputError("--read-only and --budget describe a person. Use them with --add-person NAME.")
+        raise InputError("--read-only and --budget describe a person.", "Use them with --add-person NAME.")
     settings = configuration.Config.load(file) if config or file.exists() else configuration.Config()
 
     from ..web import app
 
-    logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
-    logging.getLogger("lexiprobe").setLevel(logging.INFO)
+    show_everything()
     app.serve(cache.expanduser(), settings, host, port)

@@ -1,16 +1,17 @@
-"""`lexiprobe status`."""
+"""The command `lexiprobe status`."""
 
 import time
 from typing import TYPE_CHECKING
 
 import typer
 
+from ...common.errors import Interface
 from ..wording import dollars, duration, printable
 from .options import CacheFile, SweepFile
 
 if TYPE_CHECKING:
     from ..dispatch.tally import Tally
-    from ..runs.history import Run
+    from ..runs.history import RecordedRun
 
 
 def status(sweep_file: SweepFile, cache: CacheFile = None) -> None:
@@ -33,7 +34,7 @@ def status(sweep_file: SweepFile, cache: CacheFile = None) -> None:
             )
             return
         alive = [run for run in runs if is_alive(store, run)]
-        spent, at_risk = ledger.spending(store, sweep.name)
+        spent, at_risk = ledger.charges_of(store, sweep.name)
     for run in alive or runs[:1]:
         _print_run(sweep.name, run, bool(alive))
     unpriced = sorted({label for run in runs for label, one in run.tallies.items() if one.bought and one.spent is None})
@@ -41,9 +42,14 @@ def status(sweep_file: SweepFile, cache: CacheFile = None) -> None:
     line += f", and up to {dollars(at_risk)} in flight, in open batches or lost in a crash" if at_risk else ""
     line += f". Not counted, as their price is unknown: {', '.join(unpriced)}." if unpriced else "."
     typer.echo(printable(line))
+    if assumed := sum(one.assumed for run in runs for one in run.tallies.values()):
+        typer.echo(
+            f"Of what is spent, {dollars(assumed)} is an upper bound: it is the most that requests could have cost "
+            "whose replies or token counts were lost."
+        )
 
 
-def _print_run(name: str, run: "Run", alive: bool) -> None:
+def _print_run(name: str, run: "RecordedRun", alive: bool) -> None:
     from .output import print_table
 
     title = (
@@ -56,7 +62,7 @@ def _print_run(name: str, run: "Run", alive: bool) -> None:
         (
             [
                 label,
-                *(f"{count:,}" for count in (max(one.planned, one.done), one.cached, one.bought, one.missing)),
+                *(f"{count:,}" for count in (one.total, one.cached, one.bought, one.missing)),
                 dollars(one.spent if one.bought else one.spent or 0),
                 _state(one, alive),
             ]
@@ -74,8 +80,10 @@ def _print_run(name: str, run: "Run", alive: bool) -> None:
 
 
 def _state(tally: "Tally", alive: bool) -> str:
-    if tally.stopped:
+    if tally.stop_reason:
         return f"stopped: {tally.stopped}"
+    if alive and tally.wait:
+        return tally.wait.problem.describe(Interface.COMMAND_LINE)
     if tally.finished:
         return "incomplete" if tally.missing > tally.left_to_others else "complete"
-    return tally.waiting or "asking" if alive else "killed: run it again to resume"
+    return "asking" if alive else "killed: run it again to resume"

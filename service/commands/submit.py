@@ -1,4 +1,4 @@
-"""`lexiprobe submit`, and the command that its jobs run."""
+"""The command `lexiprobe submit`, and the hidden command that its jobs run."""
 
 import os
 import re
@@ -8,12 +8,14 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ...common.errors import InputError, LexiprobeError
-from ..wording import dollars, printable
-from .options import Budget, CacheFile, OutFolder, SweepFile
+from ...common.errors import InputError
+from ..logs import show_everything
+from ..wording import printable
+from .options import Budget, CacheFile, KeepGoing, OutFolder, SweepFile
+from .run import purchases
 
 if TYPE_CHECKING:
-    from ..slurm.rounds import Launched
+    from ..slurm.rounds import QueuedRound
     from ..slurm.submission import Submission
 
 MAX_SHARDS = 10_000
@@ -25,6 +27,7 @@ def submit(
     cache: CacheFile = None,
     out: OutFolder = None,
     budget: Budget = None,
+    keep_going: KeepGoing = False,
     sbatch: Annotated[
         list[str] | None, typer.Option(metavar="OPTIONS", help="sbatch options for every job, such as its account.")
     ] = None,
@@ -40,6 +43,7 @@ def submit(
     """
     from ...gold import read_text
     from ..runs.runner import cache_of, out_of
+    from ..slurm.commands import on_clusters
     from ..slurm.rounds import begin
     from ..slurm.submission import Submission
     from ..sweep import Sweep
@@ -53,14 +57,16 @@ def submit(
         out=str(out_of(sweep, out).absolute()),
         shards=shards,
         budget=budget,
+        keep_going=keep_going,
         options=_split("--sbatch", sbatch),
         task_options=_split("--task-sbatch", task_sbatch),
     )
     _announce(begin(submission))
+    jobs = shlex.join(["--name", submission.job_name, *on_clusters(submission.clusters)])
     typer.echo(
         printable(
-            f"Watch:  squeue --name {submission.job_name}\n"
-            f"Stop:   scancel --name {submission.job_name}\n"
+            f"Watch:  squeue {jobs}\n"
+            f"Stop:   scancel {jobs}\n"
             f"Logs:   {submission.logs}\n"
             f"Report: {submission.out}/report.html, once the last job has ended"
         )
@@ -68,57 +74,64 @@ def submit(
 
 
 def slurm_job(folder: Path, number: int, task: bool = False) -> None:
-    """What the jobs of `lexiprobe submit` run."""
+    """Does the work of one job that `lexiprobe submit` has queued."""
     from ..slurm.rounds import conclude
     from ..slurm.submission import Submission
 
+    show_everything()
     submission = Submission.load(folder)
     if number != submission.round:
         typer.echo(f"Round {number} is over already.")
     elif task:
         _work(submission, int(os.environ["SLURM_ARRAY_TASK_ID"]))
-    elif launched := conclude(submission):
-        _announce(launched)
+    elif queued := conclude(submission):
+        _announce(queued)
     else:
         typer.echo(f"The sweep is complete. Report: {submission.out}/report.html")
 
 
 def _work(submission: "Submission", shard: int) -> None:
+    from ..runs.missing import incomplete
     from ..slurm.task import work
 
     try:
-        outcome = work(submission, shard)
+        result = work(submission, shard)
     except KeyboardInterrupt:
         typer.echo("Stopped by Slurm. Every reply received is kept.", err=True)
         raise
-    for label, tally in outcome.tallies.items():
-        cost = f" for {dollars(tally.spent)}" if tally.spent else ""
-        typer.echo(printable(f"{label}: {tally.bought:,} draws asked{cost}."))
-    if outcome.missing:
-        raise LexiprobeError("this shard is incomplete.\n" + "\n".join(f"{k}: {v}" for k, v in outcome.missing.items()))
+    for label, tally in result.tallies.items():
+        typer.echo(printable(f"{label}: {purchases(tally)}."))
+    if result.missing_draws:
+        raise incomplete("this shard", result.missing_draws)
 
 
-def _announce(launched: "Launched") -> None:
-    submission = launched.submission
-    if launched.tasks:
+def _announce(queued: "QueuedRound") -> None:
+    submission = queued.submission
+    if queued.tasks:
         typer.echo(
-            f"Round {submission.round}: job {launched.tasks} has {len(submission.shares):,} of {submission.shards:,} "
-            f"shards ask for {launched.lacking:,} draws, and for any that follow from them. Job {launched.merge} then "
+            f"Round {submission.round}: job {queued.tasks} has {len(submission.shares):,} of {submission.shards:,} "
+            f"shards ask for {queued.lacking:,} draws, and for any that follow from them. Job {queued.merge} then "
             "merges, and starts another round or reports."
         )
     else:
-        typer.echo(f"The cache holds every reply already. Job {launched.merge} writes the results.")
+        typer.echo(f"The cache holds every reply already. Job {queued.merge} writes the results.")
 
 
 def _split(flag: str, texts: list[str] | None) -> list[str]:
+    from ..slurm.commands import read_options
+
+    cure = f'Write the options as you would for sbatch, such as {flag} "--time=4:00:00".'
     try:
         options = [option for text in texts or () for option in shlex.split(text)]
+        read_options(options)
     except ValueError as error:
-        raise InputError(f"{flag}: {str(error).lower()}. Write the options as you would for sbatch.") from None
+        raise InputError(f"{str(error).lower()}.", cure, place=flag) from None
     if options and not options[0].startswith("-"):
-        raise InputError(f'{flag}: write options as you would for sbatch, such as {flag} "--time=4:00:00".')
+        raise InputError(f"{options[0]!r} is not an option.", cure, place=flag)
     if re.search(r"(^| )--export[= ]\S*=", " ".join(options)):
         raise InputError(
-            f"{flag}: options are saved in a file, so --export may give no value. Jobs get your environment as it is."
+            "options are saved in a file, so --export may give no value.",
+            "Leave it out: jobs get your environment as it is.",
+            place=flag,
         )
     return options

@@ -1,8 +1,9 @@
-"""Puts one model's missing draws into batches. They end as missing in this pass, and a later pass finds them."""
+"""Puts one model's missing draws into batches. They count as missing in this pass, and a later pass finds them."""
 
 import secrets
-from collections.abc import Callable
 from dataclasses import dataclass, field
+from itertools import accumulate, takewhile
+from typing import NamedTuple
 
 from ...cache import batches
 from ...cache.batches import BatchDraw
@@ -10,103 +11,133 @@ from ...cache.claims import span_of_batch
 from ...cache.store import Store
 from ...common.exchange import Call
 from .batch_clerk import BatchClerk
-from .buyer import RunResources
-from .limits.budget import most_cost
+from .buyer import Done, RunResources
+from .limits.meter import guess_input_tokens
 from .pending import PendingRequest
+from .stopping import StopReason
+from .tally import Tally
 
-# A batch is in memory until it is sent.
+# A batch is held in memory until it is sent.
 _MOST_CALLS = 50_000
-_ORDERS_IN_COMMIT = 256
+_REQUESTS_IN_COMMIT = 256
+
+
+class _Line(NamedTuple):
+    """One call that is about to join a batch."""
+
+    draw: BatchDraw
+    call: Call
+    most_dollars: float
 
 
 @dataclass
 class _Draft:
-    form: str
+    """A batch that is being filled."""
+
+    settings_text: str
     token: str = field(default_factory=lambda: secrets.token_hex(12))
     calls: dict[str, Call] = field(default_factory=dict)
-    size: int = 0
-    unwritten: list[BatchDraw] = field(default_factory=list)
-    unwritten_cost: float = 0
+    """The calls that the cache has recorded and the budget covers, by their place."""
+    unrecorded: list[_Line] = field(default_factory=list)
+    size_in_bytes: int = 0
+
+    def __len__(self) -> int:
+        return len(self.calls) + len(self.unrecorded)
 
 
 class BatchBuyer:
-    def __init__(self, clerk: BatchClerk, market: RunResources) -> None:
+    """A buyer that fills a batch for each kind of question, and has the clerk submit it when it is full."""
+
+    def __init__(self, clerk: BatchClerk, tally: Tally, resources: RunResources) -> None:
+        self.dollars_needed: float | None = None
         self._clerk = clerk
-        self._market = market
+        self._tally = tally
+        self._cache = resources.cache
+        self._budget = resources.budget
         self._drafts: dict[str, _Draft] = {}
-        self._in_hand: list[tuple[PendingRequest, Callable[[PendingRequest], None]]] = []
-        """Their claims are kept until the cache says that a batch holds their draws."""
+        self._calls_in_round = 0
+        self._tokens_in_round = 0.0
+        self._unrecorded: list[tuple[PendingRequest, Done]] = []
+        """These requests keep their claims until the cache says that a batch holds their draws."""
 
     @property
-    def stopped(self) -> str | None:
-        return self._clerk.stopped
+    def is_buying(self) -> bool:
+        has_room = self._calls_in_round < self._clerk.provider_queue.room
+        return has_room and self._tally.stop_reason is None and self.dollars_needed is None
 
-    def stop(self, reason: str) -> None:
-        self._clerk.stop(reason)
+    def stop(self, reason: StopReason) -> None:
+        self._tally.stop(reason)
 
-    async def buy(self, order: PendingRequest, done: Callable[[PendingRequest], None]) -> None:
+    def resume(self) -> None:
+        self.dollars_needed = None
+
+    async def buy(self, pending: PendingRequest, done: Done) -> None:
         try:
-            for draw in order.wanted:
-                await self._add(order, draw)
+            for draw in pending.wanted:
+                if self.is_buying:
+                    await self._add(pending, draw)
         finally:
-            self._in_hand.append((order, done))
-        if len(self._in_hand) >= _ORDERS_IN_COMMIT:
+            self._unrecorded.append((pending, done))
+        if len(self._unrecorded) >= _REQUESTS_IN_COMMIT:
             await self.rest()
 
     async def rest(self) -> None:
-        in_hand, self._in_hand = self._in_hand, []
+        requests, self._unrecorded = self._unrecorded, []
         try:
             for draft in self._drafts.values():
-                await self._write(draft)
+                await self._record(draft)
         finally:
-            for order, done in in_hand:
-                done(order)
+            for pending, done in requests:
+                done(pending)
 
     async def end_pass(self) -> None:
+        if self._calls_in_round:
+            self._clerk.provider_queue.tokens_per_call = self._tokens_in_round / self._calls_in_round
         for draft in list(self._drafts.values()):
             await self._send(draft)
+        self._calls_in_round, self._tokens_in_round = 0, 0.0
 
     async def close(self) -> None:
         for draft in self._drafts.values():
-            self._market.claims.release(span_of_batch(draft.token))
+            self._cache.claims.release(span_of_batch(draft.token))
 
-    async def _add(self, order: PendingRequest, draw: int) -> None:
-        if self.stopped:
-            return
-        api, purse, rates = self._clerk.api, self._market.purse, self._clerk.rates
-        call = order.call(range(draw, draw + 1))
-        size, cost = api.size(call), most_cost(call, rates) if rates else 0
-        draft = self._drafts.get(order.form_text)
-        if draft and (len(draft.calls) >= min(api.max_calls, _MOST_CALLS) or draft.size + size > api.max_bytes):
+    async def _add(self, pending: PendingRequest, draw: int) -> None:
+        api, rates = self._clerk.collector.api, self._clerk.collector.rates
+        call = pending.call(range(draw, draw + 1))
+        size = api.size(call)
+        draft = self._drafts.get(pending.settings_text)
+        if draft and (len(draft) >= min(api.max_calls, _MOST_CALLS) or draft.size_in_bytes + size > api.max_bytes):
             await self._send(draft)
-        if cost and cost > purse.left:
-            self._clerk.short_of_money = True
-            return
-        if not (draft := self._drafts.get(order.form_text)):
-            draft = self._drafts[order.form_text] = _Draft(order.form_text)
-            self._market.claims.take(span_of_batch(draft.token))
-        place = len(draft.calls)
-        draft.calls[str(place)] = call
-        draft.size += size
-        draft.unwritten.append(
-            BatchDraw(place, order.key, order.request.stream, draw, order.reask(draw), order.messages)
-        )
-        draft.unwritten_cost += cost
-        purse.reserved += cost
+        if (draft := self._drafts.get(pending.settings_text)) is None:
+            draft = self._drafts[pending.settings_text] = _Draft(pending.settings_text)
+            self._cache.claims.take(span_of_batch(draft.token))
+        stream = pending.request.stream
+        in_batch = BatchDraw(len(draft), pending.key, stream, draw, pending.reask(draw), pending.messages)
+        draft.unrecorded.append(_Line(in_batch, call, rates.most(call) if rates else 0))
+        draft.size_in_bytes += size
+        self._calls_in_round += 1
+        self._tokens_in_round += guess_input_tokens(call)
 
-    async def _write(self, draft: _Draft) -> None:
-        draws, cost, purse = draft.unwritten, draft.unwritten_cost, self._market.purse
-        draft.unwritten, draft.unwritten_cost = [], 0
+    async def _record(self, draft: _Draft) -> None:
+        """Records as many of the new draws as the budget covers. No other run can reserve money meanwhile."""
+        lines, draft.unrecorded = draft.unrecorded, []
 
-        def write(store: Store) -> None:
-            batches.add_draws(store, draft.token, purse.sweep, draft.form, draws, cost)
+        def record(store: Store) -> int:
+            left = max(0, self._budget.left_now())
+            totals = list(takewhile(lambda total: total <= left, accumulate(line.most_dollars for line in lines)))
+            if draws := [line.draw for line in lines[: len(totals)]]:
+                batches.add_draws(store, draft.token, self._budget.sweep, draft.settings_text, draws, totals[-1])
+            return len(draws)
 
-        if draws:
-            await self._market.writer.transact(write)
-            purse.reserved -= cost
+        if lines:
+            covered = await self._cache.writer.transact(record)
+            draft.calls.update((str(line.draw.place), line.call) for line in lines[:covered])
+            if covered < len(lines):
+                self.dollars_needed = lines[covered].most_dollars
 
     async def _send(self, draft: _Draft) -> None:
-        await self._write(draft)
-        await self._clerk.submit(draft.token, draft.calls)
-        del self._drafts[draft.form]
-        self._market.claims.release(span_of_batch(draft.token))
+        await self._record(draft)
+        if draft.calls:
+            await self._clerk.submit(draft.token, draft.calls)
+        del self._drafts[draft.settings_text]
+        self._cache.claims.release(span_of_batch(draft.token))

@@ -1,191 +1,257 @@
-"""Submits one model's batches, waits for them, and stores their replies. A crash at any point repeats nothing."""
+"""Submits one model's batches, waits for those that the run needs, and decides whether another round is worth it."""
 
 import asyncio
+import logging
 import time
-from collections.abc import Mapping, Sequence
-from functools import cached_property
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from tenacity import AsyncRetrying, retry_if_result, wait_exponential
 
 from ...cache import batches
 from ...cache.batches import BatchRecord
 from ...cache.claims import span_of_batch
-from ...cache.entries import Entry, encode_reply, form_of
-from ...cache.store import Store
-from ...clients import Batches, CallError, Fault, Model, Undecided, connect_batches
-from ...common.exchange import Call, Delivery
-from .buyer import RunResources, with_usage
-from .limits.prices import Rates, rates_of
-from .pending import now
-from .tally import Tally
+from ...cache.waiting import waiting_for_process
+from ...clients import CallError, Fault
+from ...common.errors import PerInterface, Problem
+from ...common.exchange import Call
+from ..wording import as_sentence
+from .batch_collector import BatchCollector, CollectedBatch, write_off
+from .buyer import RunResources
+from .limits.batch_queue import BatchQueue
+from .model_queue import ModelQueue
+from .rejections import PROMPTS_BELIEVED_AT_END
+from .stopping import StopKind, StopReason
+from .tally import WaitKind
+from .useless import all_refused
 
-_FIRST_POLL_SECONDS, _LONGEST_POLL_SECONDS = 0.25, 60
-_OUTCOMES_IN_COMMIT = 512
+_LONGEST_POLL_SECONDS = 60
+_POLLING = wait_exponential(multiplier=0.25, exp_base=1.5, max=_LONGEST_POLL_SECONDS)
 _FRUITLESS_ROUNDS = 3
 # No provider keeps results for longer.
 _KEPT_SECONDS = 31 * 24 * 3600
 
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class _Round:
+    """What happened to the batches of one pass through the sweep."""
+
+    had_batches: bool = False
+    brought_replies: bool = False
+    accepted_calls: int = 0
+    refusal: CallError | None = None
+    refused_calls: int = 0
+    heard_at: float = field(default_factory=time.monotonic)
+    """When the provider last answered."""
+    claimed_elsewhere: set[str] = field(default_factory=set)
+
 
 class BatchClerk:
-    """Every model has one: batches that were submitted are collected even if `batch` has since been turned off."""
+    """Every model has a clerk, since a batch is collected even if `batch` has been turned off since it was sent."""
 
-    def __init__(self, model: Model, tally: Tally, store: Store, market: RunResources) -> None:
-        self.stopped: str | None = None
-        self.short_of_money = False
-        self._model = model
-        self._tally = tally
-        self._store = store
-        self._market = market
-        self._gave_up_waiting = False
+    def __init__(self, queue: ModelQueue, resources: RunResources) -> None:
+        self.collector = BatchCollector(queue.model, resources.cache)
+        self.provider_queue = BatchQueue()
+        self._queue = queue
+        self._model = queue.model
+        self._tally = queue.tally
+        self._cache = resources.cache
+        self._sweep = resources.budget.sweep
+        self._keep_going = resources.keep_going
+        self._round = _Round()
         self._fruitless_rounds = 0
-        self._refused: CallError | None = None
-
-    @cached_property
-    def api(self) -> Batches:
-        return connect_batches(self._model)
-
-    @cached_property
-    def rates(self) -> Rates | None:
-        return rates_of(self._model.model_copy(update={"batch": True}))
-
-    def stop(self, reason: str) -> None:
-        self.stopped = self.stopped or reason
-
-    async def close(self) -> None:
-        if "api" in vars(self):
-            await self.api.close()
+        self._queue_full_since: float | None = None
+        self._unreachable: set[str] = set()
 
     async def submit(self, token: str, calls: Mapping[str, Call]) -> None:
-        transact = self._market.writer.transact
-        if self.stopped:
+        transact = self._cache.writer.transact
+        if self._tally.stop_reason:
             return await transact(lambda store: batches.forget(store, token))
         await transact(lambda store: batches.mark_sending(store, token))
+        self._queue.awaited_batches.add(token)
         try:
-            remote_id = await self.api.submit(token, calls)
+            remote_id = await self.collector.api.submit(token, calls)
         except CallError as error:
-            self._note(error)
-            # Unless the provider said no, it may have the batch: `settle` finds out.
+            log.info("%s: submitting a batch of %d requests failed: %s", self._queue.label, len(calls), error)
+            self._note_refusal(error, len(calls))
+            # Unless the provider said no, it may have the batch after all. The collector finds out.
             if error.status and 400 <= error.status < 500:
                 await transact(lambda store: batches.forget(store, token))
-                self._refused = error
+                self._queue.awaited_batches.discard(token)
             return None
+        log.info("%s: submitted batch %s with %d requests", self._queue.label, remote_id, len(calls))
         return await transact(lambda store: batches.mark_submitted(store, token, remote_id))
 
-    async def settle(self) -> bool:
-        """Waits until none of the model's batches is open. True if another pass could get further."""
-        bought, refused, self._refused = self._tally.bought, self._refused, None
-        short_of_money, self.short_of_money = self.short_of_money, False
-        if self._gave_up_waiting or not (self._open() or refused):
-            if short_of_money:
-                self.stop(self._market.purse.exhausted())
+    async def finish_round(self, *, for_money: bool) -> bool:
+        """Waits for the batches that hold wanted draws, and returns whether another pass could get further.
+
+        With `for_money` it also waits for the sweep's other batches, since each frees part of its reservation.
+        """
+        own = {
+            batch.token
+            for batch in await batches.open_batches(self._cache.reader)
+            if batch.sweep == self._sweep and self.collector.can_collect(batch)
+        }
+        self._round.heard_at = time.monotonic()
+        self._round.had_batches |= bool(self._queue.awaited_batches - self._unreachable)
+        # Those that nobody waits for still get one look: they are paid for, and their results do not keep for ever.
+        await self._poll(own)
+        still_open = retry_if_result(bool)
+        await AsyncRetrying(retry=still_open, wait=_POLLING)(self._poll, own if for_money else set())
+        self._tally.stop_waiting(WaitKind.BATCHES)
+        self._tally.stop_waiting(WaitKind.OTHER_RUN)
+        ended, self._round = self._round, _Round()
+        if not ended.had_batches:
             return False
-        await self._wait_for_all()
-        self._fruitless_rounds = 0 if self._tally.bought > bought else self._fruitless_rounds + 1
-        if self._fruitless_rounds >= _FRUITLESS_ROUNDS:
-            self.stop(f"{_FRUITLESS_ROUNDS} rounds of batches brought no reply. {self._tally.troubles()}")
-        elif refused and not self.stopped:
-            await asyncio.sleep(min(refused.wait or 2**self._fruitless_rounds, _LONGEST_POLL_SECONDS))
-        return self._tally.bought > bought or not self.stopped
+        await self._learn_from(ended)
+        return ended.brought_replies or self._tally.stop_reason is None
 
-    def _open(self) -> list[BatchRecord]:
-        model = self._model
-        return [
-            batch
-            for batch in batches.open_batches(self._store)
-            if ((form := form_of(batch.form)).provider, form.endpoint, form.model)
-            == (model.provider, model.endpoint, model.model)
-        ]
+    async def _poll(self, also: set[str]) -> bool:
+        """Attends once to each awaited batch, and to these others. Returns whether any of them is still open."""
+        awaited = self._queue.awaited_batches
+        listed = {batch.token: batch for batch in await batches.open_batches(self._cache.reader)}
+        if awaited - listed.keys():
+            # Another run has collected them.
+            self._round.brought_replies = True
+            awaited &= listed.keys()
+        tokens = (awaited | also) - self._unreachable - self._queue.lost_batches
+        running = [batch for token, batch in listed.items() if token in tokens and not await self._attend(token)]
+        if running and not self._round.claimed_elsewhere:
+            cause = f"waiting for {sum(batch.size for batch in running):,} draws in batches."
+            cure = PerInterface(command_line="It is safe to stop, and to run again later.", web="")
+            self._tally.start_waiting(WaitKind.BATCHES, Problem(cause, cure))
+        return bool(running)
 
-    async def _wait_for_all(self) -> None:
-        pause, heard_at = _FIRST_POLL_SECONDS, time.monotonic()
-        while waiting := self._open():
-            self._tally.waiting = (
-                f"waiting for {sum(batch.size for batch in waiting):,} draws in batches; it is safe to stop, "
-                "and to run again later"
-            )
-            errors = [error for batch in waiting if (error := await self._attend(batch.token))]
-            heard_at = heard_at if len(errors) == len(waiting) else time.monotonic()
-            hopeless = all(error.fault in (Fault.FATAL, Fault.NO_CREDIT) for error in errors)
-            if len(errors) == len(waiting) and (hopeless or time.monotonic() - heard_at > self._model.patience):
-                self._gave_up_waiting = True
-                self.stopped = f"its open batches cannot be reached; a later run will try again. {errors[0]}"
-                break
-            if self._open():
-                await asyncio.sleep(pause)
-                pause = min(pause * 1.5, _LONGEST_POLL_SECONDS)
-        self._tally.waiting = None
-
-    async def _attend(self, token: str) -> CallError | None:
-        """Leaves alone a batch that another run is filling or collecting."""
-        claims, span = self._market.claims, span_of_batch(token)
+    async def _attend(self, token: str) -> bool:
+        """Collects the batch if it has ended. Returns whether there is no more to wait for."""
+        claims, span = self._cache.claims, span_of_batch(token)
         if not claims.take(span):
-            return None
+            if token in self._round.claimed_elsewhere:
+                problem = waiting_for_process(claims.holder(span), "is working on a batch with the same draws")
+                self._tally.start_waiting(WaitKind.OTHER_RUN, problem)
+            self._round.claimed_elsewhere.add(token)
+            return False
+        self._round.claimed_elsewhere.discard(token)
         try:
-            for batch in self._open():
-                if batch.token == token and await self._is_over(batch):
-                    await self._market.writer.transact(lambda store: batches.forget(store, token))
-        except CallError as error:
-            self._tally.note_failure(error)
-            return error
+            # It is read again under the claim, since another run may have just finished with it.
+            for batch in await batches.open_batches(self._cache.reader):
+                if batch.token == token:
+                    return await self._collect(batch)
+            return False
         finally:
             claims.release(span)
-        return None
 
-    async def _is_over(self, batch: BatchRecord) -> bool:
-        if batch.sent is None:
-            return True
+    async def _collect(self, batch: BatchRecord) -> bool:
+        is_small_remainder = batch.size <= PROMPTS_BELIEVED_AT_END and self._tally.answered > 0
         try:
-            remote_id = batch.remote_id or await self._find(batch, batch.sent)
-            return remote_id is None or await self._collect(batch, remote_id)
-        except Undecided:
-            return False
+            collected = await self.collector.collect(batch, believe_rejections=self._keep_going or is_small_remainder)
         except CallError as error:
-            if error.status == 404 and time.time() - batch.sent > _KEPT_SECONDS:
-                return True
-            raise
+            log.info("%s: batch %s cannot be reached: %s", self._queue.label, batch.name, error)
+            return await self._gives_up_on(batch, error)
+        self._round.heard_at = time.monotonic()
+        if collected:
+            self._note_collected(batch, collected)
+        return collected is not None
 
-    async def _find(self, batch: BatchRecord, sent: float) -> str | None:
-        known = [other.remote_id for other in self._open() if other.remote_id]
-        if remote_id := await self.api.find(batch.token, calls=batch.size, since=sent, known=known):
-            await self._market.writer.transact(lambda store: batches.mark_submitted(store, batch.token, remote_id))
-        return remote_id
+    def _note_collected(self, batch: BatchRecord, collected: CollectedBatch) -> None:
+        tally, is_own = self._tally, batch.sweep == self._sweep
+        if is_own and (self.collector.rates or collected.dollars):
+            tally.charge(collected.dollars, collected.assumed_dollars)
+        if batch.token not in self._queue.awaited_batches:
+            return
+        self._queue.awaited_batches.discard(batch.token)
+        self._round.brought_replies |= collected.stored > 0
+        if not is_own:
+            return
+        tally.bought += collected.stored
+        tally.missing = max(0, tally.missing - collected.stored)
+        for error in collected.errors.values():
+            self._note_failure(error)
+        if collected.failure:
+            self._note_refusal(collected.failure, batch.size)
+        else:
+            self._round.accepted_calls += batch.size
+        if collected.rejections:
+            [last, *_] = next(reversed(collected.rejections.values()))
+            tally.stop(all_refused(len(collected.rejections), last.reply.refusal or ""))
+        elif collected.lost and not collected.answered:
+            cause = (
+                f"batch {batch.name} has ended, but none of its replies could be read, although "
+                f"{collected.lost:,} may have been billed. {as_sentence(tally.commonest_failures())}"
+            )
+            cure = "Look at that batch on the provider's site. To buy the draws again without one, set batch = false."
+            self._stop(Problem(cause.strip(), cure))
 
-    async def _collect(self, batch: BatchRecord, remote_id: str) -> bool:
-        call = Call(form_of(batch.form), ())
-        ended = await self.api.results(remote_id, lambda place: call if place.isdecimal() else None)
-        if ended is None:
+    async def _gives_up_on(self, batch: BatchRecord, error: CallError) -> bool:
+        is_awaited = batch.token in self._queue.awaited_batches
+        if is_awaited:
+            self._tally.note_failure(error)
+        if error.status == 404 and time.time() - (batch.sent or 0) > _KEPT_SECONDS:
+            await self._cache.writer.transact(lambda store: write_off(store, batch))
+        elif error.status == 404 and not self._model.batch:
+            # It stays in the cache, with its reservation: a key of the right account may still collect it.
+            self._queue.lost_batches.add(batch.token)
+        elif error.fault in (Fault.FATAL, Fault.NO_CREDIT) or self._has_lost_patience(self._round.heard_at):
+            self._unreachable.add(batch.token)
+            if is_awaited:
+                self._stop(_unreachable_batch(error))
+        else:
             return False
-        if ended.failure:
-            self._note(ended.failure)
-        arrived: dict[int, Sequence[Delivery]] = {}
-        async for place, outcome in ended.outcomes:
-            if isinstance(outcome, CallError):
-                self._note(outcome)
-            else:
-                arrived[int(place)] = outcome
-            if len(arrived) >= _OUTCOMES_IN_COMMIT:
-                await self._keep(batch, arrived)
-                arrived = {}
-        await self._keep(batch, arrived)
         return True
 
-    async def _keep(self, batch: BatchRecord, arrived: Mapping[int, Sequence[Delivery]]) -> None:
-        market, rates = self._market, self.rates
+    def _note_refusal(self, error: CallError, calls: int) -> None:
+        self._note_failure(error)
+        self._round.had_batches = True
+        self._round.refusal, self._round.refused_calls = error, calls
 
-        def keep(store: Store) -> tuple[list[Entry], float]:
-            entries, cost = [], 0.0
-            for place, key, stream, draw, reask, messages in batches.take_draws(store, batch.token, arrived):
-                [(reply, raw), *_], usage = with_usage(arrived[place])
-                answer = encode_reply(reply)
-                entries.append(Entry(key, batch.form, messages, stream, draw, reask, now(), market.author, answer, raw))
-                cost += (rates and rates.of(usage)) or batch.reserved / batch.size
-            store.add(entries)
-            market.purse.spent_on_batches += cost
-            return entries, cost
-
-        entries, cost = await market.writer.transact(keep)
-        market.on_commit(entries)
-        self._tally.note_collected(len(entries), cost if rates else None)
-
-    def _note(self, error: CallError) -> None:
+    def _note_failure(self, error: CallError) -> None:
         self._tally.note_failure(error)
         if error.fault in (Fault.FATAL, Fault.NO_CREDIT):
-            self.stop(str(error))
+            self._stop(error.problems[0])
+
+    async def _learn_from(self, ended: _Round) -> None:
+        refusal = ended.refusal
+        if refusal and refusal.fault is Fault.QUEUE_FULL:
+            self.provider_queue.refused(ended.refused_calls, ended.accepted_calls, refusal.queue_limit)
+            room = self.provider_queue.room
+            log.info("%s: the provider's queue is full, so the next round has %d requests", self._queue.label, room)
+            if ended.refused_calls == 1 and not ended.accepted_calls:
+                await self._wait_for_room_in_queue(refusal)
+            return
+        self._queue_full_since = None
+        if ended.accepted_calls:
+            self.provider_queue.fitted()
+        self._fruitless_rounds = 0 if ended.brought_replies else self._fruitless_rounds + 1
+        if self._fruitless_rounds >= _FRUITLESS_ROUNDS:
+            failures = as_sentence(self._tally.commonest_failures())
+            self._stop(Problem(f"{_FRUITLESS_ROUNDS} rounds of batches brought no reply. {failures}".strip()))
+        elif refusal and not self._tally.stop_reason:
+            await asyncio.sleep(min(refusal.wait or 2**self._fruitless_rounds, _LONGEST_POLL_SECONDS))
+
+    async def _wait_for_room_in_queue(self, refusal: CallError) -> None:
+        """Not even one request fits, so the queue is full of other batches."""
+        since = self._queue_full_since = self._queue_full_since or time.monotonic()
+        if self._has_lost_patience(since):
+            cause = f"the provider's queue of batches has had no room for one request. {as_sentence(str(refusal))}"
+            self._stop(Problem(cause, "Try again when the account's other batches have ended, or set batch = false."))
+            return
+        self._tally.start_waiting(WaitKind.BATCHES, Problem("waiting for room in the provider's queue of batches."))
+        await asyncio.sleep(min(max(1, time.monotonic() - since), _LONGEST_POLL_SECONDS, self._model.patience))
+        self._tally.stop_waiting(WaitKind.BATCHES)
+
+    def _has_lost_patience(self, since: float) -> bool:
+        return time.monotonic() - since > self._model.patience
+
+    def _stop(self, problem: Problem) -> None:
+        self._tally.stop(StopReason(StopKind.PROVIDER, problem))
+
+
+def _unreachable_batch(error: CallError) -> Problem:
+    cause = f"an open batch cannot be reached: {as_sentence(str(error))}"
+    if error.status == 404:
+        cure = "Use a key of the account that submitted it, or set batch = false to buy its replies again."
+        return Problem(cause, cure)
+    cure = "A later run will try again. To give the batch up, run `lexiprobe batches cancel` with --forget."
+    return Problem(cause, PerInterface(command_line=cure, web="Submit the job again later."))

@@ -1,81 +1,95 @@
-"""What the dispatcher hands missing draws to."""
+"""A buyer gets the replies that the cache lacks from one model, either request by request or in batches."""
 
 import asyncio
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from msgspec.structs import replace
-
 from ...cache.claims import Claims
 from ...cache.entries import Entry
-from ...cache.writer import Writer
-from ...common.exchange import Delivery, Usage
+from ...cache.reader import CacheReader
+from ...cache.writer import CacheWriter
 from .limits.budget import BudgetTracker
 from .pending import PendingRequest
+from .stopping import StopReason
+
+Done = Callable[[PendingRequest], None]
+"""Hands a request back to the dispatcher."""
 
 
 class Buyer(Protocol):
+    """What the dispatcher needs of a buyer."""
+
     @property
-    def stopped(self) -> str | None:
-        """Why it buys no more, if so."""
+    def is_buying(self) -> bool:
+        """False once it takes no more requests in this pass."""
         ...
 
-    async def buy(self, order: PendingRequest, done: Callable[[PendingRequest], None]) -> None:
-        """Returns when there is room for another order. Calls `done` exactly once, whatever happens."""
+    @property
+    def dollars_needed(self) -> float | None:
+        """If it has stopped only for want of money, the most that its next request can cost."""
+        ...
+
+    async def buy(self, pending: PendingRequest, done: Done) -> None:
+        """Returns when there is room for another request. Calls `done` exactly once, whatever happens."""
         ...
 
     async def rest(self) -> None:
-        """Called now and then while there is nothing to hand over."""
+        """Is called now and then while the dispatcher has nothing to hand over."""
         ...
 
     async def end_pass(self) -> None:
-        """Called when every order is done."""
+        """Is called when every request of the pass is done."""
         ...
 
-    def stop(self, reason: str) -> None:
-        """Send nothing more, but let what is in flight land."""
+    def stop(self, reason: StopReason) -> None:
+        """Sends nothing more, but waits for the replies to requests already sent."""
+        ...
+
+    def resume(self) -> None:
+        """Takes requests again, now that the budget has room."""
         ...
 
     async def close(self) -> None:
-        """Abandons what is still in flight."""
+        """Abandons the requests that are still in flight."""
         ...
 
 
 class Turns:
-    """Models that need the machine to themselves run one at a time."""
+    """Lets the models that need the whole machine run one at a time."""
 
     def __init__(self) -> None:
         self._lock = asyncio.Lock()
-        self.wanted = 0
+        self.waiting = 0
 
     async def take(self) -> None:
-        self.wanted += 1
+        self.waiting += 1
         try:
             await self._lock.acquire()
         finally:
-            self.wanted -= 1
+            self.waiting -= 1
 
     def give_back(self) -> None:
         self._lock.release()
 
 
 @dataclass
-class RunResources:
-    """What a run's buyers share."""
+class CacheAccess:
+    """An open cache, for code that stores replies from an event loop."""
 
-    writer: Writer
-    purse: BudgetTracker
+    reader: CacheReader
+    writer: CacheWriter
     claims: Claims
     author: str
+    after_commit: Callable[[Sequence[Entry]], None] = lambda _: None
+
+
+@dataclass
+class RunResources:
+    """What the buyers of one run share."""
+
+    cache: CacheAccess
+    budget: BudgetTracker
     on_error: Callable[[Exception], None]
-    on_commit: Callable[[Sequence[Entry]], None]
+    keep_going: bool
     turns: Turns = field(default_factory=Turns)
-
-
-def with_usage(deliveries: Sequence[Delivery]) -> tuple[Sequence[Delivery], Usage]:
-    """A stored reply without usage shared its call with another, so unknown usage has to be stored as such."""
-    first = deliveries[0]
-    if first.reply.usage is not None:
-        return deliveries, first.reply.usage
-    return [Delivery(replace(first.reply, usage=Usage()), first.raw), *deliveries[1:]], Usage()

@@ -1,49 +1,29 @@
 """The loop at the centre: for each model, take requests, look them up, buy what is missing, hand back the replies."""
 
 import asyncio
-from collections import deque
+import os
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
 from itertools import islice
 from time import monotonic
 
-from ...cache.claims import Claims, span_of_draws
-from ...cache.entries import form_text
-from ...clients import Model, form_for
-from ...common.exchange import AnswerFormat, QuestionSettings, Request
+from ...cache.claims import Claims
+from ...cache.waiting import SECONDS_BEFORE_NOTICE, waiting_for_process
+from ...common.errors import LexiprobeError, Problem
+from ...common.exchange import Request
 from .buyer import Buyer
 from .lookup import CacheLookup
+from .model_queue import ModelQueue
 from .pending import PendingRequest
-from .tally import Tally, UsedReplies
+from .stopping import StopKind, StopReason
+from .tally import WaitKind
 
-_FEWEST_IN_LOOKUP, _MOST_IN_LOOKUP = 16, 256
+_REQUESTS_IN_LOOKUP = 256
+_FEWEST_CLAIMED_AT_ONCE = 16
 _POLL_SECONDS = 0.05
 
-
-@dataclass
-class ModelQueue:
-    """One model's share of a run. Lanes never wait for each other."""
-
-    model: Model
-    planned: Iterator[Request]
-    tally: Tally
-    buyer: Buyer | None = None
-    observe: Callable[[PendingRequest], None] | None = None
-    """Sees each order as it ends."""
-    used: UsedReplies = field(default_factory=UsedReplies)
-    follow_ups: deque[Request] = field(default_factory=deque)
-    deferred: list[PendingRequest] = field(default_factory=list)
-    """Orders that someone else is buying. They are looked up again shortly."""
-    retry_at: float = 0
-    wake: asyncio.Event = field(default_factory=asyncio.Event)
-    forms: dict[AnswerFormat, tuple[QuestionSettings, str]] = field(default_factory=dict)
-
-    def order(self, request: Request) -> PendingRequest:
-        if request.task not in self.forms:
-            form = form_for(self.model, request.task)
-            self.forms[request.task] = form, form_text(form)
-        return PendingRequest(request, *self.forms[request.task])
+Unfinished = dict[PendingRequest, None]
+"""The requests that one step has taken and not yet passed on, as an ordered set."""
 
 
 def shard_of(key: bytes, shards: int) -> int:
@@ -51,166 +31,216 @@ def shard_of(key: bytes, shards: int) -> int:
 
 
 class Dispatcher:
+    """Gets the replies to every model's requests, from the cache or from the model's buyer."""
+
     def __init__(
         self,
-        lanes: Mapping[str, ModelQueue],
-        shelf: CacheLookup,
+        queues: Mapping[str, ModelQueue],
+        lookup: CacheLookup,
         claims: Claims | None = None,
         shard: tuple[int, int] = (0, 1),
         borrow: Callable[[Sequence[bytes]], Awaitable[None]] | None = None,
     ) -> None:
-        """`borrow` brings what another cache holds for some keys into this one."""
-        self._lanes = lanes
-        self._shelf = shelf
+        """`borrow` copies what another cache holds for some keys into this one."""
+        self._queues = queues
+        self._lookup = lookup
         self._claims = claims
-        self._shard = shard
+        self._shard, self._shards = shard
         self._borrow = borrow
-        self._planning = self._unfinished = 0
+        self._queues_with_plans = self._unfinished = 0
         self._halted = False
         self._error: Exception | None = None
+        self.has_bought = asyncio.Event()
+        """Is set once there has been something to buy."""
 
-    async def run(self) -> None:
-        """One pass through what the lanes have planned."""
-        self._planning = len(self._lanes)
-        await asyncio.gather(*map(self._drive, self._lanes.values()))
-        for lane in self._lanes.values():
-            if lane.buyer and not self._error:
-                await lane.buyer.end_pass()
+    async def run_pass(self) -> None:
+        """Goes once through all that the queues have planned, and all that follows from it."""
+        self._queues_with_plans = len(self._queues)
+        await asyncio.gather(*map(self._drive, self._queues.values()))
+        for queue in self._queues.values():
+            if queue.buyer and not self._error:
+                await queue.buyer.end_pass()
+        self.raise_any_error()
+
+    def halt(self, reason: StopReason) -> None:
+        """Takes no more requests, and waits for the replies to those already sent."""
+        self._halted = True
+        for queue in self._queues.values():
+            if queue.buyer:
+                queue.buyer.stop(reason)
+
+    def fail(self, error: Exception) -> None:
+        """Halts, and has the pass end by raising this error."""
+        self._error = self._error or error
+        problem = error.problems[0] if isinstance(error, LexiprobeError) else Problem(str(error))
+        self.halt(StopReason(StopKind.FAULT, problem))
+
+    def raise_any_error(self) -> None:
         if self._error:
             raise self._error
 
-    def halt(self, reason: str) -> None:
-        """Take no more requests, and let those in flight land."""
-        self._halted = True
-        for lane in self._lanes.values():
-            if lane.buyer:
-                lane.buyer.stop(reason)
-
-    def fail(self, error: Exception) -> None:
-        self._error = self._error or error
-        self.halt(str(error))
-
-    async def _drive(self, lane: ModelQueue) -> None:
-        planning = True
-        while self._planning or self._unfinished:
+    async def _drive(self, queue: ModelQueue) -> None:
+        has_plans, stall = True, _StallNotice(queue, self._claims)
+        while self._queues_with_plans or self._unfinished:
             try:
-                if orders := self._next_orders(lane):
-                    await self._serve(lane, orders)
-                    await asyncio.sleep(0)
-                elif planning:
-                    planning = False
-                    self._planning -= 1
+                if requests := self._next_requests(queue):
+                    await self._serve(queue, requests)
+                elif has_plans:
+                    has_plans = False
+                    self._queues_with_plans -= 1
                 else:
-                    await self._idle(lane)
+                    await self._idle(queue)
+                stall.update()
             except Exception as error:
                 self.fail(error)
-        lane.tally.finished = not self._halted
-        for other in self._lanes.values():
+        if not self._halted:
+            queue.end_pass()
+        for other in self._queues.values():
             other.wake.set()
 
-    def _next_orders(self, lane: ModelQueue) -> list[PendingRequest]:
-        """Follow-ups go first, so that chains end and what they hold is freed."""
-        # Out of step with the concurrency, so that the pause for a lookup does not delay the same slots every time.
-        out_of_step = min(max(lane.model.concurrency * 3 // 4, _FEWEST_IN_LOOKUP), _MOST_IN_LOOKUP)
-        size = _MOST_IN_LOOKUP if self._borrow else out_of_step
-        requests = [lane.follow_ups.popleft() for _ in range(min(size, len(lane.follow_ups)))]
-        self._unfinished -= len(requests)
+    def _next_requests(self, queue: ModelQueue) -> list[PendingRequest]:
+        """Follow-ups go first, so that chains of requests end and the memory that they hold is freed."""
         if self._halted:
-            self._unfinished -= len(lane.follow_ups) + len(lane.deferred)
-            lane.follow_ups.clear()
-            lane.deferred.clear()
+            self._unfinished -= len(queue.follow_ups) + len(queue.deferred)
+            queue.follow_ups.clear()
+            queue.deferred.clear()
             return []
-        requests += islice(self._own_share(lane), size - len(requests))
-        orders = [lane.order(request) for request in requests]
-        self._unfinished += len(orders)
-        if lane.deferred and monotonic() >= lane.retry_at:
-            orders += lane.deferred[:_MOST_IN_LOOKUP]
-            del lane.deferred[:_MOST_IN_LOOKUP]
-        return orders
+        requests = [queue.follow_ups.popleft() for _ in range(min(_REQUESTS_IN_LOOKUP, len(queue.follow_ups)))]
+        self._unfinished -= len(requests)
+        requests += islice(self._own_share(queue), _REQUESTS_IN_LOOKUP - len(requests))
+        taken = [queue.pending(request) for request in requests]
+        self._unfinished += len(taken)
+        if queue.deferred and monotonic() >= queue.look_again_at:
+            taken += queue.deferred[:_REQUESTS_IN_LOOKUP]
+            del queue.deferred[:_REQUESTS_IN_LOOKUP]
+        return taken
 
-    def _own_share(self, lane: ModelQueue) -> Iterator[Request]:
-        """One model's plan may hold a request for another, such as for an embedding."""
-        for request in lane.planned:
-            if self._lanes[request.model] is lane:
+    def _own_share(self, queue: ModelQueue) -> Iterator[Request]:
+        """One model's plan may hold a request for another model, such as for an embedding."""
+        for request in queue.planned:
+            if request.model == queue.label:
                 yield request
             else:
                 self._follow_up(request)
 
-    async def _idle(self, lane: ModelQueue) -> None:
-        lane.wake.clear()
-        if lane.buyer:
-            await lane.buyer.rest()
+    async def _idle(self, queue: ModelQueue) -> None:
+        queue.wake.clear()
+        if queue.buyer:
+            await queue.buyer.rest()
         with suppress(TimeoutError):
             async with asyncio.timeout(_POLL_SECONDS):
-                await lane.wake.wait()
+                await queue.wake.wait()
 
-    async def _serve(self, lane: ModelQueue, orders: list[PendingRequest]) -> None:
-        in_hand = dict.fromkeys(orders)
+    async def _serve(self, queue: ModelQueue, requests: list[PendingRequest]) -> None:
+        unfinished: Unfinished = dict.fromkeys(requests)
         try:
-            self._shelf.fill(orders)
-            for order in await self._claim(lane, [order for order in orders if order.wanted], in_hand):
-                if lane.buyer and order.wanted:
-                    del in_hand[order]
-                    await lane.buyer.buy(order, self._finish)
+            lacking = await self._look_up(queue, requests)
+            if lacking and self._borrow:
+                older_keys = await self._lookup.older_keys(queue.model, lacking)
+                await self._borrow([*(pending.key for pending in lacking), *older_keys])
+                await self._look_up(queue, lacking)
+            ours = []
+            for pending in requests:
+                if pending.wanted and self._is_ours(pending):
+                    ours.append(pending)
+                else:
+                    del unfinished[pending]
+                    self._finish(pending)
+            # Few are claimed at once, so that other runs can take the rest. The number is out of step with the
+            # concurrency, so that the pause for a second look does not delay the same slots every time.
+            size = max(queue.model.concurrency * 3 // 4, _FEWEST_CLAIMED_AT_ONCE)
+            for start in range(0, len(ours), size):
+                if queue.buyer and queue.buyer.is_buying:
+                    await self._buy(queue, queue.buyer, ours[start : start + size], unfinished)
         finally:
-            for order in in_hand:
-                self._finish(order)
+            for pending in unfinished:
+                self._finish(pending)
 
-    async def _claim(
-        self, lane: ModelQueue, lacking: list[PendingRequest], in_hand: dict[PendingRequest, None]
-    ) -> list[PendingRequest]:
-        """The orders that this run is to buy."""
-        if lacking and self._borrow:
-            await self._borrow([order.key for order in lacking])
-            self._shelf.fill(lacking)
+    async def _look_up(self, queue: ModelQueue, requests: list[PendingRequest]) -> list[PendingRequest]:
+        """Returns the requests that still want draws. A draw that an open batch holds is left to that batch."""
+        await self._lookup.fill(queue.model, requests)
+        for pending in requests if queue.buyer else ():
+            if pending.in_batches:
+                queue.leave_to_batches(pending)
+            if pending.answers and not pending.wanted and queue.cut_offs:
+                queue.cut_offs.note(pending, (answer.reply for answer in pending.answers.values()))
+        return [pending for pending in requests if pending.wanted]
+
+    async def _buy(
+        self, queue: ModelQueue, buyer: Buyer, requests: list[PendingRequest], unfinished: Unfinished
+    ) -> None:
         claimed = []
-        index, shards = self._shard
-        for order in lacking:
-            if shard_of(order.key, shards) != index:
-                lane.tally.left_to_others += len(order.request.draws) - len(order.answers)
-            elif not order.wanted or not lane.buyer or lane.buyer.stopped:
-                continue
-            elif self._take_claim(order):
-                claimed.append(order)
+        for pending in requests:
+            if self._claim(pending):
+                claimed.append(pending)
             else:
-                del in_hand[order]
-                lane.deferred.append(order)
-                lane.retry_at = monotonic() + _POLL_SECONDS
-        if claimed:
-            self._shelf.fill_last_time(claimed)
-        return claimed
+                del unfinished[pending]
+                queue.deferred.append(pending)
+                queue.look_again_at = monotonic() + _POLL_SECONDS
+        # Another run may have bought some of these draws, or put them in a batch, between the first look and the claim.
+        if claimed and await self._look_up(queue, claimed):
+            self.has_bought.set()
+        for pending in claimed:
+            if pending.wanted and queue.cut_offs and (reason := queue.cut_offs.reason_to_stop(pending.settings)):
+                buyer.stop(reason)
+            del unfinished[pending]
+            if pending.wanted:
+                await buyer.buy(pending, self._finish)
+            else:
+                self._finish(pending)
 
-    def _take_claim(self, order: PendingRequest) -> bool:
-        if self._claims is None:
-            return True
-        span = span_of_draws(order.key, order.request.stream, range(order.wanted[0], order.wanted[-1] + 1))
-        order.claim = span if self._claims.take(span) else None
-        return order.claim is not None
+    def _is_ours(self, pending: PendingRequest) -> bool:
+        return self._shards == 1 or shard_of(pending.key, self._shards) == self._shard
 
-    def _finish(self, order: PendingRequest) -> None:
-        request, answers = order.request, order.answers
-        lane = self._lanes[request.model]
+    def _claim(self, pending: PendingRequest) -> bool:
+        span = pending.span_of_wanted()
+        pending.claim = span if self._claims and self._claims.take(span) else None
+        return pending.claim is not None
+
+    def _finish(self, pending: PendingRequest) -> None:
+        request, answers = pending.request, pending.answers
+        queue = self._queues[request.model]
         self._unfinished -= 1
-        lane.tally.bought += order.bought
-        lane.tally.cached += len(answers) - order.bought
-        lane.tally.missing += len(request.draws) - len(answers)
         try:
-            if order.claim and self._claims:
-                self._claims.release(order.claim)
+            if pending.claim and self._claims:
+                self._claims.release(pending.claim)
+            queue.count(pending, is_ours=self._is_ours(pending))
             if not self._halted:
-                lane.used.add(answers.values())
-                if lane.observe:
-                    lane.observe(order)
+                if queue.observe:
+                    queue.observe(pending)
                 replies = [answers[draw].reply if draw in answers else None for draw in request.draws]
                 for follow_up in request.then(replies) or ():
                     self._follow_up(follow_up)
         except Exception as error:
             self.fail(error)
         if not self._unfinished:
-            lane.wake.set()
+            queue.wake.set()
 
     def _follow_up(self, request: Request) -> None:
-        lane = self._lanes[request.model]
-        lane.follow_ups.append(request)
-        lane.wake.set()
+        queue = self._queues[request.model]
+        queue.follow_ups.append(request)
+        queue.wake.set()
         self._unfinished += 1
+
+
+class _StallNotice:
+    """Names the process that a queue is waiting for, once the queue has stood still for a while."""
+
+    def __init__(self, queue: ModelQueue, claims: Claims | None) -> None:
+        self._queue = queue
+        self._claims = claims
+        self._done, self._moved_at = 0, monotonic()
+        self._is_shown = False
+
+    def update(self) -> None:
+        queue, tally = self._queue, self._queue.tally
+        if tally.done != self._done or not queue.deferred:
+            self._done, self._moved_at = tally.done, monotonic()
+            if self._is_shown:
+                self._is_shown = False
+                tally.stop_waiting(WaitKind.OTHER_RUN)
+        elif self._claims and monotonic() - self._moved_at > SECONDS_BEFORE_NOTICE:
+            process = self._claims.holder(queue.deferred[0].span_of_wanted())
+            if process not in (None, os.getpid()):
+                self._is_shown = True
+                tally.start_waiting(WaitKind.OTHER_RUN, waiting_for_process(process, "is asking for the same draws"))

@@ -1,163 +1,233 @@
-"""Buys one model's draws by calling it."""
+"""Buys one model's draws by sending it requests and waiting for the replies."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Coroutine, Sequence
 from time import monotonic
 
-from ...clients import CallError, Client, Fault, Model, connect, draws_per_request, takes_turns
-from ...common.exchange import Delivery
-from .buyer import RunResources, with_usage
+from tenacity import AsyncRetrying, retry_if_result, wait_exponential, wait_random
+
+from ...clients import CallError, Client, Fault, draws_per_request, takes_turns
+from ...common.exchange import Call, Delivery
+from .buyer import Done, RunResources
+from .connection import ModelConnection
 from .limits.gate import Gate
 from .limits.health import Attempts, Health
 from .limits.meter import Meter
 from .limits.pace import Pace
-from .limits.prices import Rates
 from .limits.stagger import Stagger
-from .pending import Answer, PendingRequest
-from .tally import Tally
+from .model_queue import ModelQueue
+from .pending import Answer, PendingRequest, with_usage
+from .rejections import HeldRejections, Rejection
+from .stopping import StopKind, StopReason
+from .useless import REFUSED_PROMPTS_BEFORE_STOP, all_refused
+
+_FIRST_BACKOFF_SECONDS = 0.1
+_BACKOFF = wait_exponential(multiplier=2 * _FIRST_BACKOFF_SECONDS, max=1.5) + wait_random(0, 0.25)
+_IN_FLIGHT_WHILE_CUT_OFF = 8
+
+Attempted = tuple[Sequence[Delivery], float]
+"""The replies that one attempt brought, which are none if the call is given up, and when it was sent."""
 
 
 class LiveBuyer:
-    def __init__(
-        self, label: str, model: Model, rates: Rates | None, pace: Pace, tally: Tally, market: RunResources
-    ) -> None:
-        self._model = model
+    """A buyer that keeps up to `concurrency` requests in flight, and commits each reply as it comes."""
+
+    def __init__(self, queue: ModelQueue, concurrency: int, pace: Pace, resources: RunResources) -> None:
+        model, tally = queue.model, queue.tally
         self._tally = tally
-        self._market = market
-        self._meter = Meter(label, model.concurrency, rates, pace, market.purse, tally)
-        self._gate = Gate(model.concurrency, pace, market.purse, self._meter)
-        self._health = Health(model, self._gate, tally)
+        self._cut_offs = queue.cut_offs
+        self._resources = resources
+        self._meter = Meter(model, queue.rates, pace, resources.budget, tally)
+        self._gate = Gate(concurrency, pace, resources.budget, self._meter, tally)
+        self._health = Health(queue.label, model, self._gate, tally)
+        self._connection = ModelConnection(model, resources.turns, self._gate, tally)
         self._draws_per_call = draws_per_request(model)
         # A slot is held until the reply is committed, which bounds what a crash can lose.
-        self._slots = asyncio.Semaphore(model.concurrency)
-        # A model on this machine does best with a whole batch at once.
-        self._stagger = None if takes_turns(model) else Stagger(model.concurrency)
-        self._flights: set[asyncio.Task[None]] = set()
-        self._client: Client | None = None
-        self._has_turn = False
+        self._slots = asyncio.Semaphore(concurrency)
+        # A model on this machine does best with many requests at once.
+        self._stagger = None if takes_turns(model) else Stagger(concurrency)
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._rejections = HeldRejections()
+        self._refused_in_a_row: set[bytes] = set()
+        self._last_answer_sent_at = 0.0
 
     @property
-    def stopped(self) -> str | None:
-        return self._gate.closed_because
+    def is_buying(self) -> bool:
+        return self._tally.stop_reason is None
 
-    def stop(self, reason: str) -> None:
+    @property
+    def dollars_needed(self) -> float | None:
+        reason = self._tally.stop_reason
+        return self._gate.dollars_needed if reason and reason.kind is StopKind.BUDGET else None
+
+    def stop(self, reason: StopReason) -> None:
         self._gate.close(reason)
 
-    async def buy(self, order: PendingRequest, done: Callable[[PendingRequest], None]) -> None:
-        order.open += 1
+    def resume(self) -> None:
+        self._gate.reopen()
+
+    async def buy(self, pending: PendingRequest, done: Done) -> None:
+        pending.open_tasks += 1
         try:
-            if self._client is None and not self.stopped:
-                await self._connect_unless_stopped()
-            for draws in order.folded(self._draws_per_call):
-                if self.stopped or self._client is None:
+            if self._connection.client is None and self.is_buying:
+                await self._connection.open()
+            for draws in pending.draws_by_call(self._draws_per_call):
+                if not self.is_buying or (client := self._connection.client) is None:
                     break
                 await self._slots.acquire()
                 if self._stagger and (delay := self._stagger.delay(self._tally.seconds_per_call)):
                     await asyncio.sleep(delay)
-                order.open += 1
-                self._flights.add(asyncio.create_task(self._fly(self._client, order, draws, done)))
+                pending.open_tasks += 1
+                self._start(self._buy_draws(client, pending, draws, done))
         finally:
-            _let_go(order, done)
+            _let_go(pending, done)
 
     async def rest(self) -> None:
-        if self._has_turn and self._market.turns.wanted and not self._flights:
-            await self._disconnect()
+        if self._tasks:
+            return
+        if self._rejections.held:
+            self._decide_last_rejections()
+        elif self._connection.is_in_the_way:
+            await self._connection.close()
 
     async def end_pass(self) -> None:
-        await self._disconnect()
+        await self._connection.close()
 
     async def close(self) -> None:
-        for flight in self._flights:
-            flight.cancel()
-        await asyncio.gather(*self._flights, return_exceptions=True)
-        await self._disconnect()
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+        await self._connection.close()
 
-    async def _connect_unless_stopped(self) -> None:
-        connecting = asyncio.create_task(self._connect())
-        stopping = asyncio.create_task(self._gate.sleep(None))
+    def _start(self, work: Coroutine[None, None, None]) -> None:
+        """The work must call `_end` when it ends. That takes less CPU than a callback on the task."""
+        self._tasks.add(asyncio.create_task(work))
+
+    def _end(self, pending: PendingRequest, done: Done) -> None:
+        self._tasks.discard(asyncio.current_task())  # pyright: ignore[reportArgumentType]
+        _let_go(pending, done)
+
+    async def _buy_draws(self, client: Client, pending: PendingRequest, draws: range, done: Done) -> None:
         try:
-            await asyncio.wait((connecting, stopping), return_when=asyncio.FIRST_COMPLETED)
-        finally:
-            stopping.cancel()
-            connecting.cancel()
-            [failure] = await asyncio.gather(connecting, return_exceptions=True)
-            self._tally.waiting = None
-        if isinstance(failure, CallError):
-            self.stop(str(failure))
-        elif isinstance(failure, Exception):
-            raise failure
-
-    async def _connect(self) -> None:
-        if takes_turns(self._model):
-            self._tally.waiting = "waiting for its turn"
-            await self._market.turns.take()
-            self._has_turn = True
-        self._tally.waiting = "starting"
-        self._client = connect(self._model)
-        await self._client.start()
-
-    async def _disconnect(self) -> None:
-        client, self._client = self._client, None
-        if client:
-            await client.close()
-        if self._has_turn:
-            self._has_turn = False
-            self._market.turns.give_back()
-
-    async def _fly(
-        self, client: Client, order: PendingRequest, draws: range, done: Callable[[PendingRequest], None]
-    ) -> None:
-        try:
-            # A provider may give fewer choices than it was asked for.
-            while draws and (deliveries := await self._obtain(client, order, draws)):
-                await self._keep(order, draws, deliveries)
+            # A provider may give fewer replies than it was asked for.
+            while draws:
+                call, attempts = pending.call(draws), Attempts(pending.key)
+                attempted = await self._attempt(client, pending, call, attempts)
+                deliveries, sent_at = attempted or await self._retry(client, pending, call, attempts)
+                if not deliveries:
+                    break
+                if deliveries[0].reply.finish == "rejected" and not self._resources.keep_going:
+                    pending.open_tasks += 1
+                    self._rejections.held.append(Rejection(pending, draws, deliveries, done, sent_at, monotonic()))
+                else:
+                    await self._store(pending, draws, deliveries)
                 draws = draws[len(deliveries) :]
-            if not self.stopped:
+            if self.is_buying:
                 self._tally.given_up += len(draws)
         except Exception as error:
-            self._market.on_error(error)
+            self._resources.on_error(error)
         finally:
-            self._flights.discard(asyncio.current_task())  # pyright: ignore[reportArgumentType]
             self._slots.release()
-            _let_go(order, done)
+            self._end(pending, done)
 
-    async def _obtain(self, client: Client, order: PendingRequest, draws: range) -> Sequence[Delivery]:
-        """Tries until there is a reply, or no point in trying."""
-        call, attempts = order.call(draws), Attempts(order.key)
-        while quote := await self._gate.enter(call):
-            sent_at = monotonic()
-            try:
-                deliveries, usage = with_usage(await client.ask(call))
-            except CallError as error:
-                # An error status is free. A reply that was lost on its way here may not be.
-                lost = error.fault is Fault.TRANSIENT and error.status in (None, 200)
-                self._meter.unanswered(quote, may_be_charged=lost)
-                if not self._health.failed(error, attempts, sent_at):
-                    break
-            except BaseException:
-                self._meter.unanswered(quote, may_be_charged=True)
-                raise
+    async def _retry(self, client: Client, pending: PendingRequest, call: Call, attempts: Attempts) -> Attempted:
+        """Tenacity takes over only after a first failure, since it would add a tenth to the CPU of every request."""
+        await self._gate.sleep(_FIRST_BACKOFF_SECONDS)
+        retrying = AsyncRetrying(self._gate.sleep, retry=retry_if_result(lambda result: not result), wait=_BACKOFF)
+        return await retrying(self._attempt, client, pending, call, attempts)
+
+    async def _attempt(
+        self, client: Client, pending: PendingRequest, call: Call, attempts: Attempts
+    ) -> Attempted | None:
+        """Sends the call once. Returns None if it is to be tried again."""
+        if not (quote := await self._gate.enter(call)):
+            return (), 0
+        sent_at = monotonic()
+        try:
+            deliveries, usage = with_usage(await client.ask(call))
+        except CallError as error:
+            self._meter.unanswered(quote, may_be_billed=error.may_be_billed)
+            if self._health.should_retry(error, attempts, sent_at):
+                return None
+            if error.fault is Fault.BAD_REQUEST:
+                self._note_refusal(pending, str(error))
+            return (), sent_at
+        except BaseException:
+            self._meter.unanswered(quote, may_be_billed=True)
+            raise
+        else:
+            reply = deliveries[0].reply
+            self._meter.answered(quote, reply, usage, monotonic() - sent_at)
+            self._health.succeeded(sent_at)
+            if reply.finish == "rejected":
+                self._note_refusal(pending, reply.refusal or "")
             else:
-                self._meter.answered(call, quote, usage, monotonic() - sent_at)
-                self._health.succeeded(sent_at)
-                return deliveries
-            finally:
-                self._gate.leave()
-            await self._gate.sleep(attempts.backoff())
-        return ()
+                self._note_answer(pending, deliveries, sent_at)
+            return deliveries, sent_at
+        finally:
+            self._gate.leave()
 
-    async def _keep(self, order: PendingRequest, draws: range, deliveries: Sequence[Delivery]) -> None:
-        market = self._market
-        entries = [order.entry(draw, one, market.author) for draw, one in zip(draws, deliveries, strict=False)]
+    def _note_answer(self, pending: PendingRequest, deliveries: Sequence[Delivery], sent_at: float) -> None:
+        self._last_answer_sent_at = max(self._last_answer_sent_at, sent_at)
+        self._gate.careful_width = None
+        if self._refused_in_a_row:
+            self._refused_in_a_row.clear()
+        if self._rejections.held:
+            for rejection in self._rejections.confirmed_by(sent_at):
+                self._start(self._store_rejection(rejection))
+        if self._cut_offs:
+            self._cut_offs.note(pending, (delivery.reply for delivery in deliveries))
+            if self._cut_offs.is_in_doubt(pending.settings):
+                self._gate.careful_width = _IN_FLIGHT_WHILE_CUT_OFF
+                if reason := self._cut_offs.reason_to_stop(pending.settings):
+                    self.stop(reason)
+
+    def _note_refusal(self, pending: PendingRequest, said: str) -> None:
+        if self._resources.keep_going:
+            self._gate.careful_width = None
+            return
+        self._refused_in_a_row.add(pending.key)
+        if len(self._refused_in_a_row) >= REFUSED_PROMPTS_BEFORE_STOP:
+            # Refusals come back sooner than answers, so the other requests in flight are heard first.
+            self._gate.careful_width = 1
+            if self._gate.in_flight == 1:
+                self.stop(all_refused(len(self._refused_in_a_row), said))
+
+    def _decide_last_rejections(self) -> None:
+        has_answers = self.is_buying and bool(self._last_answer_sent_at or self._tally.cached)
+        believed, doubted = self._rejections.take_all(self._last_answer_sent_at, has_answers)
+        if not self.is_buying:
+            believed, doubted = [], believed + doubted
+        elif doubted:
+            prompts = len({one.pending.key for one in doubted})
+            self.stop(all_refused(prompts, doubted[-1].deliveries[0].reply.refusal or ""))
+        for rejection in believed:
+            self._start(self._store_rejection(rejection))
+        for rejection in doubted:
+            _let_go(rejection.pending, rejection.done)
+
+    async def _store_rejection(self, rejection: Rejection) -> None:
+        try:
+            await self._store(rejection.pending, rejection.draws, rejection.deliveries)
+        except Exception as error:
+            self._resources.on_error(error)
+        finally:
+            self._end(rejection.pending, rejection.done)
+
+    async def _store(self, pending: PendingRequest, draws: range, deliveries: Sequence[Delivery]) -> None:
+        cache = self._resources.cache
+        entries = [pending.entry(draw, one, cache.author) for draw, one in zip(draws, deliveries, strict=False)]
         digested = [(entry, entry.digest()) for entry in entries]
-        await market.writer.write(digested)
+        await cache.writer.write(digested)
         for (entry, digest), delivery in zip(digested, deliveries, strict=False):
-            order.answers[entry.draw] = Answer(delivery.reply, digest, entry.reask, entry.created)
-        order.bought += len(entries)
-        market.on_commit(entries)
+            earlier = pending.answers.get(entry.draw)
+            replaces_another = earlier is not None and earlier.reply.finish != "rejected"
+            pending.answers[entry.draw] = Answer(delivery.reply, digest, entry.created, replaces_another)
+        pending.bought += len(entries)
+        cache.after_commit(entries)
 
 
-def _let_go(order: PendingRequest, done: Callable[[PendingRequest], None]) -> None:
-    order.open -= 1
-    if not order.open:
-        done(order)
+def _let_go(pending: PendingRequest, done: Done) -> None:
+    pending.open_tasks -= 1
+    if not pending.open_tasks:
+        done(pending)

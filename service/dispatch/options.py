@@ -1,4 +1,4 @@
-"""What a run wants of the dispatcher, and on what terms."""
+"""What a run wants of the dispatcher, and the options that it runs with."""
 
 import os
 from collections.abc import Callable, Container, Iterator, Mapping, Sequence
@@ -11,20 +11,26 @@ from ...clients import Model
 from ...common.exchange import Request
 from .limits.pace import Pace
 from .pending import PendingRequest
+from .stopping import StopSignal
 from .tally import Tally
 
 
 class Demand(NamedTuple):
-    """What is wanted of one model."""
+    """What a run wants of one model."""
 
     model: Model
     requests: Iterator[Request]
     planned_draws: int
     observe: Callable[[PendingRequest], None] | None = None
+    """Is shown each request once the dispatcher has finished with it."""
+
+
+Demands = Mapping[str, Demand]
+"""What a run wants of each model, by the model's label."""
 
 
 class RemoteCache(Protocol):
-    """Another cache, to look in before buying. A run carries on without it: only a first `fetch` may raise."""
+    """Another cache, to look in before buying. A run carries on without it: only the first `fetch` may raise."""
 
     async def fetch(self, keys: Sequence[bytes]) -> Sequence[Entry]: ...
 
@@ -33,36 +39,32 @@ class RemoteCache(Protocol):
     async def close(self) -> None: ...
 
 
-@dataclass
-class StopSignal:
-    """Pressed from any thread: once to let what is in flight land, twice to abandon it."""
-
-    presses: int = 0
-
-    def press(self) -> None:
-        self.presses += 1
-
-
-def _author() -> str:
+def default_author() -> str:
     return os.environ.get("LEXIPROBE_AUTHOR") or os.environ.get("USER") or "unknown"
 
 
 @dataclass(frozen=True)
 class DispatchOptions:
-    """How replies are to be had."""
+    """Options for one run: its cache file, budget, shard and so on."""
 
     cache: Path
     account: str
-    """The name under which spending and progress are recorded: the sweep's."""
+    """The name under which spending and progress are recorded, which is usually the sweep's."""
     offline: bool = False
     budget: float | None = None
     reask: bool = False
+    keep_going: bool = False
+    """Go on asking a model whose replies are all cut off or rejected."""
     shard: tuple[int, int] = (0, 1)
+    """This run's shard, counted from 0, and the number of shards."""
     only: Container[bytes] | None = None
+    """The digests of the replies that may be used, when a manifest is replayed."""
     remote: RemoteCache | None = None
-    author: str = field(default_factory=_author)
+    author: str = field(default_factory=default_author)
     paces: Mapping[str, Pace] = field(default_factory=dict)
-    """By label, for models whose rate limits are shared with other runs in this process."""
-    brake: StopSignal = field(default_factory=StopSignal)
+    """By label, for models whose rate limits are shared with other runs."""
+    stop_signal: StopSignal = field(default_factory=StopSignal)
     watch: Callable[[Mapping[str, Tally]], None] = lambda _: None
-    """Called many times a second."""
+    """Is shown each model's tally many times a second."""
+    after_commit: Callable[[Sequence[Entry]], None] = lambda _: None
+    """Is called once new replies, or only a reservation of money, are on disk. If it raises, the run stops."""

@@ -1,48 +1,72 @@
-"""One request on its way through the dispatcher."""
+"""One request of an experiment, on its way through the dispatcher."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
+from ...cache.claims import span_of_draws
 from ...cache.entries import Entry, encode_reply, messages_text, question_key
-from ...common.exchange import Call, Delivery, QuestionSettings, Reply, Request
+from ...common.exchange import Call, Delivery, QuestionSettings, Reply, Request, Usage
 from ...common.hashing import digest
 
 # Leaves room for the user's seed and the draw below 2**31, where some providers stop.
 _SEED_OFFSETS = 1 << 30
+_NO_DRAWS: dict = {}
 
 
 class Answer(NamedTuple):
+    """The reply that a run uses for one draw."""
+
     reply: Reply
     digest: bytes
-    reask: int
     created: int
+    replaces_another: bool = False
+    """Whether the model had answered this draw before, and was asked again."""
 
 
 class PendingRequest:
-    __slots__ = ("answers", "bought", "claim", "form", "form_text", "key", "messages", "open", "request", "wanted")
+    """A request, with the replies that it has so far and the draws that it still wants."""
 
-    def __init__(self, request: Request, form: QuestionSettings, form_text: str) -> None:
+    __slots__ = (
+        *("answers", "bought", "claim", "in_batches", "key", "messages", "open_tasks", "reasks", "request"),
+        *("settings", "settings_text", "wanted"),
+    )
+
+    def __init__(self, request: Request, settings: QuestionSettings, settings_text: str) -> None:
         self.request = request
-        self.form = form
-        self.form_text = form_text
+        self.settings = settings
+        self.settings_text = settings_text
         self.messages = messages_text(request.messages)
-        self.key = question_key(form_text, self.messages)
+        self.key = question_key(settings_text, self.messages)
         self.answers: dict[int, Answer] = {}
         self.wanted: list[int] = []
         """The draws to buy, in rising order."""
+        self.reasks: dict[int, int] = _NO_DRAWS
+        """For each wanted draw that has a reply in the cache already, the re-ask count that a new reply gets."""
+        self.in_batches: dict[int, str] = _NO_DRAWS
+        """For each wanted draw that an open batch holds, that batch's token."""
         self.bought = 0
         self.claim: range | None = None
-        self.open = 0
-        """How many hands are still working on it."""
+        self.open_tasks = 0
+        """The number of tasks that have not finished with this request."""
 
     def reask(self, draw: int) -> int:
-        """The re-ask count that a new reply to this draw gets."""
-        old = self.answers.get(draw)
-        return old.reask + 1 if old else 0
+        return self.reasks.get(draw, 0)
 
-    def folded(self, most: int) -> Iterator[range]:
-        """The wanted draws, in runs that one call can ask for."""
+    def span_of_wanted(self) -> range:
+        """The claim on the draws to buy."""
+        return span_of_draws(self.key, self.request.stream, range(self.wanted[0], self.wanted[-1] + 1))
+
+    def draw_ids(self) -> Iterator[tuple[int, bytes]]:
+        """Each draw, with 8 bytes that tell it from every other draw of every question."""
+        draws = self.request.draws
+        places = span_of_draws(self.key, self.request.stream, draws)
+        return zip(draws, (place.to_bytes(8, "little") for place in places), strict=True)
+
+    def draws_by_call(self, most: int) -> Iterator[range]:
+        """The wanted draws, in groups of at most this many that one call can ask for."""
         first = previous = self.wanted[0]
         for draw in self.wanted[1:]:
             if draw != previous + 1 or draw - first >= most or self.reask(draw) != self.reask(first):
@@ -52,20 +76,32 @@ class PendingRequest:
         yield range(first, previous + 1)
 
     def call(self, draws: range) -> Call:
-        seed = self.form.params.get("seed")
+        seed = self.settings.params.get("seed")
         if seed is not None:
             seed += draws.start + _seed_offset(self.request.stream, self.reask(draws.start))
-        return Call(self.form, self.request.messages, len(draws), seed)
+        return Call(self.settings, self.request.messages, len(draws), seed)
 
     def entry(self, draw: int, delivery: Delivery, author: str) -> Entry:
-        place = (self.key, self.form_text, self.messages, self.request.stream, draw, self.reask(draw))
+        place = (self.key, self.settings_text, self.messages, self.request.stream, draw, self.reask(draw))
         return Entry(*place, now(), author, encode_reply(delivery.reply), delivery.raw)
 
 
 def now() -> int:
+    """Milliseconds since 1970, as entries store their time."""
     return time.time_ns() // 1_000_000
 
 
+def with_usage(deliveries: Sequence[Delivery]) -> tuple[Sequence[Delivery], Usage]:
+    """A call's replies, ready to store, and its usage.
+
+    In the cache, a reply without usage is one that shared its call with another. So unknown usage is stored as such.
+    """
+    first = deliveries[0]
+    if first.reply.usage is not None:
+        return deliveries, first.reply.usage
+    return [Delivery(replace(first.reply, usage=Usage()), first.raw), *deliveries[1:]], Usage()
+
+
 def _seed_offset(stream: str, reask: int) -> int:
-    """Another stream, or a re-ask, with the first seed would only get the first reply again."""
+    """With the first seed, another stream or a re-ask would only get the first reply again."""
     return int.from_bytes(digest(stream, reask)[:4]) % _SEED_OFFSETS if stream or reask else 0

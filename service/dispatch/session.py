@@ -1,180 +1,242 @@
 """Wires the dispatcher to a cache file and to buyers, and keeps watch while it runs."""
 
 import asyncio
-import time
-from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
+import logging
+from collections.abc import Callable, Sequence
 from contextlib import AsyncExitStack, suppress
 
-import msgspec
-import uvloop
-
-from ...cache.claims import claims_on, span_of_run
+from ...cache import batches, ledger
+from ...cache.claims import claims_on, span_of_batch, span_of_run
+from ...cache.entries import Entry
+from ...cache.reader import CacheReader
 from ...cache.store import Store
-from ...cache.writer import Writer
-from ...clients import Model, check_ready
-from ...common.errors import CacheError, InputError
+from ...clients import takes_turns
+from ...common.errors import CacheError, Problem
 from .batch_buyer import BatchBuyer
 from .batch_clerk import BatchClerk
-from .buyer import Buyer, RunResources
-from .dispatcher import Dispatcher, ModelQueue
+from .buyer import CacheAccess, RunResources
+from .dispatcher import Dispatcher
 from .limits.budget import BudgetTracker
+from .limits.open_files import sockets_for
 from .limits.pace import Pace
-from .limits.prices import Rates, rates_of
 from .live import LiveBuyer
 from .lookup import CacheLookup
-from .options import Demand, DispatchOptions
-from .tally import Tally, UsedReplies
+from .model_queue import ModelQueue
+from .options import Demands, DispatchOptions
+from .shared_draws import discount_shared_draws
+from .stopping import INTERRUPTED, StopReason
+from .tally import WaitKind, encode_tallies
 
-INTERRUPTED = "interrupted"
 _WATCH_SECONDS = 0.05
 _RECORD_SECONDS = 1
 
-
-Demands = Mapping[str, Demand]
-
-
-def dispatch(
-    demands: Demands, terms: DispatchOptions, afresh: Callable[[], Demands] | None = None
-) -> dict[str, ModelQueue]:
-    """Raises KeyboardInterrupt, once all that was in flight has landed, if the brake was pressed.
-
-    `afresh` gives the same demands anew, for another pass once batches are in. Without it, none is waited for.
-    """
-    rates = {} if terms.offline else {label: check_model(label, one.model, terms) for label, one in demands.items()}
-    # A loop on its own thread works inside Jupyter too, and no signal can break into it halfway through a step.
-    with ThreadPoolExecutor(1, "dispatcher") as thread:
-        running = thread.submit(uvloop.run, Session(demands, rates, terms).run(afresh))
-        while not running.done():
-            try:
-                wait([running], _RECORD_SECONDS)
-            except KeyboardInterrupt:
-                terms.brake.press()
-    lanes = running.result()
-    if terms.brake.presses:
-        raise KeyboardInterrupt
-    return lanes
+log = logging.getLogger(__name__)
 
 
-def check_model(label: str, model: Model, terms: DispatchOptions) -> Rates | None:
-    try:
-        check_ready(model)
-    except InputError as error:
-        raise InputError(f"models.{label}: {error}") from None
-    rates = rates_of(model)
-    if terms.budget is not None and rates is None:
-        raise InputError(
-            f"models.{label}: the price of {model.model!r} is unknown, so no budget can be kept. Add "
-            "`price = { input = 0.15, output = 0.6 }`, in dollars for a million tokens; zeros if it costs you nothing."
-        )
-    return rates
+class StoppedWaitingError(CacheError):
+    """The run was told to stop while it was waiting for another process to let go of the cache."""
 
 
 class Session:
-    def __init__(self, demands: Demands, rates: Mapping[str, Rates | None], terms: DispatchOptions) -> None:
-        self._terms = terms
-        self._rates = rates
-        self._lanes = {
-            label: ModelQueue(one.model, one.requests, Tally(planned=one.planned_draws), observe=one.observe)
-            for label, one in demands.items()
+    """One run of the dispatcher, from opening the cache to closing it."""
+
+    def __init__(self, demands: Demands, options: DispatchOptions) -> None:
+        self._options = options
+        self.queues = {
+            label: ModelQueue(label, demand, keep_going=options.keep_going) for label, demand in demands.items()
         }
-        self._tallies = {label: lane.tally for label, lane in self._lanes.items()}
-        self._market: RunResources | None = None
+        self._tallies = {label: queue.tally for label, queue in self.queues.items()}
+        self._dispatcher: Dispatcher | None = None
+        self._resources: RunResources | None = None
         self._clerks: list[BatchClerk] = []
-        self._awaiting_batches = False
+        self._passes: asyncio.Task[None] | None = None
+        self._is_between_passes = False
+        self._logged: dict[str, tuple[StopReason | None, object]] = {}
 
-    async def run(self, afresh: Callable[[], Demands] | None) -> dict[str, ModelQueue]:
-        terms = self._terms
+    async def run(self, plan_again: Callable[[], Demands] | None, spare_plan: Callable[[], Demands] | None) -> None:
+        working = asyncio.create_task(self._work(plan_again, spare_plan))
+        has_ended = False
+        while not has_ended:
+            self._obey_stop_signal()
+            await asyncio.wait([working], timeout=_WATCH_SECONDS)
+            # This is noted before the look at the tallies, so that the last look is at the final ones.
+            has_ended = working.done()
+            try:
+                self._log_changes()
+                self._options.watch(self._tallies)
+            except Exception as error:
+                self._fail(error)
+        working.result()
+
+    async def _work(self, plan_again: Callable[[], Demands] | None, spare_plan: Callable[[], Demands] | None) -> None:
+        options = self._options
         async with AsyncExitStack() as stack:
-            store = stack.enter_context(Store(terms.cache, create=not terms.offline))
-            self._dispatcher = Dispatcher(
-                self._lanes,
-                CacheLookup(store, reask=terms.reask, only=terms.only),
-                None if terms.offline else claims_on(terms.cache),
-                terms.shard,
-                self._borrow if terms.remote and not terms.offline else None,
+            store = None
+            if not options.offline:
+                store = stack.enter_context(await asyncio.to_thread(Store, options.cache, on_wait=self._wait_for_cache))
+            reader = await stack.enter_async_context(CacheReader(options.cache, self._wait_for_cache))
+            if store:
+                await self._start_buyers(stack, store, reader)
+            dispatcher = self._dispatcher = Dispatcher(
+                self.queues,
+                CacheLookup(reader, reask=options.reask, only=options.only),
+                self._resources and self._resources.cache.claims,
+                options.shard,
+                self._borrow if options.remote and store else None,
             )
-            if not terms.offline:
-                self._open_market(stack, store)
-            await self._watch(asyncio.create_task(self._passes(afresh)))
-        return self._lanes
+            self._obey_stop_signal()
+            if store:
+                stack.callback(asyncio.create_task(self._keep_recording()).cancel)
+            if store and spare_plan:
+                stack.callback(asyncio.create_task(self._correct_totals(dispatcher, spare_plan)).cancel)
+            self._passes = asyncio.create_task(self._run_passes(dispatcher, plan_again))
+            await asyncio.wait([self._passes])
+            if not self._passes.cancelled():
+                self._passes.result()
+            dispatcher.raise_any_error()
 
-    async def _passes(self, afresh: Callable[[], Demands] | None) -> None:
-        await self._dispatcher.run()
-        while afresh and not self._terms.brake.presses and await self._await_batches():
-            for label, demand in afresh().items():
-                lane = self._lanes[label]
-                lane.planned, lane.used = demand.requests, UsedReplies()
-                lane.tally.start_again()
-            await self._dispatcher.run()
-        for tally in self._tallies.values():
-            # A batch may also have held draws that this sweep no longer wants.
-            tally.cached = max(0, tally.cached)
-
-    async def _await_batches(self) -> bool:
-        self._awaiting_batches = True
-        worth_another_pass = await asyncio.gather(*(clerk.settle() for clerk in self._clerks))
-        self._awaiting_batches = False
-        return any(worth_another_pass)
-
-    def _open_market(self, stack: AsyncExitStack, reader: Store) -> None:
-        terms = self._terms
-        store = stack.enter_context(Store(terms.cache))
-        purse = BudgetTracker(store, terms.account, terms.budget)
-        claims = claims_on(terms.cache)
-        if claims.take(span_of_run(purse.run)):
-            stack.callback(claims.release, span_of_run(purse.run))
-        if terms.remote:
-            stack.push_async_callback(terms.remote.close)
-        offer = terms.remote.offer if terms.remote else lambda _: None
-        writer = Writer(store, purse.record)
-        market = self._market = RunResources(writer, purse, claims, terms.author, self._dispatcher.fail, offer)
-        stack.push_async_callback(self._close_market, market)
-        for label, lane in self._lanes.items():
-            clerk = BatchClerk(lane.model, lane.tally, reader, market)
+    async def _start_buyers(self, stack: AsyncExitStack, store: Store, reader: CacheReader) -> None:
+        options = self._options
+        budget = await asyncio.to_thread(
+            BudgetTracker, store, options.account, options.budget, lambda: options.after_commit(())
+        )
+        claims = claims_on(options.cache)
+        if claims.take(span_of_run(budget.run)):
+            stack.callback(claims.release, span_of_run(budget.run))
+        if options.remote:
+            stack.push_async_callback(options.remote.close)
+        cache = CacheAccess(reader, budget.writer, claims, options.author, self._after_commit)
+        resources = self._resources = RunResources(cache, budget, self._fail, options.keep_going)
+        stack.push_async_callback(self._close_ledger, budget)
+        log.info("run %d of %s has started", budget.run, options.account)
+        await _forget_abandoned_drafts(cache)
+        sockets = {
+            label: queue.model.concurrency
+            for label, queue in self.queues.items()
+            if not queue.model.batch and (queue.model.serve is not None or not takes_turns(queue.model))
+        }
+        concurrencies = stack.enter_context(sockets_for(sockets))
+        for label, queue in self.queues.items():
+            clerk = BatchClerk(queue, resources)
             self._clerks.append(clerk)
-            stack.push_async_callback(clerk.close)
-            lane.buyer = BatchBuyer(clerk, market) if lane.model.batch else self._live_buyer(label, lane, market)
-            stack.push_async_callback(lane.buyer.close)
+            stack.push_async_callback(clerk.collector.close)
+            if queue.model.batch:
+                queue.buyer = BatchBuyer(clerk, queue.tally, resources)
+            else:
+                pace = options.paces.get(label) or Pace(queue.model)
+                queue.buyer = LiveBuyer(queue, concurrencies.get(label, queue.model.concurrency), pace, resources)
+            stack.push_async_callback(queue.buyer.close)
 
-    def _live_buyer(self, label: str, lane: ModelQueue, market: RunResources) -> Buyer:
-        pace = self._terms.paces.get(label) or Pace(lane.model)
-        return LiveBuyer(label, lane.model, self._rates[label], pace, lane.tally, market)
+    async def _run_passes(self, dispatcher: Dispatcher, plan_again: Callable[[], Demands] | None) -> None:
+        await dispatcher.run_pass()
+        while plan_again and self._resources and await self._prepare_next_pass(self._resources.budget):
+            for label, demand in plan_again().items():
+                self.queues[label].start_pass(demand)
+            await dispatcher.run_pass()
 
-    async def _close_market(self, market: RunResources) -> None:
-        market.purse.at_risk.clear()
-        # If the disk is full, that is already being reported.
-        with suppress(CacheError):
-            await self._record()
-        await market.writer.close()
+    async def _prepare_next_pass(self, budget: BudgetTracker) -> bool:
+        """Waits for batches, and for money that they free. Returns whether another pass could get further."""
+        if self._options.stop_signal.requested:
+            return False
+        self._is_between_passes = True
+        short_of_money = [queue for queue in self.queues.values() if queue.buyer and queue.buyer.dollars_needed]
+        rounds = [asyncio.create_task(clerk.finish_round(for_money=bool(short_of_money))) for clerk in self._clerks]
+        try:
+            can_go_on = any(await asyncio.gather(*rounds))
+        finally:
+            for task in rounds:
+                task.cancel()
+            await asyncio.gather(*rounds, return_exceptions=True)
+        for queue in short_of_money:
+            if queue.buyer and (dollars := queue.buyer.dollars_needed) and not queue.tally.is_stopped_for_good:
+                if await budget.wait_for(dollars, queue.tally):
+                    queue.buyer.resume()
+                    can_go_on = True
+                else:
+                    queue.buyer.stop(budget.used_up(dollars))
+        self._is_between_passes = False
+        return can_go_on
+
+    def _obey_stop_signal(self) -> None:
+        signal = self._options.stop_signal
+        if signal.requested and self._dispatcher:
+            self._dispatcher.halt(INTERRUPTED)
+        has_nothing_to_wait_for = signal.abandon or (signal.requested and self._is_between_passes)
+        if has_nothing_to_wait_for and self._passes and not self._passes.cancelling():
+            self._passes.cancel()
+
+    def _fail(self, error: Exception) -> None:
+        if self._dispatcher:
+            self._dispatcher.fail(error)
+        if self._passes and self._is_between_passes:
+            self._passes.cancel()
+
+    def _wait_for_cache(self, obstacle: Problem | None) -> None:
+        """Is called on the cache's threads, while another process keeps the cache locked."""
+        for tally in self._tallies.values():
+            if obstacle:
+                tally.start_waiting(WaitKind.CACHE, obstacle)
+            else:
+                tally.stop_waiting(WaitKind.CACHE)
+        signal = self._options.stop_signal
+        may_hold_replies = self._passes is not None and not self._passes.done()
+        if obstacle and (signal.abandon or (signal.requested and not may_hold_replies)):
+            raise StoppedWaitingError.of(obstacle)
+
+    def _after_commit(self, entries: Sequence[Entry]) -> None:
+        if self._options.remote:
+            self._options.remote.offer(entries)
+        self._options.after_commit(entries)
 
     async def _borrow(self, keys: Sequence[bytes]) -> None:
-        if self._market and self._terms.remote and (entries := await self._terms.remote.fetch(keys)):
-            await self._market.writer.write((entry, entry.digest()) for entry in entries)
+        if self._resources and self._options.remote and (entries := await self._options.remote.fetch(keys)):
+            await self._resources.cache.writer.write((entry, entry.digest()) for entry in entries)
 
-    async def _watch(self, running: asyncio.Task[None]) -> None:
-        brake, recorded_at, ended = self._terms.brake, 0.0, False
-        while not ended:
-            if brake.presses:
-                self._dispatcher.halt(INTERRUPTED)
-            if brake.presses > 1 or (brake.presses and self._awaiting_batches):
-                running.cancel()
-            await asyncio.wait([running], timeout=_WATCH_SECONDS)
-            # Noted before the look at the tallies, so that the last look is at the final ones.
-            ended = running.done()
-            for lane in self._lanes.values():
-                lane.tally.stopped = lane.buyer.stopped if lane.buyer else None
+    async def _correct_totals(self, dispatcher: Dispatcher, spare_plan: Callable[[], Demands]) -> None:
+        await dispatcher.has_bought.wait()
+        # The run itself meets any mistake that this could.
+        with suppress(Exception):
+            await discount_shared_draws(spare_plan, self.queues)
+
+    async def _keep_recording(self) -> None:
+        try:
+            while self._resources:
+                await self._record_progress(self._resources.budget)
+                await asyncio.sleep(_RECORD_SECONDS)
+        except Exception as error:
+            self._fail(error)
+
+    async def _record_progress(self, budget: BudgetTracker) -> None:
+        progress = encode_tallies(self._tallies)
+        await budget.writer.transact(lambda store: ledger.record_progress(store, budget.run, progress))
+
+    async def _close_ledger(self, budget: BudgetTracker) -> None:
+        # If the disk is full, that is being reported already.
+        with suppress(CacheError):
+            await self._record_progress(budget)
+        await budget.writer.close()
+        for label, tally in self._tallies.items():
+            counts = (tally.bought, tally.cached, tally.missing)
+            log.info("%s: %d draws asked, %d from the cache, %d without a reply", label, *counts)
+
+    def _log_changes(self) -> None:
+        for label, tally in self._tallies.items():
+            wait = tally.wait if tally.wait and tally.wait.kind not in (WaitKind.START, WaitKind.CACHE) else None
+            state = (tally.stop_reason, wait and (wait.kind, wait.problem.cure))
+            stop_before, wait_before = self._logged.get(label, (None, None))
+            self._logged[label] = state
+            if tally.stop_reason and tally.stop_reason != stop_before:
+                log.info("%s is stopped: %s", label, tally.stopped)
+            if wait and state[1] != wait_before:
+                needs_user = wait.kind is WaitKind.OTHER_RUN and wait.problem.cure
+                log.log(logging.WARNING if needs_user else logging.INFO, "%s: %s", label, tally.waiting)
+
+
+async def _forget_abandoned_drafts(cache: CacheAccess) -> None:
+    """A run that died while it was filling a batch has left draws and money reserved for nothing."""
+    for batch in await batches.open_batches(cache.reader):
+        if batch.sent is None and cache.claims.take(span_of_batch(batch.token)):
             try:
-                self._terms.watch(self._tallies)
-                if time.monotonic() - recorded_at > _RECORD_SECONDS:
-                    recorded_at = time.monotonic()
-                    await self._record()
-            except Exception as error:
-                self._dispatcher.fail(error)
-        if not running.cancelled():
-            running.result()
-
-    async def _record(self) -> None:
-        if market := self._market:
-            progress = msgspec.json.encode(self._tallies).decode()
-            await market.writer.transact(lambda store: market.purse.record(store, progress))
+                await cache.writer.transact(lambda store, token=batch.token: batches.forget_if_unsent(store, token))
+            finally:
+                cache.claims.release(span_of_batch(batch.token))

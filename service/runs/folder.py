@@ -1,36 +1,48 @@
-"""The results folder. Files are made in a scratch folder inside it, and moved into place whole."""
+"""The results folder. Files are made in a scratch folder inside it, and then moved into place whole."""
 
-import fcntl
 import shutil
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 
-from ...common.errors import InputError
+from filelock import FileLock
+from polars.exceptions import PolarsError
+
+from ...cache.location import local_folder
+from ...common.errors import InputError, LexiprobeError, PerInterface
+from ...common.files import file_problem
 from .manifest import read_manifest
 
 MANIFEST = "manifest.json"
 _SCRATCH = ".lexiprobe-scratch-"
+# A run takes its lock just after it has made its folder.
 _SECONDS_TO_LOCK = 5
 
 
 @contextmanager
 def scratch_in(out: Path) -> Iterator[Path]:
-    """Not in the system's temporary folder, which may be held in memory."""
+    """A scratch folder inside the results folder, since the system's own may be held in memory.
+
+    A failure of the disk inside the block becomes an error that names the file.
+    """
     made_here = [folder for folder in (out, *out.parents) if not folder.exists()]
     try:
         out.mkdir(parents=True, exist_ok=True)
-        _sweep_up_after_crashes(out)
+        _remove_scratch_of_crashed_runs(out)
         scratch = Path(tempfile.mkdtemp(prefix=_SCRATCH, dir=out))
     except OSError as error:
-        raise InputError(f"{out}: results cannot be written here: {error.strerror}. Name another with --out.") from None
+        cure = PerInterface(command_line="Name another folder with --out.", python="Name another folder in `out`.")
+        raise InputError(f"results cannot be written here: {error.strerror}.", cure, place=str(out)) from None
     try:
-        with (scratch / "lock").open("w") as lock:
-            with suppress(OSError):
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            yield scratch
+        with ExitStack() as stack:
+            # Some network file systems have no locks.
+            with suppress(OSError, NotImplementedError):
+                stack.enter_context(_lock_of(scratch))
+            with _disk_failures_explained(scratch, out):
+                yield scratch
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
         with suppress(OSError):
@@ -38,12 +50,50 @@ def scratch_in(out: Path) -> Iterator[Path]:
                 folder.rmdir()
 
 
-def _sweep_up_after_crashes(out: Path) -> None:
+@contextmanager
+def temporary_scratch() -> Iterator[Path]:
+    """A scratch folder for work that writes no results. A failure of the disk is explained as in `scratch_in`."""
+    with local_folder() as scratch, _disk_failures_explained(scratch, scratch.parent):
+        yield scratch
+
+
+def _lock_of(scratch: Path) -> FileLock:
+    return FileLock(scratch / "lock", blocking=False)
+
+
+def _remove_scratch_of_crashed_runs(out: Path) -> None:
     for file in out.glob(f"{_SCRATCH}*/lock"):
-        with suppress(OSError), file.open("r+") as lock:
+        with suppress(OSError, NotImplementedError):
             if time.time() - file.stat().st_mtime > _SECONDS_TO_LOCK:
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                shutil.rmtree(file.parent)
+                with _lock_of(file.parent):
+                    shutil.rmtree(file.parent)
+
+
+@contextmanager
+def _disk_failures_explained(scratch: Path, folder: Path) -> Iterator[None]:
+    """The user knows nothing of the scratch folder, so a failure there is laid to the folder that holds it."""
+    try:
+        yield
+    except (OSError, PolarsError) as error:
+        # Polars hides the system's error inside its own, so then the disk is tried directly.
+        cause = error if isinstance(error, OSError) and error.errno else _why_unwritable(scratch)
+        if cause is None:
+            raise
+        problem = file_problem(cause, scratch)
+        if Path(problem.place).is_relative_to(scratch):
+            problem = replace(problem, cause=f"files cannot be written here: {cause.strerror}.", place=str(folder))
+        raise LexiprobeError.of(replace(problem, cure=f"The cache is safe. {problem.cure}")) from error
+
+
+def _why_unwritable(scratch: Path) -> OSError | None:
+    """Tries to add to the largest file, which meets a full disk as well as a limit on the size of files."""
+    try:
+        files = [path for path in scratch.rglob("*") if path.is_file()]
+        with max(files, key=lambda path: path.stat().st_size, default=scratch / "trial").open("ab") as file:
+            file.write(bytes(1 << 20))
+    except OSError as error:
+        return error
+    return None
 
 
 def files_in(folder: Path) -> list[str]:
@@ -51,7 +101,7 @@ def files_in(folder: Path) -> list[str]:
 
 
 def publish(staged: Path, out: Path) -> None:
-    """Removes what an earlier run wrote and this one does not, and leaves the user's own files alone."""
+    """Moves the new results in, and removes those that only an earlier run wrote. The user's own files stay."""
     files = files_in(staged)
     with suppress(InputError):
         for name in set(read_manifest(out / MANIFEST).files) - set(files):

@@ -1,36 +1,36 @@
-"""What a run would ask, cost and take, worked out from the cache and, if wanted, a few real requests."""
+"""Works out what a run would ask, cost and take, from the cache and, if wanted, from a few real requests."""
 
 import heapq
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import msgspec
 
-from ...cache.claims import span_of_draws
 from ...cache.store import Store
-from ...clients import Model, draws_per_request
-from ...common.exchange import Request
+from ...clients import Model, counts_token_limit, draws_per_request, model_warnings, obstacles
+from ...common.errors import Problem
+from ...common.exchange import Request, Usage
 from ...common.hashing import canonical
 from ..dispatch.limits.prices import FREE, rates_of
 from ..dispatch.options import Demand, DispatchOptions
 from ..dispatch.pending import PendingRequest
-from ..dispatch.session import dispatch
+from ..dispatch.running import dispatch, refuse_obstacles
+from ..dispatch.used import IdSet
 from ..sweep import Sweep
+from .folder import temporary_scratch
 from .history import runs_of
-from .missing import whats_missing
+from .missing import MissingDraws, missing_draws
 from .planner import Plan
 
 _GUESSED_BYTES_PER_TOKEN = 4
 _GUESSED_OUTPUT_TOKENS = {"tool": 20, "json": 10, "text": 10, "logprobs": 1, "embedding": 0}
-# A task's room for its answer, where that is a single rating or word.
+# The tokens that a request allows for an answer that is a single rating or word.
 _USUAL_ROOM = 256
 
 
 @dataclass
 class Forecast:
-    """For one model. Draws that several experiments want are counted once."""
+    """What a run would ask of one model. A draw that several experiments want is counted once."""
 
     model: Model
     pilot_size: int = 0
@@ -40,42 +40,43 @@ class Forecast:
     """At most this many more draws depend on replies that are not in yet."""
     calls: int = 0
     repeats_at_zero: int = 0
+    """Draws that would repeat a question at temperature 0."""
     seconds_per_call: float = 0
     pilot: list[tuple[int, int, Request]] = field(default_factory=list)
     _bytes: int = 0
     _guessed_output: float = 0
-    _seen: set[int] = field(default_factory=set)
+    _token_limits: int = 0
+    _seen: IdSet = field(default_factory=IdSet)
+    # These four describe the replies in the cache, from which the guesses are corrected.
     _known_bytes: int = 0
     _known_input: int = 0
     _known_output: int = 0
     _known_guess: float = 0
 
-    def observe(self, order: PendingRequest) -> None:
-        start = span_of_draws(order.key, order.request.stream, range(1)).start
-        new = {draw for draw in order.request.draws if start + draw not in self._seen}
-        self._seen.update(start + draw for draw in new)
-        size, guess = _size(order), _guessed_output(order)
-        for draw in new & order.answers.keys():
+    def observe(self, pending: PendingRequest) -> None:
+        new = {draw for draw, draw_id in pending.draw_ids() if self._seen.add(draw_id)}
+        size, guess = _size(pending), _guessed_output(pending)
+        for draw in sorted(new & pending.answers.keys()):
             self.cached += 1
-            self._learn(order, draw, size, guess)
-        order.wanted = [draw for draw in order.wanted if draw in new]
-        if not order.wanted:
+            self._learn(pending.answers[draw].reply.usage, size, guess)
+        pending.wanted = [draw for draw in pending.wanted if draw in new]
+        if not pending.wanted:
             return
-        calls = list(order.folded(draws_per_request(self.model)))
-        self.wanted += len(order.wanted)
+        calls, params = list(pending.draws_by_call(draws_per_request(self.model))), pending.settings.params
+        self.wanted += len(pending.wanted)
         self.calls += len(calls)
         self._bytes += size * len(calls)
-        self._guessed_output += guess * len(order.wanted)
-        if order.form.params.get("temperature") == 0:
-            self.repeats_at_zero += sum(draw > 0 for draw in order.wanted)
+        self._guessed_output += guess * len(pending.wanted)
+        self._token_limits += params.get("max_tokens", 0) * len(pending.wanted)
+        if params.get("temperature") == 0:
+            self.repeats_at_zero += sum(draw > 0 for draw in pending.wanted)
         if self.pilot_size:
             # Keys are hashes, so the highest are a fair sample of the whole sweep.
-            request = msgspec.structs.replace(order.request, draws=calls[0], then=lambda _: None)
+            request = msgspec.structs.replace(pending.request, draws=calls[0], then=lambda _: None)
             keep = heapq.heappush if len(self.pilot) < self.pilot_size else heapq.heappushpop
-            keep(self.pilot, (int.from_bytes(order.key), self.calls, request))
+            keep(self.pilot, (int.from_bytes(pending.key), self.calls, request))
 
-    def _learn(self, order: PendingRequest, draw: int, size: int, guess: float) -> None:
-        usage = order.answers[draw].reply.usage
+    def _learn(self, usage: Usage | None, size: int, guess: float) -> None:
         if usage is None:
             self._known_guess += guess if self._known_input else 0
         elif usage.input is not None and usage.output is not None:
@@ -117,29 +118,36 @@ class Forecast:
 
     @property
     def seconds(self) -> float:
-        """By the tightest of the limits that are known; 0 if none is."""
+        """The time that the tightest of the known limits allows, or 0 if none is known."""
         model, calls = self.model, self.requests
+        counted_output = self._token_limits * self._growth if counts_token_limit(model) else self.output_tokens
         return max(
             calls * self.seconds_per_call / max(1, min(model.concurrency, calls)),
             60 * calls / (model.requests_per_minute or float("inf")),
-            60 * (self.input_tokens + self.output_tokens) / (model.tokens_per_minute or float("inf")),
+            60 * (self.input_tokens + counted_output) / (model.tokens_per_minute or float("inf")),
         )
 
-    def warnings(self) -> Iterator[str]:
+    def warnings(self) -> Iterator[Problem]:
+        if self.wanted:
+            yield from obstacles(self.model)
+        yield from model_warnings(self.model)
         if self.repeats_at_zero:
-            yield (
-                f"{self.repeats_at_zero:,} draws repeat a question at temperature 0, and will mostly repeat its "
-                "answer. Set `repetitions = 1`, or raise the temperature."
+            yield Problem(
+                f"{self.repeats_at_zero:,} draws repeat a question at temperature 0, so most will get one answer.",
+                "Set `repetitions = 1`, or raise the temperature.",
             )
         if self.wanted and self.cost is None:
-            yield "its price is unknown. Add `price = { input = …, output = … }`, in dollars for a million tokens."
+            cure = "Add `price = { input = …, output = … }`, in dollars for a million tokens."
+            yield Problem("its price is unknown.", cure)
         if self.later:
-            yield f"up to {self.later:,} of its draws depend on replies that are not in yet, and are estimated."
+            yield Problem(
+                f"up to {self.later:,} of its draws depend on replies that are not in yet, and are estimated."
+            )
 
 
-def forecast(sweep: Sweep, terms: DispatchOptions, pilot: int) -> tuple[dict[str, Forecast], dict[str, str]]:
-    """The forecasts, and what went wrong in the pilot."""
-    forecasts, failed = _survey(sweep, terms, pilot), {}
+def forecast(sweep: Sweep, options: DispatchOptions, pilot: int) -> tuple[dict[str, Forecast], dict[str, MissingDraws]]:
+    """Each model's forecast, after a pilot of this many real requests to it, and what the pilot failed to get."""
+    forecasts, failed = _look_through(sweep, options, pilot), {}
     if pilot:
         demands = {
             label: Demand(
@@ -150,31 +158,35 @@ def forecast(sweep: Sweep, terms: DispatchOptions, pilot: int) -> tuple[dict[str
             )
             for label, one in forecasts.items()
         }
-        failed = whats_missing(dispatch(demands, terms), terms)
-        forecasts = _survey(sweep, terms, 0)
-    with Store(terms.cache, create=False) as store:
-        for run in reversed(runs_of(store, terms.account)):
+        failed = missing_draws(dispatch(demands, options), options)
+        forecasts = _look_through(sweep, options, 0)
+    with Store(options.cache, create=False) as store:
+        for run in reversed(runs_of(store, options.account)):
             for label, tally in run.tallies.items():
                 if label in forecasts and tally.seconds_per_call:
                     forecasts[label].seconds_per_call = tally.seconds_per_call
     return forecasts, failed
 
 
-def _survey(sweep: Sweep, terms: DispatchOptions, pilot: int) -> dict[str, Forecast]:
-    with TemporaryDirectory() as scratch:
-        demands = Plan(sweep, Path(scratch)).demands()
+def _look_through(sweep: Sweep, options: DispatchOptions, pilot: int) -> dict[str, Forecast]:
+    """Goes through the sweep as far as the cache can answer it."""
+    with temporary_scratch() as scratch:
+        demands = Plan(sweep, scratch).demands()
         forecasts = {label: Forecast(demand.model, pilot) for label, demand in demands.items()}
         observed = {label: demand._replace(observe=forecasts[label].observe) for label, demand in demands.items()}
-        for label, lane in dispatch(observed, replace(terms, offline=True, watch=lambda _: None)).items():
-            if lane.tally.missing:
-                forecasts[label].later = max(0, lane.tally.planned - lane.tally.done)
+        queues = dispatch(observed, replace(options, offline=True, watch=lambda _: None))
+    if pilot:
+        refuse_obstacles(queues)
+    for label, queue in queues.items():
+        if queue.tally.missing:
+            forecasts[label].later = queue.tally.total - queue.tally.done
     return forecasts
 
 
-def _size(order: PendingRequest) -> int:
-    schema = order.form.schema
-    return len(order.messages.encode()) + (len(canonical(schema.parameters)) if schema else 0)
+def _size(pending: PendingRequest) -> int:
+    schema = pending.settings.schema
+    return len(pending.messages.encode()) + (len(canonical(schema.parameters)) if schema else 0)
 
 
-def _guessed_output(order: PendingRequest) -> float:
-    return _GUESSED_OUTPUT_TOKENS[order.form.answer] * max(1, order.request.task.max_tokens / _USUAL_ROOM)
+def _guessed_output(pending: PendingRequest) -> float:
+    return _GUESSED_OUTPUT_TOKENS[pending.settings.answer] * max(1, pending.request.task.max_tokens / _USUAL_ROOM)

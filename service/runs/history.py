@@ -2,28 +2,28 @@
 
 from typing import NamedTuple
 
-import msgspec
-
 from ...cache import ledger
 from ...cache.claims import claims_file, claims_on, span_of_run
 from ...cache.store import Store
-from ..dispatch.tally import Tally
+from ..dispatch.tally import Tally, decode_tallies
 
 
-class Run(NamedTuple):
+class RecordedRun(NamedTuple):
+    """One run of a sweep, which may still be going on."""
+
     id: int
     started: float
     updated: float
     tallies: dict[str, Tally]
 
 
-def runs_of(store: Store, sweep: str) -> list[Run]:
-    """The latest first."""
+def runs_of(store: Store, sweep: str) -> list[RecordedRun]:
+    """A sweep's runs, the latest first."""
     return [
-        Run(run.id, run.started, run.updated, msgspec.json.decode(run.progress, type=dict[str, Tally]))
+        RecordedRun(run.id, run.started, run.updated, decode_tallies(run.progress))
         for run in ledger.runs_of(store, sweep)
     ]
 
 
-def is_alive(store: Store, run: Run) -> bool:
-    return claims_file(store.path).exists() and claims_on(store.path).is_taken(span_of_run(run.id))
+def is_alive(store: Store, run: RecordedRun) -> bool:
+    return claims_file(store.path).exists() and claims_on(store.path).holder(span_of_run(run.id)) is not None

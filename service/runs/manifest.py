@@ -11,8 +11,8 @@ import numpy as np
 
 from ...analysis.summary import RunSummary
 from ...common.errors import InputError, PerInterface
-from ..dispatch.dispatcher import ModelQueue
-from ..dispatch.tally import REPLY_ID_BYTES
+from ..dispatch.model_queue import ModelQueue
+from ..dispatch.used import ID_BYTES
 from .planner import Plan
 
 FORMAT = 1
@@ -101,12 +101,12 @@ class ReplyIds:
     """The set of replies that a run used, in which a reply is looked up by its checksum."""
 
     def __init__(self, packed: bytes) -> None:
-        self._ids = np.sort(np.frombuffer(packed, ">u8", len(packed) // REPLY_ID_BYTES).astype(np.uint64)).data
+        self._ids = np.sort(np.frombuffer(packed, ">u8", len(packed) // ID_BYTES).astype(np.uint64)).data
 
     def __len__(self) -> int:
         return len(self._ids)
 
     def __contains__(self, digest: object) -> bool:
-        wanted = int.from_bytes(digest[:REPLY_ID_BYTES]) if isinstance(digest, bytes) else -1
+        wanted = int.from_bytes(digest[:ID_BYTES]) if isinstance(digest, bytes) else -1
         place = bisect_left(self._ids, wanted)
         return place < len(self._ids) and self._ids[place] == wanted

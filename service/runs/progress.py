@@ -1,4 +1,4 @@
-"""Progress: a live display on a terminal, and a line now and then anywhere else."""
+"""Shows a run's progress: as a live display on a terminal, and as a line now and then anywhere else."""
 
 import sys
 from collections import deque
@@ -13,7 +13,7 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
-from ..dispatch.session import INTERRUPTED
+from ..dispatch.stopping import StopKind
 from ..dispatch.tally import Tally
 from ..wording import dollars, duration, printable
 
@@ -23,6 +23,8 @@ _RATE_SAMPLES = 120
 
 
 class Progress:
+    """Call it with the tallies as often as you like, inside a `with` block."""
+
     def __init__(self, *, shown: bool = True, shards: int = 1) -> None:
         self._shards = shards
         self._shown = shown
@@ -40,7 +42,8 @@ class Progress:
 
     def __exit__(self, *_: object) -> None:
         if self._live:
-            self._live.stop()
+            with suppress(OSError):
+                self._live.stop()
 
     def __call__(self, tallies: Mapping[str, Tally]) -> None:
         now = monotonic()
@@ -55,14 +58,15 @@ class Progress:
             elif now >= self._next_line:
                 self._next_line = now + _LINE_SECONDS
                 for label, tally in tallies.items():
-                    if tally.done < tally.planned:
+                    if tally.settled < tally.total:
                         self._say(f"{label}: {self._state(label, tally)}")
 
     def _announce_stops(self, tallies: Mapping[str, Tally]) -> None:
         for label, tally in tallies.items():
-            if tally.stopped == INTERRUPTED:
-                news = "Stopping: waiting for the requests in flight. Ctrl-C again abandons them."
-            elif tally.stopped and len(tallies) > 1:
+            kind = tally.stop_reason and tally.stop_reason.kind
+            if kind is StopKind.INTERRUPTED:
+                news = "Stopping: waiting for the replies to requests already sent. Ctrl-C again abandons them."
+            elif kind in (StopKind.PROVIDER, StopKind.USELESS_REPLIES) and len(tallies) > 1:
                 news = f"{label} is stopped, and the others carry on: {tally.stopped}"
             else:
                 continue
@@ -79,25 +83,25 @@ class Progress:
     def _table(self, tallies: Mapping[str, Tally]) -> Table:
         table = Table.grid(padding=(0, 1))
         for label, tally in tallies.items():
-            if total := max(tally.planned, tally.done):
-                bar = ProgressBar(total, tally.settled, width=20)
-                table.add_row(Text(printable(label)), bar, Text(self._state(label, tally)))
+            if tally.total:
+                bar = ProgressBar(tally.total, tally.settled, width=20)
+                table.add_row(Text(printable(label)), bar, Text(printable(self._state(label, tally))))
         return table
 
     def _state(self, label: str, tally: Tally) -> str:
         (then, earlier), (now, _) = self._history[0], self._history[-1]
         rate = max(0, tally.bought - earlier.get(label, 0)) / (now - then) if now > then else 0
-        parts = [f"{tally.settled:,}/{max(tally.planned, tally.done):,} draws"]
-        if tally.stopped:
+        parts = [f"{tally.settled:,}/{tally.total:,} draws"]
+        if tally.stop_reason:
             parts.append("stopped")
-        elif tally.waiting:
-            parts.append(tally.waiting)
-        elif rate and tally.done < tally.planned:
+        elif rate and not tally.wait and tally.done < tally.planned:
             parts += [f"{rate:,.1f}/s", f"{duration((tally.planned - tally.done) / self._shards / rate)} left"]
         if tally.spent:
             parts.append(dollars(tally.spent))
-        if failures := sum(trouble.count for trouble in tally.failures.values()):
-            parts.append(f"{failures:,} failed attempts")
+        if tally.failed_attempts:
+            parts.append(f"{tally.failed_attempts:,} failed attempts")
         if tally.given_up:
             parts.append(f"{tally.given_up:,} given up")
+        if tally.waiting:
+            parts.append(tally.waiting)
         return ", ".join(parts)

@@ -1,5 +1,6 @@
-"""A whole run: plan, dispatch, analyse, publish."""
+"""A whole run of a sweep: plan it, get the replies, analyse them, and publish the results."""
 
+import logging
 import math
 import shutil
 from collections.abc import Mapping
@@ -8,77 +9,101 @@ from os import PathLike
 from pathlib import Path
 
 from ...analysis.findings import Caution, ExperimentResults
-from ...common.errors import InputError, LexiprobeError
-from ..dispatch.options import DispatchOptions
-from ..dispatch.session import Demands, dispatch
+from ...common.errors import InputError, Interface, PerInterface
+from ..dispatch.model_queue import ModelQueue
+from ..dispatch.options import Demands, DispatchOptions
+from ..dispatch.running import dispatch
 from ..dispatch.tally import Tally
 from ..sweep import Sweep
 from .folder import publish, scratch_in
 from .manifest import ReplyIds, read_manifest
-from .missing import whats_missing
+from .missing import MissingDraws, missing_draws
 from .planner import Plan
 from .results import analyse_and_write
 
 AnyPath = str | PathLike[str]
 
+log = logging.getLogger(__name__)
+
 
 @dataclass(frozen=True)
 class RunResult:
+    """How a run ended."""
+
     tallies: Mapping[str, Tally]
-    missing: Mapping[str, str]
+    missing_draws: Mapping[str, MissingDraws]
     findings: Mapping[str, ExperimentResults] = field(default_factory=dict)
-    """Empty for a shard, whose numbers would mean nothing alone."""
+    """Each experiment's results. A shard has none, since its numbers would mean nothing alone."""
     cautions: list[Caution] = field(default_factory=list)
+
+    @property
+    def missing(self) -> dict[str, str]:
+        """For each model that lacks replies, how many and why, worded for a Python program."""
+        return {label: draws.problem.describe(Interface.PYTHON) for label, draws in self.missing_draws.items()}
+
+    @classmethod
+    def without_analysis(cls, queues: Mapping[str, ModelQueue], options: DispatchOptions) -> "RunResult":
+        return cls({label: queue.tally for label, queue in queues.items()}, missing_draws(queues, options))
 
 
 def cache_of(sweep: Sweep, cache: AnyPath | None) -> Path:
+    """The cache that the user named, or else the one beside the sweep file."""
     return Path(cache).expanduser() if cache else sweep.folder / "responses.sqlite"
 
 
 def out_of(sweep: Sweep, out: AnyPath | None) -> Path:
+    """The results folder that the user named, or else the sweep's usual one."""
     return Path(out).expanduser() if out else sweep.folder / "results" / sweep.name
 
 
-def execute(sweep: Sweep, terms: DispatchOptions, out: Path, manifest: Path | None = None) -> RunResult:
-    check_terms(terms, replaying=manifest is not None)
+def execute(sweep: Sweep, options: DispatchOptions, out: Path, manifest: Path | None = None) -> RunResult:
+    """Runs the sweep and writes its results to `out`. With a manifest, it uses exactly the replies of that run."""
+    check_options(options, replaying=manifest is not None)
     with scratch_in(out) as scratch:
-        try:
+        plan = Plan(sweep, scratch / "rows")
+        if manifest:
+            options = _replaying(manifest, plan, options)
+
+        def plan_again() -> Demands:
+            nonlocal plan
+            shutil.rmtree(scratch / "rows", ignore_errors=True)
             plan = Plan(sweep, scratch / "rows")
-            if manifest:
-                terms = _replaying(manifest, plan, terms)
+            return plan.demands()
 
-            def afresh() -> Demands:
-                nonlocal plan
-                shutil.rmtree(scratch / "rows", ignore_errors=True)
-                plan = Plan(sweep, scratch / "rows")
-                return plan.demands()
+        def spare_plan() -> Demands:
+            return Plan(sweep, scratch / "spare").demands()
 
-            lanes = dispatch(plan.demands(), terms, afresh)
-            outcome = RunResult({label: lane.tally for label, lane in lanes.items()}, whats_missing(lanes, terms))
-            if terms.shard[1] == 1:
-                findings, cautions = analyse_and_write(plan, lanes, outcome.missing, scratch / "results")
-                outcome = replace(outcome, findings=findings, cautions=cautions)
-                publish(scratch / "results", out)
-            return outcome
-        except OSError as error:
-            raise LexiprobeError(
-                f"{out}: results cannot be written: {error}. The replies are safe in the cache. "
-                "Free some disk space or mend the fault, then run the same command again."
-            ) from error
+        queues = dispatch(plan.demands(), options, plan_again, spare_plan if len(plan.experiments) > 1 else None)
+        result = RunResult.without_analysis(queues, options)
+        if options.shard[1] > 1:
+            return result
+        for queue in queues.values():
+            queue.replayed = queue.replay_sample.find_replays(options.cache)
+        missing = {label: str(draws) for label, draws in result.missing_draws.items()}
+        findings, cautions = analyse_and_write(plan, queues, missing, scratch / "results")
+        publish(scratch / "results", out)
+        log.info("the results are in %s", out)
+        return replace(result, findings=findings, cautions=cautions)
 
 
-def check_terms(terms: DispatchOptions, *, replaying: bool = False) -> None:
-    if terms.budget is not None and not (math.isfinite(terms.budget) and terms.budget >= 0):
-        raise InputError(f"the budget is a number of US dollars, such as 25, and not {terms.budget}.")
-    if terms.reask and (terms.offline or replaying):
-        raise InputError("--reask asks models again, which neither --offline nor --manifest does. Drop one of them.")
-    if terms.remote and (terms.offline or replaying):
+def check_options(options: DispatchOptions, *, replaying: bool = False) -> None:
+    """Raises InputError for options that make no sense, alone or together."""
+    if options.budget is not None and not (math.isfinite(options.budget) and options.budget >= 0):
+        raise InputError(f"the budget is a number of US dollars, such as 25, and not {options.budget}.")
+    if options.reask and (options.offline or replaying):
+        cause = PerInterface(
+            command_line="--reask cannot be combined with --offline or --manifest, which ask no model.",
+            python="`reask` cannot be combined with `offline` or `manifest`, which ask no model.",
+        )
+        raise InputError(cause, "Drop one of them.")
+    if options.remote and (options.offline or replaying):
         raise InputError(
-            "--offline and --manifest use no --remote. Fetch its replies first, with `lexiprobe cache pull`."
+            "--remote cannot be combined with --offline or --manifest.",
+            "Fetch its replies first, with `lexiprobe cache pull`.",
         )
 
 
-def _replaying(path: Path, plan: Plan, terms: DispatchOptions) -> DispatchOptions:
+def _replaying(path: Path, plan: Plan, options: DispatchOptions) -> DispatchOptions:
     manifest = read_manifest(path)
     manifest.check_same_input(plan)
-    return replace(terms, offline=True, only=ReplyIds(manifest.replies))
+    return replace(options, offline=True, only=ReplyIds(manifest.replies))

@@ -5,14 +5,12 @@ from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
 from importlib.metadata import version
 
-import numpy as np
-
 from ...analysis.findings import Caution, CautionKind
 from ...analysis.summary import DatasetSummary, ModelSummary, RunSummary
 from ...clients import answer_mode
+from ...common.errors import Interface
 from ...gold import Dataset, RecordedFile
-from ..dispatch.dispatcher import ModelQueue
-from ..dispatch.limits.prices import FREE, rates_of
+from ..dispatch.model_queue import ModelQueue
 from .planner import Plan
 
 _PACKAGES = ("lexiprobe", "numpy", "polars", "scipy")
@@ -35,14 +33,18 @@ def summarise(plan: Plan, queues: Mapping[str, ModelQueue], missing: Mapping[str
                 for label, why in missing.items()
             ),
             *(caution for label, model in models.items() for caution in _cautions(label, model)),
+            *(
+                Caution(queue.replayed.problem.within(label).describe(Interface.COMMAND_LINE), model=label)
+                for label, queue in queues.items()
+                if queue.replayed
+            ),
         ],
     )
 
 
 def _asked(queue: ModelQueue, evaluated: bool) -> ModelSummary:
     model, used = queue.model, queue.used
-    tokens, rates = used.tokens(), rates_of(model)
-    answered = len(np.unique(used.ids))
+    tokens, answered = used.tokens(), len(used)
     return ModelSummary(
         provider=model.provider,
         model=model.model,
@@ -55,7 +57,7 @@ def _asked(queue: ModelQueue, evaluated: bool) -> ModelSummary:
         reasked=len(used.reasked),
         input_tokens=tokens[0] if tokens else None,
         output_tokens=tokens[2] if tokens else None,
-        cost_usd=0 if rates == FREE else rates.cost(*tokens) if rates and tokens else None,
+        cost_usd=used.cost(),
         first_reply=_date(used.first) if answered else None,
         last_reply=_date(used.last) if answered else None,
         evaluated=evaluated,

@@ -1,74 +1,88 @@
-"""Starts the first round, and decides after each whether there is to be another."""
+"""Starts a submission's first round of tasks, and decides after each round whether there is to be another."""
 
+import shlex
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from ...common.errors import InputError, LexiprobeError
+from ...common.errors import InputError, LexiprobeError, Problem
 from ..dispatch.options import DispatchOptions
-from ..dispatch.session import check_model
+from ..dispatch.running import check_model, refuse_obstacles
 from ..runs.folder import scratch_in
-from ..runs.missing import whats_missing
-from ..runs.runner import check_terms, execute
+from ..runs.missing import missing_draws
+from ..runs.runner import check_options, execute
 from ..wording import dollars
 from . import commands as slurm
 from .standing import Standing, take_stock
 from .submission import Submission
 
-# For rounds that gain nothing because their tasks were cut short.
+# A round that gains nothing because its tasks were cut short is tried again this often.
 _MOST_IDLE_ROUNDS = 2
-# The warning lets what is in flight land before the time limit.
+# The signal gives a task a minute to wait for the replies to requests already sent, before its time limit.
 _TASK_OPTIONS = ("--requeue", "--signal=B:TERM@60")
 _LEXIPROBE = (sys.executable, "-P", "-c", "from lexiprobe.service.cli import main; main()")
 
 
-class Launched(NamedTuple):
+class QueuedRound(NamedTuple):
+    """The two jobs of one round."""
+
     submission: Submission
     lacking: int
+    """The draws that the round is to ask for."""
     tasks: str | None
+    """The id of the array of tasks. There is none if the cache holds every reply."""
     merge: str
 
 
-def begin(submission: Submission) -> Launched:
-    terms = DispatchOptions(Path(submission.cache), submission.name, budget=submission.budget)
-    check_terms(terms)
+def begin(submission: Submission) -> QueuedRound:
+    """Checks all that can be checked on the login node, and queues the first round."""
+    check_options(DispatchOptions(Path(submission.cache), submission.name, budget=submission.budget))
     with scratch_in(Path(submission.out)):
         pass
     _require_idle(submission)
     standing = take_stock(submission)
-    for label, lane in standing.lanes.items() if standing.lacking else ():
-        if lane.model.batch:
-            raise InputError(f"models.{label}: a batch needs no cluster. Use `lexiprobe run`, or drop `batch`.")
-        check_model(label, lane.model, terms)
+    for label, queue in standing.queues.items() if standing.lacking else ():
+        if queue.model.batch:
+            cure = "Use `lexiprobe run`, or drop `batch`."
+            raise InputError("a batch needs no cluster.", cure, place=f"models.{label}")
+        check_model(label, queue.model, submission.budget)
+    refuse_obstacles(standing.queues)
     _require_idle(submission)
-    return _launch(submission, standing)
+    return _queue_round(submission, standing)
 
 
-def conclude(submission: Submission) -> Launched | None:
-    """Gives the next round, or else writes the results."""
+def conclude(submission: Submission) -> QueuedRound | None:
+    """Merges what the round has bought. Then it queues and returns the next round, or else writes the results."""
     standing = take_stock(submission)
     gained = standing.answered > submission.answered
     cut_short = standing.tasks_ended < len(submission.shares)
     if standing.lacking and (gained or (cut_short and submission.idle_rounds < _MOST_IDLE_ROUNDS)):
-        return _launch(replace(submission, idle_rounds=0 if gained else submission.idle_rounds + 1), standing)
-    terms = DispatchOptions(Path(submission.cache), submission.name, offline=True)
-    execute(submission.sweep(), terms, Path(submission.out))
+        return _queue_round(replace(submission, idle_rounds=0 if gained else submission.idle_rounds + 1), standing)
+    options = DispatchOptions(Path(submission.cache), submission.name, offline=True)
+    execute(submission.sweep(), options, Path(submission.out))
     if standing.lacking:
-        raise LexiprobeError(_why_incomplete(submission, standing, cut_short))
+        raise LexiprobeError.of(*_why_incomplete(submission, standing, cut_short))
     return None
 
 
 def _require_idle(submission: Submission) -> None:
-    if jobs := slurm.queued(submission.job_name):
-        raise InputError(
-            f"{submission.name} is still in the queue, as jobs {', '.join(jobs)}. Wait for them, or stop them with "
-            f"`scancel --name {submission.job_name}`."
-        )
+    places = {submission.clusters}
+    # The submission before this one may have gone to other clusters.
+    with suppress(InputError):
+        places.add(Submission.load(submission.folder).clusters)
+    for clusters in places:
+        if jobs := slurm.queued(submission.job_name, clusters):
+            cancel = shlex.join(["scancel", "--name", submission.job_name, *slurm.on_clusters(clusters)])
+            raise InputError(
+                f"{submission.name} is still in the queue, as jobs {', '.join(jobs)}.",
+                f"Wait for them, or stop them with `{cancel}`.",
+            )
 
 
-def _launch(previous: Submission, standing: Standing) -> Launched:
+def _queue_round(previous: Submission, standing: Standing) -> QueuedRound:
     lacking = standing.lacking.total()
     left = None if previous.budget is None else max(0, previous.budget - standing.spent)
     shares = {shard: left and left * draws / lacking for shard, draws in sorted(standing.lacking.items())}
@@ -76,31 +90,31 @@ def _launch(previous: Submission, standing: Standing) -> Launched:
     submission.save()
     name, logs, number = submission.job_name, submission.logs, submission.round
     command = [*_LEXIPROBE, "slurm-job", str(submission.folder), str(number)]
-    tasks, after = None, []
+    merge_options, clusters, tasks = slurm.read_options(submission.options).others, submission.clusters, None
     if shares:
-        options = [*_TASK_OPTIONS, *submission.options, *submission.task_options, f"--array={slurm.array(shares)}"]
-        tasks = slurm.submit(name, [*command, "--task"], options, logs, f"%A-round-{number}-shard-%a.log")
-        after = [f"--dependency=afterany:{tasks}"]
+        options = [*_TASK_OPTIONS, *merge_options, *slurm.read_options(submission.task_options).others]
+        options.append(f"--array={slurm.array(shares, submission.tasks_at_once)}")
+        tasks = slurm.submit(name, [*command, "--task"], options, clusters, logs, f"%A-round-{number}-shard-%a.log")
+        merge_options, clusters = [*merge_options, f"--dependency=afterany:{tasks.id}"], tasks.cluster
     try:
-        merge = slurm.submit(name, command, [*submission.options, *after], logs, f"%j-round-{number}-merge.log")
+        merge = slurm.submit(name, command, merge_options, clusters, logs, f"%j-round-{number}-merge.log")
     except BaseException:
         if tasks:
             slurm.cancel(tasks)
         raise
-    return Launched(submission, lacking, tasks, merge)
+    return QueuedRound(submission, lacking, tasks and tasks.id, merge.id)
 
 
-def _why_incomplete(submission: Submission, standing: Standing, cut_short: bool) -> str:
-    lines = [f"the sweep is incomplete, and round {submission.round} gained nothing, so no other follows."]
+def _why_incomplete(submission: Submission, standing: Standing, cut_short: bool) -> list[Problem]:
+    problems = [Problem(f"the sweep is incomplete, and round {submission.round} gained nothing, so no other follows.")]
     if cut_short:
-        lines.append("Its tasks were stopped before they had a reply. Is their --time too short to load the model?")
+        cure = "Is their --time too short to load the model?"
+        problems.append(Problem("Its tasks were stopped before they had a reply.", cure))
     else:
-        missing = whats_missing(standing.lanes, DispatchOptions(Path(submission.cache), submission.name))
-        lines += [f"{label}: {why}" for label, why in missing.items()]
+        missing = missing_draws(standing.queues, DispatchOptions(Path(submission.cache), submission.name))
+        problems += [draws.problem.within(label) for label, draws in missing.items()]
     if submission.budget is not None:
-        lines.append(
-            f"In all, {dollars(standing.spent)} of the budget of {dollars(submission.budget)} is spent. "
-            "Each task had a share of the rest as its own budget."
-        )
-    lines.append(f"The tasks' logs are in {submission.logs}, and the results so far in {submission.out}.")
-    return "\n".join([*lines, "To go on, submit again."])
+        spent = f"In all, {dollars(standing.spent)} of the budget of {dollars(submission.budget)} is spent."
+        problems.append(Problem(f"{spent} Each task had a share of the rest as its own budget."))
+    places = f"The tasks' logs are in {submission.logs}, and the results so far in {submission.out}."
+    return [*problems, Problem(places, "To go on, submit again.")]

@@ -1,30 +1,35 @@
-"""What a submission's jobs know. It is kept, with their journals and logs, in a folder beside the cache."""
+"""What the jobs of one `lexiprobe submit` need to know. It is kept with their logs, in a folder beside the cache."""
 
+import os
 import re
 from pathlib import Path
 from typing import Self
 
 import msgspec
 
-from ...cache.sharing.files import beside, flush
 from ...common.errors import InputError
+from ...common.files import write_whole
 from ...common.hashing import digest
 from ..sweep import Sweep, parse_toml
+from .commands import read_options
 
 _FILE = "submission.json"
 
 
 class Submission(msgspec.Struct, frozen=True, kw_only=True):
+    """A sweep on Slurm, and the round that it has reached. Queued jobs read these fields from a file."""
+
     name: str
     sweep_file: str
     sweep_text: str
-    """As it was when submitted: later edits do not reach the jobs."""
+    """The sweep file as it was when it was submitted. Later edits do not reach the jobs."""
     cache: str
     out: str
     shards: int
     budget: float | None
     options: list[str]
     task_options: list[str]
+    keep_going: bool = False
 
     round: int = 0
     shares: dict[int, float | None] = {}
@@ -32,6 +37,7 @@ class Submission(msgspec.Struct, frozen=True, kw_only=True):
     answered: int = 0
     """Draws that had a reply when this round began."""
     idle_rounds: int = 0
+    """The rounds in a row that gained no reply."""
 
     @property
     def folder(self) -> Path:
@@ -43,8 +49,17 @@ class Submission(msgspec.Struct, frozen=True, kw_only=True):
 
     @property
     def job_name(self) -> str:
-        """The same for every submission of one sweep to one cache."""
+        """The name of its jobs, which is the same for every submission of one sweep to one cache."""
         return f"lexiprobe-{re.sub(r'[^A-Za-z0-9_.]+', '-', self.name)[:24]}-{digest(self.folder).hex()[:6]}"
+
+    @property
+    def clusters(self) -> str | None:
+        """The clusters that the user has chosen. A job can wait only for one on its own cluster, so all go there."""
+        return read_options(self.options + self.task_options).clusters or os.environ.get("SBATCH_CLUSTERS")
+
+    @property
+    def tasks_at_once(self) -> int | None:
+        return read_options(self.options + self.task_options).tasks_at_once
 
     def journals(self, shard: int | None = None) -> list[Path]:
         return sorted(self.folder.glob(f"{'*' if shard is None else shard}-*.journal"))
@@ -54,11 +69,8 @@ class Submission(msgspec.Struct, frozen=True, kw_only=True):
         return Sweep.from_tables(tables, folder=Path(self.sweep_file).parent, source=self.sweep_file)
 
     def save(self) -> None:
-        with beside(self.folder / _FILE) as new:
-            self.logs.mkdir(exist_ok=True)
-            new.write_bytes(msgspec.json.format(msgspec.json.encode(self)))
-            flush(new)
-            new.replace(self.folder / _FILE)
+        self.logs.mkdir(parents=True, exist_ok=True)
+        write_whole(self.folder / _FILE, msgspec.json.format(msgspec.json.encode(self)))
 
     @classmethod
     def load(cls, folder: Path) -> Self:
@@ -66,5 +78,7 @@ class Submission(msgspec.Struct, frozen=True, kw_only=True):
             return msgspec.json.decode((folder / _FILE).read_bytes(), type=cls)
         except (OSError, ValueError) as error:
             raise InputError(
-                f"{folder / _FILE}: cannot be read: {error}. The cache must be in a folder that every node sees."
+                f"cannot be read: {error}.",
+                "Keep the cache in a folder that every node sees.",
+                place=str(folder / _FILE),
             ) from None

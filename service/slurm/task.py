@@ -2,16 +2,14 @@
 
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
 from pathlib import Path
 from secrets import token_hex
 
-import msgspec
+from tenacity import retry, retry_if_exception_type, wait_fixed
 
 from ...cache import ledger
 from ...cache.entries import Entry
-from ...cache.location import local_folder
-from ...cache.sharing.journal import Journal, JournalRecord, notes_in
+from ...cache.sharing.journal import Journal, JournalRecord, records_in
 from ...cache.sharing.merge import absorb
 from ...cache.sharing.reading import Digested
 from ...cache.source import ChangedError, ReadOnlyCache
@@ -19,9 +17,9 @@ from ...cache.store import Store
 from ...clients import Model, takes_turns
 from ..dispatch.limits.pace import Pace
 from ..dispatch.options import DispatchOptions
-from ..dispatch.session import dispatch
-from ..dispatch.tally import Tally
-from ..runs.missing import whats_missing
+from ..dispatch.running import dispatch
+from ..dispatch.tally import Tally, encode_tallies
+from ..runs.folder import temporary_scratch
 from ..runs.planner import Plan
 from ..runs.progress import Progress
 from ..runs.runner import RunResult
@@ -29,65 +27,72 @@ from .submission import Submission
 
 
 def work(submission: Submission, shard: int) -> RunResult:
+    """Asks for this shard's draws."""
     journal_file = submission.folder / f"{shard}-{token_hex(8)}.journal"
-    with local_folder() as scratch:
+    tasks_at_once = min(len(submission.shares), submission.tasks_at_once or len(submission.shares))
+    with temporary_scratch() as scratch:
         cache = scratch / "responses.sqlite"
-        spent_before = _bring_up_to_date(cache, submission, shard)
+        _copy_main_cache(Path(submission.cache), cache)
+        spent_before = _add_earlier_attempts(cache, submission.journals(shard))
         share = submission.shares[shard]
         plan = Plan(submission.sweep(), scratch / "rows")
         with Store(cache) as store, Journal(journal_file) as journal, Progress() as progress:
-            scribe = _Scribe(journal, store, journal_file.name, progress)
-            terms = DispatchOptions(
+            keeper = _JournalKeeper(journal, store, journal_file.name, progress)
+            options = DispatchOptions(
                 cache,
                 journal_file.name,
                 budget=None if share is None else max(0, share - spent_before),
+                keep_going=submission.keep_going,
                 shard=(shard, submission.shards),
-                remote=scribe,
-                paces={label: _pace(model, len(submission.shares)) for label, model in plan.models.items()},
-                watch=scribe.watch,
+                paces={label: _share_of_pace(model, tasks_at_once) for label, model in plan.models.items()},
+                watch=keeper.watch,
+                after_commit=keeper.write,
             )
             ended = False
             try:
-                lanes = dispatch(plan.demands(), terms)
+                queues = dispatch(plan.demands(), options)
                 ended = True
             finally:
-                scribe.note((), ended=ended)
-    return RunResult({label: lane.tally for label, lane in lanes.items()}, whats_missing(lanes, terms))
+                keeper.write((), ended=ended)
+    return RunResult.without_analysis(queues, options)
 
 
-def entries_in(journals: Iterable[Path], last_notes: list[JournalRecord]) -> Iterator[Digested]:
-    """Adds the last note of each journal to the list on the way."""
+def entries_in(journals: Iterable[Path], last_records: list[JournalRecord]) -> Iterator[Digested]:
+    """The entries of these journals. On the way, it adds the last record of each to the list."""
     for journal in journals:
-        note = None
-        for note in notes_in(journal):
-            yield from ((entry, entry.digest()) for entry in note.entries)
-        if note:
-            last_notes.append(note)
+        record = None
+        for record in records_in(journal):
+            yield from ((entry, entry.digest()) for entry in record.entries)
+        if record:
+            last_records.append(record)
 
 
-def _bring_up_to_date(cache: Path, submission: Submission, shard: int) -> float:
-    """With the main cache, and with what this task bought before it was requeued. Gives what that may have cost."""
-    while (main := Path(submission.cache)).exists():
-        with suppress(ChangedError):
-            with ReadOnlyCache(main) as source:
-                source.copy_to(cache)
-            break
-    earlier: list[JournalRecord] = []
+@retry(retry=retry_if_exception_type(ChangedError), wait=wait_fixed(0.1))
+def _copy_main_cache(main: Path, copy: Path) -> None:
+    """Starts again if someone replaces the main cache meanwhile."""
+    if main.exists():
+        with ReadOnlyCache(main) as source:
+            source.copy_to(copy)
+
+
+def _add_earlier_attempts(cache: Path, journals: Iterable[Path]) -> float:
+    """Adds what this task bought before it was requeued, and returns what that may have cost."""
+    last_records: list[JournalRecord] = []
     with Store(cache) as store:
-        absorb(store, entries_in(submission.journals(shard), earlier))
-    return sum(note.spent + note.at_risk for note in earlier)
+        absorb(store, entries_in(journals, last_records))
+    return sum(record.spent + record.at_risk for record in last_records)
 
 
-def _pace(model: Model, tasks: int) -> Pace:
-    """A model that the task runs itself has its limits to itself."""
+def _share_of_pace(model: Model, tasks: int) -> Pace:
+    """The tasks share a model's rate limits, unless each runs the model itself."""
     if takes_turns(model):
         return Pace(model)
     limits = {"requests_per_minute": model.requests_per_minute, "tokens_per_minute": model.tokens_per_minute}
     return Pace(model.model_copy(update={name: limit and limit / tasks for name, limit in limits.items()}))
 
 
-class _Scribe:
-    """Stands where a remote cache would. Unlike one it raises, since what cannot be kept must not be bought."""
+class _JournalKeeper:
+    """Copies each commit to the journal. If that fails the task stops, since what cannot be kept must not be bought."""
 
     def __init__(self, journal: Journal, store: Store, account: str, progress: Progress) -> None:
         self._journal = journal
@@ -101,16 +106,7 @@ class _Scribe:
         self._tallies = tallies
         self._progress(tallies)
 
-    def note(self, entries: Sequence[Entry], *, ended: bool = False) -> None:
-        spent, at_risk = ledger.spending(self._store, self._account)
-        progress = msgspec.json.encode(self._tallies).decode()
+    def write(self, entries: Sequence[Entry], *, ended: bool = False) -> None:
+        spent, at_risk = ledger.charges_of(self._store, self._account)
+        progress = encode_tallies(self._tallies)
         self._journal.write(JournalRecord(entries, self._started, time.time(), spent, at_risk, progress, ended))
-
-    def offer(self, entries: Sequence[Entry]) -> None:
-        self.note(entries)
-
-    async def fetch(self, keys: Sequence[bytes]) -> Sequence[Entry]:
-        return ()
-
-    async def close(self) -> None:
-        pass

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from lexiprobe.cache.sharing.journal import Journal, JournalRecord, notes_in
+from lexiprobe.cache.sharing.journal import Journal, JournalRecord, records_in
 from support.caches import contents, entry, sql
 from support.interpreter import Interpreter
 from support.slurm import Slurm
@@ -189,4 +189,4 @@ def test_a_journal_cut_at_any_byte_gives_its_whole_notes(tmp_path):
     for cut in range(len(whole) + 1):
         for tail in (b"", b"\xff" * 300):
             path.write_bytes(whole[:cut] + tail)
-            assert list(notes_in(path)) == notes[: sum(end <= cut for end in ends)]
+            assert list(records_in(path)) == notes[: sum(end <= cut for end in ends)]

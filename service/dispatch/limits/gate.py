@@ -1,81 +1,163 @@
-"""Lets one model's requests out, as fast as its limits, its health and the budget allow."""
+"""Lets one model's requests out, as fast as its concurrency, its rate limits and the budget allow."""
 
 import asyncio
+import time
+from collections.abc import Callable
 from contextlib import suppress
 from time import monotonic
 
+from ....clients import RateLimits
+from ....common.errors import Problem
 from ....common.exchange import Call
+from ...wording import duration
+from ..stopping import StopReason
+from ..tally import Tally, WaitKind
+from .allowances import Allowances
 from .budget import BudgetTracker
 from .meter import Meter, Quote
 from .pace import Pace
 
 _SHRINK = 0.7
 _LEAST_GROWTH = 0.02
-_PURSE_POLL_SECONDS = 0.02
-# Short, so that a turn given back by `Pace.correct` is noticed.
+# A wait is cut into naps of at most this length, so that whatever has changed meanwhile is noticed.
 _LONGEST_NAP_SECONDS = 0.25
+_MONEY_NAP_SECONDS = 0.02
+_SHORTEST_WAIT_SHOWN = 2
+_LIMITS_READ_EVERY_SECONDS = 0.05
+# Requests that have waited longer than this for their reservations are spaced out again.
+_SLOW_COMMIT_SECONDS = 0.1
 
 
 class Gate:
-    def __init__(self, concurrency: int, pace: Pace, purse: BudgetTracker, meter: Meter) -> None:
+    """The queue in which one model's requests wait to be sent."""
+
+    def __init__(self, concurrency: int, pace: Pace, budget: BudgetTracker, meter: Meter, tally: Tally) -> None:
         self.pace = pace
-        self.alone = True
-        """One request at a time: until the first has succeeded, and during an outage."""
-        self.closed_because: str | None = None
-        self._purse = purse
+        self.in_flight = 0
+        self.careful_width: int | None = 1
+        """While the model is in doubt, the few requests that may be in flight. The very first goes out alone."""
+        self.rate_limits: Callable[[], RateLimits | None] = lambda: None
+        """Gives the provider's latest report of its rate limits."""
+        self.dollars_needed = 0.0
+        self._budget = budget
         self._meter = meter
-        self._most = concurrency
-        self._limit = float(concurrency)
-        self._shrunk_at = 0.0
-        self._in_flight = 0
+        self._tally = tally
+        self._concurrency = concurrency
+        self._width = float(concurrency)
+        self._narrowed_at = 0.0
+        self._allowances = Allowances()
+        self._limits_read_at = self._last_reply_at = 0.0
         self._queue = asyncio.Lock()
-        self._changed = asyncio.Event()
+        self._room_changed = asyncio.Event()
         self._closed = asyncio.Event()
 
     async def enter(self, call: Call) -> Quote | None:
-        """None once the gate is closed. Only the head of the queue ever watches the clock."""
-        async with self._queue:
-            while self.closed_because is None:
-                quote = self._meter.quote(call)
-                if not (delay := self._take_turn(*quote)):
-                    self._in_flight += 1
-                    self._purse.reserve(quote.dollars)
-                    return quote
-                self._changed.clear()
-                await _wait(self._changed, min(delay, _LONGEST_NAP_SECONDS))
-            return None
-
-    def _take_turn(self, tokens: float, dollars: float) -> float:
-        if self._in_flight >= (1 if self.alone else int(self._limit)):
-            return float("inf")
-        if dollars and dollars > self._purse.left:
-            if not self._purse.reservations:
-                self.close(self._purse.exhausted())
-            return _PURSE_POLL_SECONDS
-        return self.pace.take(monotonic(), tokens)
+        """Waits until the call may be sent, and reserves its cost. Returns None once the model has been stopped."""
+        while quote := await self._wait_in_queue(call):
+            if not quote.dollars or self._budget.limit is None or await self._confirm(quote):
+                return quote
+        return None
 
     def leave(self) -> None:
-        self._in_flight -= 1
-        self._changed.set()
+        self.in_flight -= 1
+        self._last_reply_at = monotonic()
+        self._room_changed.set()
 
     def widen(self) -> None:
-        self.alone = False
-        self._limit = min(self._most, self._limit + max(1 / self._limit, _LEAST_GROWTH))
+        self._width = min(self._concurrency, self._width + max(1 / self._width, _LEAST_GROWTH))
 
     def narrow(self, sent_at: float) -> None:
-        """Requests that were already out at the last narrowing say nothing about the new limit."""
-        if sent_at > self._shrunk_at and not self.alone:
-            self._shrunk_at = monotonic()
-            self._limit = max(1, self._limit * _SHRINK)
+        """Requests that were already in flight at the last narrowing say nothing about the new width."""
+        if sent_at > self._narrowed_at and self.careful_width is None:
+            self._narrowed_at = monotonic()
+            self._width = max(1, self._width * _SHRINK)
 
-    def close(self, reason: str) -> None:
-        self.closed_because = self.closed_because or reason
-        self._changed.set()
+    def close(self, reason: StopReason) -> None:
+        self._tally.stop(reason)
+        self._room_changed.set()
         self._closed.set()
+
+    def reopen(self) -> None:
+        self._tally.resume()
+        self._closed.clear()
 
     async def sleep(self, seconds: float | None) -> None:
         """Ends early if the gate closes."""
         await _wait(self._closed, seconds)
+
+    async def _wait_in_queue(self, call: Call) -> Quote | None:
+        """Only the request at the head of the queue ever watches the clock."""
+        async with self._queue:
+            while self._tally.stop_reason is None:
+                if self.in_flight >= min(int(self._width), self.careful_width or self._concurrency):
+                    await self._nap(_LONGEST_NAP_SECONDS)
+                    continue
+                quote = self._meter.quote(call)
+                if quote.dollars and not self._can_afford(quote.dollars):
+                    await self._wait_for_money(quote.dollars)
+                elif delay := self._delay_asked_by_provider(quote):
+                    await self._nap(delay)
+                elif not self.pace.has_limits or await self._takes_turn(quote):
+                    if self._allowances:
+                        self._allowances.take(quote, monotonic())
+                    self.in_flight += 1
+                    self._budget.reserve(quote.dollars)
+                    return quote
+            self._tally.stop_waiting(WaitKind.PAUSE)
+            return None
+
+    def _can_afford(self, dollars: float) -> bool:
+        return self._budget.has_room_beside_others(dollars) if self.in_flight else dollars <= self._budget.left
+
+    async def _wait_for_money(self, dollars: float) -> None:
+        if self._budget.reservations:
+            await self._nap(_MONEY_NAP_SECONDS)
+        elif not await self._budget.wait_for(dollars, self._tally):
+            self.dollars_needed = dollars
+            self.close(self._budget.used_up(dollars))
+
+    async def _confirm(self, quote: Quote) -> bool:
+        """Waits until the reservation is on disk. If the request may not be sent after all, it is taken back."""
+        started, may_send = monotonic(), False
+        try:
+            fits = await self._budget.confirm()
+            would_bunch = self.pace.has_limits and monotonic() - started > _SLOW_COMMIT_SECONDS
+            while fits and would_bunch and not self._tally.is_stopped_for_good:
+                would_bunch = not await self._takes_turn(quote)
+            may_send = fits and not self._tally.is_stopped_for_good
+        finally:
+            if not may_send:
+                self._budget.settle(quote.dollars, 0)
+                self.in_flight -= 1
+                self._room_changed.set()
+        return may_send
+
+    def _delay_asked_by_provider(self, quote: Quote) -> float:
+        now = monotonic()
+        if self._last_reply_at > self._limits_read_at and now - self._limits_read_at > _LIMITS_READ_EVERY_SECONDS:
+            self._limits_read_at = now
+            if limits := self.rate_limits():
+                self._allowances.update(limits, now, self.in_flight, quote)
+        delay = max(self.pace.paused_until, self._allowances.ready_at(quote, now) if self._allowances else now) - now
+        wait = self._tally.wait
+        if delay > _SHORTEST_WAIT_SHOWN and (wait is None or wait.kind is WaitKind.PAUSE):
+            cause = f"waiting {duration(delay)} more for the provider's rate limit."
+            self._tally.start_waiting(WaitKind.PAUSE, Problem(cause), until=time.time() + delay)
+        elif wait and not delay:
+            self._tally.stop_waiting(WaitKind.PAUSE)
+        return delay
+
+    async def _takes_turn(self, quote: Quote) -> bool:
+        """False if no turn came within a nap."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_LONGEST_NAP_SECONDS):
+                await self.pace.wait_for_turn(quote.tokens)
+                return True
+        return False
+
+    async def _nap(self, seconds: float) -> None:
+        self._room_changed.clear()
+        await _wait(self._room_changed, min(seconds, _LONGEST_NAP_SECONDS))
 
 
 async def _wait(event: asyncio.Event, seconds: float | None) -> None:

@@ -1,10 +1,11 @@
-"""What one model's calls take in tokens and dollars: estimated before each, and booked after."""
+"""Estimates the tokens and dollars of each request before it is sent, and books them afterwards."""
 
 from typing import NamedTuple
 
-from ....common.exchange import Call, Usage
+from ....clients import Model, counts_token_limit
+from ....common.exchange import Call, Reply, Usage
 from ..tally import Tally
-from .budget import BudgetTracker, most_cost
+from .budget import BudgetTracker
 from .pace import Pace
 from .prices import Rates
 
@@ -13,48 +14,64 @@ _WEIGHT_OF_LATEST = 0.1
 
 
 class Quote(NamedTuple):
-    tokens: float
+    """What one request is expected to take."""
+
+    input_tokens: float
+    output_tokens: float
+    """As the provider's rate limit counts them, which for some providers is the whole of `max_tokens`."""
     dollars: float
-    """The most that the call can cost, or 0 where there is no budget to keep."""
+    """The most that it can cost, or 0 if the price is unknown."""
+
+    @property
+    def tokens(self) -> float:
+        return self.input_tokens + self.output_tokens
 
 
 class Meter:
-    def __init__(
-        self, label: str, concurrency: int, rates: Rates | None, pace: Pace, purse: BudgetTracker, tally: Tally
-    ) -> None:
-        self._label = label
-        self._concurrency = concurrency
+    """Measures one model's requests."""
+
+    def __init__(self, model: Model, rates: Rates | None, pace: Pace, budget: BudgetTracker, tally: Tally) -> None:
+        self._counts_token_limit = counts_token_limit(model)
         self._rates = rates
         self._pace = pace
-        self._purse = purse
+        self._budget = budget
         self._tally = tally
-        self._typical_tokens = self._typical_cost = self._highest_cost = 0.0
+        self._typical_input = self._typical_output = self._highest_cost = 0.0
 
     def quote(self, call: Call) -> Quote:
-        tokens = self._typical_tokens or sum(len(content) for _, content in call.messages) / _CHARACTERS_PER_TOKEN
-        if self._purse.limit is None or not self._rates:
-            return Quote(tokens, 0)
-        return Quote(tokens, max(most_cost(call, self._rates), self._highest_cost))
+        # If a server has ever charged more than it should be able to, it may do so again.
+        dollars = max(self._rates.most(call), self._highest_cost) if self._rates else 0
+        if not self._counts_token_limit:
+            return Quote(self._typical_input or guess_input_tokens(call), self._typical_output, dollars)
+        most_output = call.form.params.get("max_tokens", 0) * call.draws
+        return Quote(max(self._typical_input, guess_input_tokens(call)), most_output, dollars)
 
-    def answered(self, call: Call, quote: Quote, usage: Usage, seconds: float) -> None:
+    def answered(self, quote: Quote, reply: Reply, usage: Usage, seconds: float) -> None:
         self._tally.seconds_per_call = _moved_towards(self._tally.seconds_per_call, seconds)
-        if tokens := (usage.input or 0) + (usage.output or 0):
-            self._pace.correct(tokens - quote.tokens)
-            self._typical_tokens = _moved_towards(self._typical_tokens, tokens)
-        if self._rates:
-            cost = self._rates.of(usage) or most_cost(call, self._rates)
-            self._typical_cost = _moved_towards(self._typical_cost, cost)
+        if usage.input is not None and usage.output is not None:
+            self._typical_input = _moved_towards(self._typical_input, usage.input)
+            self._typical_output = _moved_towards(self._typical_output, usage.output)
+            if not self._counts_token_limit:
+                self._pace.correct(usage.input + usage.output - quote.tokens)
+        if not self._rates:
+            return
+        if (cost := self._rates.of(usage)) is None:
+            self.unanswered(quote, may_be_billed=reply.finish != "rejected")
+        else:
             self._highest_cost = max(self._highest_cost, cost)
-            self._purse.at_risk[self._label] = self._typical_cost * self._concurrency
-            self._book(quote, cost)
+            self._budget.settle(quote.dollars, cost)
+            self._tally.charge(cost)
 
-    def unanswered(self, quote: Quote, *, may_be_charged: bool) -> None:
+    def unanswered(self, quote: Quote, *, may_be_billed: bool) -> None:
+        """A request that may have been billed, for an amount that nobody has told us, is booked at its most."""
         if self._rates:
-            self._book(quote, self._typical_cost or quote.dollars if may_be_charged else 0)
+            cost = quote.dollars if may_be_billed else 0
+            self._budget.settle(quote.dollars, cost)
+            self._tally.charge(cost, assumed=cost)
 
-    def _book(self, quote: Quote, cost: float) -> None:
-        self._purse.settle(quote.dollars, cost)
-        self._tally.spent = (self._tally.spent or 0) + cost
+
+def guess_input_tokens(call: Call) -> float:
+    return sum([len(content) for _, content in call.messages]) / _CHARACTERS_PER_TOKEN
 
 
 def _moved_towards(typical: float, latest: float) -> float:

@@ -1,0 +1,81 @@
+"""The way into the dispatcher: checks the models, runs a session on a thread of its own, and passes on Ctrl-C."""
+
+import logging
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor, wait
+from dataclasses import replace
+
+import uvloop
+
+from ...clients import Model, check_ready, model_warnings, obstacles
+from ...common.errors import InputError, Interface, PerInterface, errors_within
+from .limits.prices import rates_of
+from .model_queue import ModelQueue
+from .options import Demands, DispatchOptions
+from .session import Session, StoppedWaitingError
+
+_SECONDS_BETWEEN_LOOKS = 1
+
+log = logging.getLogger(__name__)
+
+
+def dispatch(
+    demands: Demands,
+    options: DispatchOptions,
+    plan_again: Callable[[], Demands] | None = None,
+    spare_plan: Callable[[], Demands] | None = None,
+) -> dict[str, ModelQueue]:
+    """Gets the replies to every request. If it is told to stop, it raises KeyboardInterrupt once it has stopped.
+
+    `plan_again` starts the same demands afresh, for another pass once batches are in. Without it, no batch is waited
+    for. `spare_plan` gives a copy of them that is only counted, for plans that may ask for a draw more than once.
+    """
+    if not options.offline:
+        for label, demand in demands.items():
+            check_model(label, demand.model, options.budget)
+        if plan_again and any(obstacles(demand.model) for demand in demands.values()):
+            # Settings that cannot work do no harm while all of their replies are in the cache.
+            refuse_obstacles(dispatch(demands, replace(options, offline=True, watch=lambda _: None)))
+            demands = plan_again()
+        for label, demand in demands.items():
+            for warning in model_warnings(demand.model):
+                log.warning("%s", warning.within(f"models.{label}").describe(Interface.COMMAND_LINE))
+    session = Session(demands, options)
+    # A loop on its own thread works inside Jupyter too, and no signal can break into it halfway through a step.
+    with ThreadPoolExecutor(1, "dispatcher") as thread:
+        running = thread.submit(uvloop.run, session.run(plan_again, spare_plan))
+        while not running.done():
+            try:
+                wait([running], _SECONDS_BETWEEN_LOOKS)
+            except KeyboardInterrupt as interrupt:
+                options.stop_signal.press_for(interrupt)
+    if not isinstance(running.exception(), StoppedWaitingError):
+        running.result()
+    if options.stop_signal.requested:
+        raise KeyboardInterrupt
+    return session.queues
+
+
+def check_model(label: str, model: Model, budget: float | None) -> None:
+    """Raises InputError if this machine cannot ask the model, or cannot keep it to the budget."""
+    with errors_within(f"models.{label}"):
+        check_ready(model)
+        if budget is not None:
+            require_price(model)
+
+
+def require_price(model: Model) -> None:
+    if rates_of(model) is None:
+        cure = PerInterface(
+            command_line="Add `price = { input = 0.15, output = 0.6 }`, in dollars for a million tokens. "
+            "Write zeros if it costs you nothing.",
+            web="Submit the job without a budget, or ask whoever runs this service to give the model a price.",
+        )
+        raise InputError(f"the price of {model.model!r} is unknown, so no budget can be kept.", cure)
+
+
+def refuse_obstacles(rehearsed: Mapping[str, ModelQueue]) -> None:
+    """Raises InputError if a model lacks replies, and has settings that its provider is known to refuse."""
+    for label, queue in rehearsed.items():
+        if queue.tally.missing > queue.tally.left_to_others and (problems := obstacles(queue.model)):
+            raise InputError.of(*(problem.within(f"models.{label}") for problem in problems))

@@ -1,0 +1,107 @@
+"""Remembers which draws a run has met, in little memory, so that each is counted once."""
+
+from collections import defaultdict
+
+import numpy as np
+
+from ...common.exchange import Usage
+from .limits.prices import FREE, Rates
+from .pending import Answer
+
+ID_BYTES = 8
+
+
+class IdSet:
+    """A set of random 8-byte ids. It takes about 10 bytes for each, where Python's own set would take 80."""
+
+    def __init__(self) -> None:
+        self._buckets: defaultdict[int, bytearray] = defaultdict(bytearray)
+        self._size = 0
+
+    def __len__(self) -> int:
+        return self._size
+
+    def add(self, new: bytes) -> bool:
+        """Returns whether the id was new."""
+        bucket = self._bucket(new)
+        if new in bucket:
+            return False
+        bucket += new
+        self._size += 1
+        return True
+
+    def discard(self, old: bytes) -> bool:
+        """Returns whether the id was there."""
+        bucket = self._bucket(old)
+        if (start := bucket.find(old)) < 0:
+            return False
+        del bucket[start : start + ID_BYTES]
+        self._size -= 1
+        return True
+
+    def as_array(self) -> np.ndarray:
+        return np.frombuffer(b"".join(self._buckets.values()), ">u8")
+
+    def _bucket(self, one: bytes) -> bytearray:
+        return self._buckets[(one[0] << 6) | (one[1] >> 2)]
+
+
+class UsedReplies:
+    """The replies behind one model's results: which they are, when they were given and what they cost."""
+
+    def __init__(self, rates: Rates | None = None) -> None:
+        self._rates = rates
+        self._ids = IdSet()
+        self._input = self._cached = self._output = 0
+        self._billionths = 0
+        """The cost in whole billionths of a dollar, so that the sum does not depend on the order of the replies."""
+        self._usage_is_known = True
+        self.served_models: set[str] = set()
+        self.reasked: set[bytes] = set()
+        """The digests of replies that took the place of an unusable one."""
+        self.first: float = float("inf")
+        self.last: float = 0
+
+    def __len__(self) -> int:
+        return len(self._ids)
+
+    def add(self, answer: Answer) -> bool:
+        """Returns whether the reply was new."""
+        reply, digest, created, replaces_another = answer
+        if not self._ids.add(digest[:ID_BYTES]):
+            return False
+        if reply.usage is not None and (reply.finish != "rejected" or reply.usage.input):
+            self._add_usage(reply.usage)
+        if reply.served_model:
+            self.served_models.add(reply.served_model)
+        if replaces_another:
+            self.reasked.add(digest)
+        if created < self.first:
+            self.first = created
+        if created > self.last:
+            self.last = created
+        return True
+
+    def _add_usage(self, usage: Usage) -> None:
+        if usage.input is None or usage.output is None:
+            self._usage_is_known = False
+            return
+        self._input += usage.input
+        self._cached += usage.cached or 0
+        self._output += usage.output
+        if self._rates:
+            self._billionths += round(1e9 * (self._rates.of(usage) or 0))
+
+    @property
+    def ids(self) -> np.ndarray:
+        """The start of each reply's digest, in no set order."""
+        return self._ids.as_array()
+
+    def tokens(self) -> tuple[int, int, int] | None:
+        """Input, cached and output tokens. None if any request's usage is unknown."""
+        return (self._input, self._cached, self._output) if self._usage_is_known else None
+
+    def cost(self) -> float | None:
+        """US dollars at today's prices. None if the price, or any request's usage, is unknown."""
+        is_known = self._rates == FREE or (self._rates and self._usage_is_known)
+        return self._billionths / 1e9 if is_known else None

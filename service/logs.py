@@ -1,0 +1,65 @@
+"""Where the command line's log messages go: warnings to the terminal, and everything with `-v` or in a run's log."""
+
+import logging
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from logging.handlers import RotatingFileHandler
+from pathlib import Path
+
+from .wording import printable
+
+RUN_LOG = "run.log"
+_MOST_BYTES_IN_LOG = 10_000_000
+_TIMED = logging.Formatter("%(asctime)s %(message)s", "%Y-%m-%d %H:%M:%S")
+
+_lexiprobe = logging.getLogger("lexiprobe")
+
+
+class _TerminalHandler(logging.Handler):
+    """Writes to whatever standard error is at that moment, since the progress display puts its own in its place."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        with suppress(OSError):
+            print(printable(self.format(record)), file=sys.stderr, flush=True)
+
+
+class _RunLogHandler(RotatingFileHandler):
+    """Writes a run's log. A log that cannot be written is no reason to disturb the run."""
+
+    def format(self, record: logging.LogRecord) -> str:
+        return printable(_TIMED.format(record))
+
+    def handleError(self, record: logging.LogRecord) -> None:
+        pass
+
+
+_terminal = _TerminalHandler(logging.WARNING)
+_terminal.setFormatter(logging.Formatter("warning: %(message)s"))
+
+
+def show_warnings() -> None:
+    _lexiprobe.setLevel(logging.INFO)
+    _lexiprobe.addHandler(_terminal)
+
+
+def show_everything() -> None:
+    """Also shows retries, pauses and batches, each with its time."""
+    show_warnings()
+    _terminal.setLevel(logging.INFO)
+    _terminal.setFormatter(_TIMED)
+
+
+@contextmanager
+def run_log(folder: Path) -> Iterator[None]:
+    """Adds all messages to the log in a results folder. The file is made at the first message."""
+    handler = _RunLogHandler(
+        folder / RUN_LOG, maxBytes=_MOST_BYTES_IN_LOG, backupCount=1, encoding="utf-8", errors="replace", delay=True
+    )
+    _lexiprobe.addHandler(handler)
+    try:
+        yield
+    finally:
+        _lexiprobe.removeHandler(handler)
+        with suppress(OSError):
+            handler.close()
