@@ -91,7 +91,8 @@ def test_a_killed_task_loses_only_what_was_in_flight_and_is_charged_for_it(lab, 
     assert "24 draws" in slurm.submit("--budget", 10, shards=2)
     assert "The sweep is complete" in slurm.drain()
     assert sorted(asked(server).values()) == [1] * 29 + [2]
-    assert sql(lab.cache, "SELECT total(spent), total(at_risk) FROM runs") == [pytest.approx((0.30, 0.01))]
+    # The lost request may have used all of its 256 tokens.
+    assert sql(lab.cache, "SELECT total(spent), total(at_risk) FROM runs") == [pytest.approx((0.30, 0.256))]
 
 
 def test_the_budget_holds_over_shards_rounds_and_submissions(lab, server, slurm):
