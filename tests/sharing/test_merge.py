@@ -1,3 +1,4 @@
+import asyncio
 import shutil
 import signal
 import sqlite3
@@ -10,6 +11,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from lexiprobe.cache.reader import CacheReader
 from lexiprobe.cache.sharing.merge import merge
 from lexiprobe.cache.store import Store
 from support.caches import NOON, contents, entry, fingerprint, make_cache, sql
@@ -25,6 +27,11 @@ entries = st.builds(
 )
 
 
+async def stored_replies(cache, keys):
+    async with CacheReader(cache) as reader:
+        return (await reader.find(keys)).replies
+
+
 @settings(max_examples=15, derandomize=True, deadline=None, database=None)
 @given(st.lists(st.lists(entries, max_size=12), min_size=3, max_size=3))
 def test_any_order_and_any_number_of_merges_give_the_union_and_one_choice(tmp_path_factory, holdings):
@@ -36,10 +43,11 @@ def test_any_order_and_any_number_of_merges_give_the_union_and_one_choice(tmp_pa
         assert merge(order[1:], mine).added == len(contents(mine)) - len(contents(order[0]))
         assert merge([*order, mine], mine).added == 0
         assert contents(mine) == sorted({row for source in sources for row in contents(source)})
-        with Store(mine) as store:
-            for place, (chosen, *_) in store.lookup({one.key for one in union}).items():
-                rivals = [one for one in union if (one.key, one.stream, one.draw) == place]
-                assert chosen[0] == min(rivals, key=lambda one: (-one.reask, one.created, one.digest())).digest()
+        found = asyncio.run(stored_replies(mine, {one.key for one in union} | {bytes(16)}))
+        assert found.keys() == {(one.key, one.stream, one.draw) for one in union}
+        for place, (chosen, *_) in found.items():
+            rivals = [one for one in union if (one.key, one.stream, one.draw) == place]
+            assert chosen[0] == min(rivals, key=lambda one: (-one.reask, one.created, one.digest())).digest()
 
 
 def test_two_peoples_replies_are_both_kept_and_a_manifest_replays_its_own(lab, server, monkeypatch):
