@@ -38,13 +38,18 @@ class Cost(NamedTuple):
     peak_megabytes: float
 
 
-def run(models: int, prompts: int, pairs: int, repetitions: int, unrated: float = 0) -> Cost:
-    """`unrated` is the share of pairs on which a model always fails, which makes every comparison start afresh."""
+def run(models: int, prompts: int, pairs: int, repetitions: int, unrated: float = 0, scored: bool = True) -> Cost:
+    """`unrated` is the share of pairs on which a model always fails, which makes every comparison start afresh.
+
+    `scored` says whether the pairs have human scores.
+    """
     with TemporaryDirectory() as name:
         folder, human = Path(name), random.uniform(1, 5, pairs).round(2)
         words = pl.int_range(pairs, eager=True).cast(pl.String).str.replace_many(list("0123456789"), list("abcdefghij"))
-        pl.DataFrame({"word1": "x" + words, "word2": "y" + words, "score": human}).write_csv(folder / "pairs.csv")
-        datasets = Datasets({"d": DatasetFile(path="pairs.csv", language="en", scale=(1, 5))}, folder)
+        columns = {"word1": "x" + words, "word2": "y" + words} | ({"score": human} if scored else {})
+        pl.DataFrame(columns).write_csv(folder / "pairs.csv")
+        file = DatasetFile(path="pairs.csv", language="en", scale=(1, 5), scores="all" if scored else "none")
+        datasets = Datasets({"d": file}, folder)
         raters = [Rater(f"m{number}", "text", lambda _: None) for number in range(models)]
         study = Study("rating", 0, repetitions, raters, datasets, Prompts({}, folder), folder, folder / "scratch", str)
         rating = Rating(RatingSettings(kind="rating", datasets=["d"], prompts=PROMPTS[:prompts]), study)
@@ -83,19 +88,21 @@ def speed() -> None:
     peer = 90 * scipy_seconds(1000)
     print("10 models, 9 prompts, 1,000 pairs, 10 repetitions: every metric, and 765 paired comparisons")
     print(f"  scipy.stats.bootstrap, three correlations only (90 times one): {peer:.0f} s of CPU")
-    for name, unrated in (("every pair rated", 0), ("1% of pairs unrated", 0.01)):
-        cost = run(10, 9, 1000, 10, unrated)
+    run(2, 1, 50, 2)  # The first analysis also pays for imports.
+    whole, with_gaps = run(10, 9, 1000, 10), run(10, 9, 1000, 10, unrated=0.01)
+    for name, cost in (("every pair rated", whole), ("1% of pairs unrated", with_gaps)):
         print(
             f"  {name}: {cost.analysis:.1f} s of CPU ({cost.analysis / peer:.2f} of scipy's), "
             f"{cost.analysis_wall:.1f} s in all; reading took {cost.reading / cost.draws * 1e6:.1f} µs a draw"
         )
+    print(f"  unrated pairs make it {with_gaps.analysis / whole.analysis:.2f} times as costly")
 
 
 def memory() -> None:
     print("Peak memory, each in a process of its own")
-    for shape in ((1, 1, 2000, 10), (10, 5, 2000, 10), (1, 1, 100_000, 10), (1, 1, 200_000, 1)):
+    for shape, scored in (((1, 1, 2000, 10), True), ((1, 1, 100_000, 10), True), ((2, 1, 400_000, 5), False)):
         with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-            cost = pool.submit(run, *shape).result()
+            cost = pool.submit(run, *shape, scored=scored).result()
         print(
             f"  {cost.draws:>9,} draws ({' × '.join(f'{size:,}' for size in shape)}): {cost.peak_megabytes:.0f} MB, "
             f"{cost.analysis:.1f} s to analyse, {cost.reading / cost.draws * 1e6:.1f} µs a draw to read"

@@ -2,8 +2,8 @@
 
     python benchmarks/winners.py [SEEDS [SCENARIO ...]]
 
-It uses every catalog set of pairs that can be downloaded. A simulated rating is the human score plus normal noise,
-rounded to a point of a scale from 0 to 10. A model makes the same error on the same pair in every dataset, and half of
+It uses every catalog set that can be downloaded. A simulated rating is the human score plus normal noise, rounded to a
+point of a scale from 0 to 10. A model makes the same error on the same item in every dataset, and half of
 its error's variance is the same under every prompt, as it would be for a real model.
 """
 
@@ -20,13 +20,13 @@ from lexiprobe.analysis.findings import Verdict
 from lexiprobe.analysis.rating.matrices import RatingMatrix, Sample
 from lexiprobe.analysis.rating.metrics import RatingMetrics
 from lexiprobe.analysis.stats.bootstrap import Array
-from lexiprobe.common.items import PAIR
 from lexiprobe.experiments.samples import SampledSettings, draw_sample
 from lexiprobe.gold import Datasets
 
 SKIPPED = 0.08
-SIZES = {"under 100 pairs": 100, "100 to 499": 500, "500 or more": np.inf}
-SAMPLE_OF_EACH_OF_EIGHT = 500
+SIZES = {"under 100 items": 100, "100 to 499": 500, "500 or more": np.inf}
+SAMPLE_OF_ONE = 1000
+SAMPLE_OF_EACH_OF_EIGHT = 200
 
 
 class Scenario(NamedTuple):
@@ -35,7 +35,7 @@ class Scenario(NamedTuple):
     noises: Sequence[float]
     """For each model, the standard deviation of its errors, in points."""
     skips: Callable[[list[Array], np.random.Generator], list[Array]] | None = None
-    """Given each model's errors, the pairs that each leaves unrated."""
+    """Given each model's errors, the items that each leaves unrated."""
     prompts: int = 1
 
 
@@ -48,7 +48,7 @@ def own_worst(errors: list[Array], _: np.random.Generator) -> list[Array]:
 
 
 def second_skips_what_is_hard(errors: list[Array], random: np.random.Generator) -> list[Array]:
-    """The first model rates those pairs upside down, and the noisier second one declines them."""
+    """The first model rates those items upside down, and the noisier second one declines them."""
     hard = random.random(len(errors[0])) < SKIPPED
     errors[0][hard] = np.inf
     return [np.zeros_like(hard), hard]
@@ -61,20 +61,21 @@ SCENARIOS = {
     "four": Scenario([1.5] * 4),
     "two-with-three-prompts": Scenario([1.5] * 2, prompts=3),
     "worse-but-choosy": Scenario([0.8, 1.2], second_skips_what_is_hard),
+    "one-is-better": Scenario([1.5, 2]),
 }
 
 
 def simulate(scenario: Scenario, samples: Sequence[Sample], random: np.random.Generator) -> list[RatingMatrix]:
-    keys = pl.concat(sample.items.select(PAIR.key_column().alias("key")) for sample in samples)["key"].rank("dense")
+    keys = pl.concat(one.items.select(key=one.item_type.key_column()) for one in samples)["key"].rank("dense")
     shape = len(scenario.noises), len(keys) + 1
     steady = random.normal(size=shape)
     by_prompt = [(steady + random.normal(size=shape)) / np.sqrt(2) for _ in range(scenario.prompts)]
     matrices = []
     starts = np.cumsum([sample.items.height for sample in samples])[:-1]
-    for sample, pairs in zip(samples, np.split(keys.to_numpy(), starts), strict=True):
-        truth = np.interp(sample.human, sample.scale or (0, 10), (0, 10))
+    for sample, items in zip(samples, np.split(keys.to_numpy(), starts), strict=True):
+        truth = np.interp(sample.human, sample.scale or (np.nanmin(sample.human), np.nanmax(sample.human)), (0, 10))
         for prompt, all_errors in enumerate(by_prompt):
-            errors = [noise * own[pairs] for noise, own in zip(scenario.noises, all_errors, strict=True)]
+            errors = [noise * own[items] for noise, own in zip(scenario.noises, all_errors, strict=True)]
             skipped = scenario.skips(errors, random) if scenario.skips else [False] * len(errors)
             for model, (error, unrated) in enumerate(zip(errors, skipped, strict=True)):
                 ratings = np.where(np.isinf(error), 10 - truth, truth + error).round().clip(0, 10)
@@ -89,7 +90,7 @@ class Outcome(NamedTuple):
     model_ahead: bool
     prompt_ahead: bool
     worse_ahead: bool
-    """Whether it named a model whose correlation on the shared pairs is the lower, by scipy."""
+    """Whether it named a model whose correlation on the shared items is the lower, by scipy."""
 
 
 def run(scenario: Scenario, samples: Sequence[Sample], random: np.random.Generator) -> Outcome:
@@ -107,27 +108,25 @@ def run(scenario: Scenario, samples: Sequence[Sample], random: np.random.Generat
 
 
 def _lead(a: RatingMatrix, b: RatingMatrix) -> float:
-    both = np.isfinite(a.means + b.means)
+    both = np.isfinite(a.means + b.means + a.sample.human)
     return spearmanr(a.means[both], a.sample.human[both])[0] - spearmanr(b.means[both], a.sample.human[both])[0]
 
 
 def catalog_runs(seeds: int) -> Iterator[tuple[str, list[Sample]]]:
-    """Each set whole, once for each seed; then, for a quarter as many, every eight sets that follow each other.
+    """Each set alone, once for each seed; then, for a quarter as many, every eight sets that follow each other.
 
     Neighbours are often parts or translations of each other, which is the hardest case for a test of the mean.
     """
     datasets = Datasets({}, Path())
-    sets = [
-        datasets.load(name) for name, entry in datasets.catalog.items() if entry.fetchable and entry.item_type == PAIR
-    ]
+    sets = [datasets.load(name) for name, entry in datasets.catalog.items() if entry.fetchable]
     print(f"{len(sets)} sets, {seeds} seeds each", flush=True)
     for number, dataset in enumerate(sets):
-        whole = draw_sample(dataset, SampledSettings(kind="rating"), datasets, seed=number)
-        yield from [(next(name for name, limit in SIZES.items() if whole.items.height < limit), [whole])] * seeds
+        alone = draw_sample(dataset, SampledSettings(kind="rating", sample=SAMPLE_OF_ONE), datasets, seed=number)
+        yield from [(next(name for name, limit in SIZES.items() if alone.items.height < limit), [alone])] * seeds
     settings = SampledSettings(kind="rating", sample=SAMPLE_OF_EACH_OF_EIGHT, sample_by="id")
+    samples = [draw_sample(dataset, settings, datasets, seed=0) for dataset in sets]
     for start in range(len(sets)):
-        eight = [draw_sample(one, settings, datasets, seed=start) for one in (sets * 2)[start : start + 8]]
-        yield from [("eight sets", eight)] * max(1, seeds // 4)
+        yield from [("eight sets", (samples * 2)[start : start + 8])] * max(1, seeds // 4)
 
 
 def main(seeds: int, names: Sequence[str]) -> None:
@@ -148,4 +147,4 @@ def main(seeds: int, names: Sequence[str]) -> None:
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if sys.argv[1:] else 40, sys.argv[2:] or list(SCENARIOS))
+    main(int(sys.argv[1]) if sys.argv[1:] else 6, sys.argv[2:] or list(SCENARIOS))

@@ -1,6 +1,6 @@
 """Collects rows on disk and sorts them there, so that memory does not grow with the sweep."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 import polars as pl
@@ -49,8 +49,7 @@ class Spool:
             return self.scan()
         bounds = self._bounds_between_piles()
         piles = [Spool(self._folder / f"pile-{number}", self._schema) for number in range(len(bounds) + 1)]
-        for file in self._files():
-            rows = pl.read_parquet(file, glob=False)
+        for rows in self._batches():
             rows = rows.with_columns(_pile=bounds.search_sorted(rows.select(self._order).to_struct()))
             for (number,), dealt in rows.partition_by("_pile", as_dict=True, include_key=False).items():
                 piles[number]._write(dealt)
@@ -62,12 +61,15 @@ class Spool:
         return result.scan()
 
     def _bounds_between_piles(self) -> pl.Series:
-        keys = [
-            pl.read_parquet(file, columns=self._order, glob=False).gather_every(_ROWS_FOR_EACH_SAMPLED_KEY)
-            for file in self._files()
-        ]
+        keys = [rows.gather_every(_ROWS_FOR_EACH_SAMPLED_KEY) for rows in self._batches(self._order)]
         step = _ROWS_SORTED_AT_ONCE // _ROWS_FOR_EACH_SAMPLED_KEY
         return pl.concat(keys).select(self._order).to_struct().sort().gather_every(step, offset=step)
+
+    def _batches(self, columns: list[str] | None = None) -> Iterator[pl.DataFrame]:
+        """The rows of several files at a time, since each reading and each dealing has a cost of its own."""
+        files, count = self._files(), max(1, _ROWS_SORTED_AT_ONCE // ROWS_IN_MEMORY)
+        for start in range(0, len(files), count):
+            yield pl.read_parquet(files[start : start + count], columns=columns, glob=False)
 
     def _files(self) -> list[Path]:
         if self._rows or not self._parts:
