@@ -15,7 +15,22 @@ from typer.core import TyperGroup
 from ..common.errors import Interface, LexiprobeError
 from ..common.files import file_problem
 from . import logs
-from .commands import batches, cache, check, compare, datasets, init, labels, plan, prompts, run, serve, status, submit
+from .commands import (
+    batches,
+    cache,
+    check,
+    compare,
+    datasets,
+    init,
+    labels,
+    plan,
+    prompts,
+    rate,
+    run,
+    serve,
+    status,
+    submit,
+)
 from .dispatch.stopping import HangUp
 from .wording import printable
 
@@ -50,6 +65,7 @@ class _VerboseEverywhere(TyperGroup):
 
 
 app = typer.Typer(cls=_VerboseEverywhere, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+app.command()(rate.rate)
 app.command()(init.init)
 app.command()(check.check)
 app.command()(plan.plan)

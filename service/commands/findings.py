@@ -23,6 +23,10 @@ def print_findings(outcome: RunResult) -> None:
         if results.findings:
             _print_some([finding.sentence for finding in results.findings], "findings")
             typer.echo()
+    print_warnings(outcome)
+
+
+def print_warnings(outcome: RunResult) -> None:
     cautions = [*outcome.cautions, *(one for results in outcome.findings.values() for one in results.cautions)]
     # Missing draws are left to the error that ends the run.
     warnings = (one.text for one in cautions if not one.mild and one.kind is not CautionKind.MISSING_DRAWS)

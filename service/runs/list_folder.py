@@ -75,6 +75,11 @@ class ListFolder:
         return wanted | {"models": self.earlier["models"] | wanted["models"]}
 
     def sweep(self, tables: Tables) -> Sweep:
+        """Works even before the folder is made, when no path could lead out of it through `..`."""
+        if not self.path.exists():
+            datasets = tables["datasets"].items()
+            whole = {name: table | {"path": str((self.path / table["path"]).resolve())} for name, table in datasets}
+            tables = tables | {"datasets": whole}
         source = str(self.sweep_file) if self.is_edited else ""
         return Sweep.from_tables(tables, folder=self.path, source=source)
 

@@ -13,7 +13,7 @@ from ...analysis.scores.tables import write_score_tables
 from ...analysis.scores.workbooks import write_workbooks
 from ...experiments.rating.survey import Survey
 from ...experiments.together import analyse_together
-from ..dispatch.dispatcher import ModelQueue
+from ..dispatch.model_queue import ModelQueue
 from .folder import MANIFEST, files_in
 from .manifest import write_manifest
 from .planner import Plan

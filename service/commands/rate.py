@@ -1,0 +1,88 @@
+"""The command `lexiprobe rate`, which has models rate a list without a sweep file."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from .dataset_options import Column, DecimalMark, Encoding, Ends, Header, Items, PosSuffix, Separator, Sheet, Where
+from .options import Budget, KeepGoing
+
+_FILE_OPTIONS = (
+    "language word word1 word2 context context1 context2 score scale where sheet header encoding separator decimal "
+    "pos_suffix"
+)
+
+
+def rate(
+    path: Annotated[Path, typer.Argument(metavar="FILE", help="Your list: a workbook, or a text or CSV file.")],
+    dimension: Annotated[
+        str, typer.Option(metavar="NAME", help="What to rate, such as concreteness, valence, aoa or similarity.")
+    ],
+    model: Annotated[
+        list[str], typer.Option(metavar="PROVIDER/NAME", help="Such as openai/gpt-6-luna. It can be repeated.")
+    ],
+    base_url: Annotated[str | None, typer.Option(metavar="URL", help="The address of your own server.")] = None,
+    language: Annotated[
+        str | None, typer.Option(metavar="TAG", help="The language of the words, such as es. Default: en.")
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="The folder for everything. Default: FILE-DIMENSION.")
+    ] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show the cost.")] = False,
+    check_only: Annotated[
+        bool, typer.Option("--check-only", help="Only check the model on a sample of public norms.")
+    ] = False,
+    check: Annotated[bool, typer.Option(" /--no-check", help="Leave that check out.", show_default=False)] = True,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask before spending more than a dollar.")] = False,
+    budget: Budget = None,
+    keep_going: KeepGoing = False,
+    repetitions: Annotated[
+        int | None, typer.Option(metavar="N", min=1, help="How many ratings of each word to average. Default: 1.")
+    ] = None,
+    answer: Annotated[
+        Literal["tool", "json", "text", "logprobs"] | None, typer.Option(help="How the model gives its rating.")
+    ] = None,
+    param: Annotated[
+        list[str] | None, typer.Option(metavar="NAME=VALUE", help="A setting to send, such as temperature=0.")
+    ] = None,
+    prompt_language: Annotated[
+        str | None, typer.Option(metavar="TAG", help="The language of the instructions. Default: en.")
+    ] = None,
+    item: Annotated[Items, typer.Option(help="What each row holds. Default: what the dimension is rated in.")] = None,
+    word: Column = None,
+    word1: Column = None,
+    word2: Column = None,
+    context: Column = None,
+    context1: Column = None,
+    context2: Column = None,
+    score: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="People's scores of some of the words, to compare with.")
+    ] = None,
+    scale: Ends = None,
+    where: Where = None,
+    sheet: Sheet = None,
+    header: Header = None,
+    encoding: Encoding = None,
+    separator: Separator = None,
+    decimal: DecimalMark = None,
+    pos_suffix: PosSuffix = None,
+) -> None:
+    """Have a model rate your list of words, and get the list back as a workbook with the ratings added.
+
+    It shows the cost first. Where there are public norms, it also says how well the model agrees with people.
+    To resume after a crash or Ctrl-C, run it again.
+
+    Example: lexiprobe rate words.xlsx --dimension concreteness --model openai/gpt-6-luna
+    """
+    file_options = {key: value for key, value in locals().items() if key in _FILE_OPTIONS.split()}
+    from .rate_job import ListJob, read_list
+    from .rate_models import model_tables
+
+    models = model_tables(model, base_url, answer, param or ())
+    asking = {"repetitions": repetitions, "prompt_language": prompt_language}
+    job = ListJob(read_list(path, dimension, item, file_options), out, budget, keep_going)
+    job.prepare(models, {key: value for key, value in asking.items() if value}, check=check, check_only=check_only)
+    job.show_cost()
+    if not dry_run:
+        job.run(ask_first=not yes)

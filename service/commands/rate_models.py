@@ -1,0 +1,72 @@
+"""Turns the options of `lexiprobe rate` into the [models.NAME] tables of a sweep."""
+
+import tomllib
+from collections.abc import Sequence
+from typing import Any
+
+from pydantic import ValidationError
+
+from ...clients import Model, check_ready
+from ...clients.registry import PROVIDERS, provider_named
+from ...common.errors import InputError, errors_within, suggest
+from ..runs.list_sweep import Tables
+from ..sweep import explain
+from .dataset_options import name_and_value
+
+_ADDRESS_CURE = "Give it with --base-url, such as --base-url http://127.0.0.1:8000/v1"
+
+
+def model_tables(
+    specs: Sequence[str], base_url: str | None, answer: str | None, params: Sequence[str]
+) -> dict[str, Tables]:
+    """A table for each PROVIDER/NAME, under the last part of its name, or the whole where two would share that."""
+    values = dict(name_and_value(param, "--param", "temperature=0") for param in params)
+    shared = {"base_url": base_url, "answer": answer, "params": {key: _typed(text) for key, text in values.items()}}
+    labels = {spec: spec.rstrip("/").rpartition("/")[2] for spec in specs}
+    tables = {}
+    for spec, label in labels.items():
+        with errors_within(f"--model {spec}"):
+            table = _table(spec, {key: value for key, value in shared.items() if value})
+        tables[label if list(labels.values()).count(label) == 1 else spec] = table
+    return tables
+
+
+def _table(spec: str, shared: Tables) -> Tables:
+    provider_name, _, name = spec.partition("/")
+    if provider_name not in PROVIDERS or not name:
+        raise _not_a_provider(provider_name, name)
+    provider, table = provider_named(provider_name), {"provider": provider_name, "model": name} | shared
+    if provider.runs_in_process and "logprobs" in provider.endpoints["chat"].modes:
+        table.setdefault("answer", "logprobs")  # A small model often cannot write a bare number, but can weigh them.
+    if not (provider.url or provider.runs_in_process or "base_url" in table):
+        if not provider.can_be_started:
+            raise InputError(f"{provider_name} needs the address of a server.", _ADDRESS_CURE)
+        table["serve"] = True
+    try:
+        model = Model.model_validate(table)
+    except ValidationError as error:
+        raise InputError.of(*explain(error, "")) from None
+    if table.get("serve"):
+        try:
+            check_ready(model)
+        except InputError:
+            cause = "vLLM is not installed here, so lexiprobe cannot start it, and needs the address of a server."
+            raise InputError(cause, _ADDRESS_CURE) from None
+    return table
+
+
+def _not_a_provider(provider: str, name: str) -> InputError:
+    for known in PROVIDERS if name else ():
+        if provider.lower() in provider_named(known).also_reaches:
+            return InputError(f"{provider} is reached as {known}.", f"Write --model {known}/{name}, with --base-url.")
+    examples = "such as openai/gpt-6-luna, vllm/Qwen/Qwen3-8B or transformers/HuggingFaceTB/SmolLM3-3B."
+    hint = "" if provider in PROVIDERS else f" {suggest(provider, PROVIDERS)}"
+    return InputError("it should be a provider, a slash and the model's name,", examples + hint)
+
+
+def _typed(text: str) -> Any:
+    """The value as a sweep file would read it, or else the text itself, so that `none` needs no quotes."""
+    try:
+        return tomllib.loads(f"value = {text}")["value"]
+    except tomllib.TOMLDecodeError:
+        return text
