@@ -26,6 +26,7 @@ from .commands import (
     plan,
     prompts,
     rate,
+    raters,
     run,
     serve,
     status,
@@ -79,6 +80,7 @@ app.command(hidden=True)(submit.slurm_job)
 app.add_typer(datasets.app, name="datasets")
 app.add_typer(prompts.app, name="prompts")
 app.add_typer(labels.app, name="labels")
+app.add_typer(raters.app, name="raters")
 app.add_typer(batches.app, name="batches")
 app.add_typer(cache.app, name="cache")
 

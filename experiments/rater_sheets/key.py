@@ -1,0 +1,85 @@
+"""`sheets.json`, which stands beside the raters' sheets and says what they ask about."""
+
+from itertools import count
+from pathlib import Path
+
+import msgspec
+
+from ...common.errors import InputError
+from ...common.hashing import digest
+from ...common.items import ITEM_TYPES, Item, ItemName, ItemType
+from ...common.settings import Relation
+
+KEY_FILE = "sheets.json"
+FORMAT = 1
+
+TAB = "ratings"
+"""The name of the one tab in a rater's workbook."""
+CODE, RATING, NOTE = "code", "rating", "note"
+"""The headers of its columns, besides those of the item."""
+
+# With no vowel and no digit, a code is nothing that a spreadsheet would turn into a word, a number or a date.
+_CODE_LETTERS = "bcdfghjkmnpqrstvwxz"
+_CODE_LENGTH = 6
+
+
+class SheetKey(msgspec.Struct, kw_only=True, frozen=True):
+    """All that is needed to read the sheets back, so that the sweep and the word list may change meanwhile."""
+
+    format: int = FORMAT
+    dataset: str
+    language: str
+    item: ItemName
+    columns: tuple[str, ...]
+    relation: Relation | None
+    dimension: str | None
+    scale: tuple[float, float]
+    step: float
+    instructions: str
+    seed: int
+    items: list[Item]
+    """The whole list, each item once."""
+    codes: dict[str, int]
+    """The code of each item that is on the sheets, with its position in `items`."""
+
+    @property
+    def item_type(self) -> ItemType:
+        return next(each for each in ITEM_TYPES if (each.name, each.columns) == (self.item, self.columns))
+
+
+def codes_for(items: list[Item], positions: list[int]) -> dict[str, int]:
+    """A code for each of those items. It gives away no order, and is unlikely to stand on another list's sheets."""
+    codes: dict[str, int] = {}
+    for position in positions:
+        candidates = (digest(attempt, *items[position])[:_CODE_LENGTH] for attempt in count())
+        spelled = ("".join(_CODE_LETTERS[byte % len(_CODE_LETTERS)] for byte in each) for each in candidates)
+        codes[next(code for code in spelled if code not in codes)] = position
+    return codes
+
+
+def read_key(folder: Path) -> SheetKey:
+    path = folder / KEY_FILE
+    try:
+        key = msgspec.json.decode(path.read_bytes(), type=SheetKey)
+    except OSError as error:
+        raise InputError(
+            f"cannot be read: {error.strerror}.",
+            f"Put the returned sheets in the folder that `lexiprobe raters sheets` wrote, or copy its {KEY_FILE} here.",
+            place=str(path),
+        ) from None
+    except (ValueError, RecursionError):
+        key = None
+    if key and key.format > FORMAT:
+        raise InputError("it was written by a newer lexiprobe.", "Upgrade to read it.", place=str(path))
+    if key is None or not _holds_together(key):
+        cure = "Write the sheets again into an empty folder, with the same command, and copy the file from there."
+        raise InputError("it is not as `lexiprobe raters sheets` wrote it.", cure, place=str(path))
+    return key
+
+
+def _holds_together(key: SheetKey) -> bool:
+    return (
+        any((each.name, each.columns) == (key.item, key.columns) for each in ITEM_TYPES)
+        and all(len(item) == len(key.columns) for item in key.items)
+        and all(0 <= position < len(key.items) for position in key.codes.values())
+    )
