@@ -20,7 +20,8 @@ def summarise(plan: Plan, queues: Mapping[str, ModelQueue], missing: Mapping[str
     models = {label: _asked(queue, label in plan.raters) for label, queue in queues.items()}
     for label, model in plan.sweep.models.items():
         if isinstance(model, RecordedFile) and label in plan.raters:
-            models[label] = _recorded(model)
+            models[label] = _never_asked("recorded", model.path)
+    models |= {one.label: _never_asked("ensemble", " + ".join(one.members)) for one in plan.ensembles}
     return RunSummary(
         name=plan.sweep.name,
         seed=plan.sweep.seed,
@@ -64,11 +65,9 @@ def _asked(queue: ModelQueue, evaluated: bool) -> ModelSummary:
     )
 
 
-def _recorded(file: RecordedFile) -> ModelSummary:
+def _never_asked(provider: str, model: str) -> ModelSummary:
     nothing_asked = dict.fromkeys(("draws", "answered", "reasked", "input_tokens", "output_tokens", "cost_usd"), 0)
-    return ModelSummary(
-        "recorded", file.path, None, "recorded", {}, [], **nothing_asked, first_reply=None, last_reply=None
-    )
+    return ModelSummary(provider, model, None, provider, {}, [], **nothing_asked, first_reply=None, last_reply=None)
 
 
 def _dataset(dataset: Dataset) -> DatasetSummary:

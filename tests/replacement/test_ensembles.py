@@ -86,6 +86,7 @@ def test_an_ensemble_asks_nothing_and_is_partial_when_a_member_is(lab, server):
     assert {one["subject"] for one in findings if one["kind"] == "incomplete"} == {"b", "panel"}
     # Each of two members is asked twice, at 100 tokens in and 10 out.
     assert lab.metric("dollars_per_1000_items", model="panel")["value"] == approx(1000 * 4 * 120e-6)
+    assert lab.manifest()["models"]["panel"]["model"] == "a + b"
 
 
 def test_in_a_round_trip_an_ensemble_rates_both_languages_and_translates_nothing(lab, server):
