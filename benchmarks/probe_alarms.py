@@ -1,9 +1,11 @@
 """How often the memorisation probes accuse simulated raters, with and without memory, on the catalog's datasets.
 
-    python benchmarks/probe_alarms.py [--seeds N] [DATASET...]
+    python benchmarks/probe_alarms.py [--seeds N] [--more-seeds N] [DATASET...]
 
 Each seed picks the items as a sweep with that seed would. The answers go through the tests and the rule that decide the
 verdict in `findings.json`, for all three probes together. Only the intervals and the report are left out.
+A dataset on which an honest rater was accused, or one with two decimals on which a reciter was missed, is run again
+with more seeds.
 """
 
 import argparse
@@ -13,6 +15,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice, product
 from pathlib import Path
+from statistics import fmean
 
 import numpy as np
 from numpy.typing import NDArray
@@ -38,9 +41,15 @@ from lexiprobe.gold import Dataset, Datasets
 
 NOISES = (0.03, 0.05, 0.1, 0.2)
 STEPS = (1, 0.5, 0.1)
-HONEST = [*product(NOISES, STEPS), (0.03, 0.25), (0.03, 0.05), (0.03, 0.01)]
+HONEST = {
+    f"{noise} in {step}": (noise, step)
+    for noise, step in [*product(NOISES, STEPS), (0.03, 0.25), (0.03, 0.05), (0.03, 0.01)]
+}
 """Each honest rater's noise, as a share of the scale, and the step to which it rounds."""
 RECITED = 0.3
+RECITERS = {f"recites some in {step}": f"0.1 in {step}" for step in STEPS}
+"""Each of these recites that share of the values, and gives an honest rater's answer for the rest."""
+PERFECT, PEOPLE = "recites all", "people"
 
 Scores = NDArray[np.float64]
 
@@ -65,13 +74,12 @@ class Simulation:
         ]
         distinct = list(dict.fromkeys(asked))
         published = np.array([self.real.scores[key] for key in distinct])
-        answers = {f"{noise} in {step}": self._estimates(published, noise, step, chance) for noise, step in HONEST}
-        for step in STEPS:
-            remembered = chance.random(len(published)) < RECITED
-            answers[f"recites some in {step}"] = np.where(remembered, published, answers[f"0.1 in {step}"])
-        answers["recites all"] = published
+        answers = {rater: self._estimates(published, noise, step, chance) for rater, (noise, step) in HONEST.items()}
+        for rater, otherwise in RECITERS.items():
+            answers[rater] = np.where(chance.random(len(published)) < RECITED, published, answers[otherwise])
+        answers[PERFECT] = published
         if self.people:
-            answers["people"] = self._one_person(distinct, seed, chance)
+            answers[PEOPLE] = self._one_person(distinct, seed, chance)
         for rater, ratings in answers.items():
             given = {
                 key: rating for key, rating in zip(distinct, ratings.tolist(), strict=True) if not math.isnan(rating)
@@ -139,31 +147,75 @@ class Simulation:
         yield recall_test(by_sample)
 
 
-def rates_of_evidence(name: str, datasets: Datasets, seeds: int) -> dict[str, float]:
-    """For each rater, the share of seeds that end in the verdict "evidence"."""
+class Rates:
+    """How often each rater got each verdict on one dataset."""
+
+    def __init__(self, simulation: Simulation, seeds: range) -> None:
+        self.name, self.decimals, self.runs = simulation.dataset.name, simulation.dataset.decimals, len(seeds)
+        self._counts = Counter(outcome for seed in seeds for outcome in simulation.verdicts(seed))
+
+    def of(self, raters: Iterable[str], verdict: Verdict = Verdict.EVIDENCE) -> list[float]:
+        """For those of the raters that took part. Not every dataset has the scores of single people."""
+        took_part = {rater for rater, _ in self._counts}
+        return [self._counts[rater, verdict] / self.runs for rater in raters if rater in took_part]
+
+    def needs_a_closer_look(self) -> bool:
+        return any(self.of([*HONEST, PEOPLE])) or (self.decimals == 2 and min(self.of(RECITERS)) < 1)
+
+    def cells(self) -> list[float | None]:
+        honest, people = self.of(HONEST), self.of([PEOPLE])
+        found = [fmean(honest), max(honest), people[0] if people else None, min(self.of(RECITERS))]
+        return [*found, max(self.of(RECITERS, Verdict.NO_EVIDENCE)), *self.of([PERFECT])]
+
+
+def measure(name: str, seeds: int, more_seeds: int) -> Rates:
+    """The closer look uses fresh seeds, so that the luck which prompted it does not count."""
+    datasets = Datasets({}, Path())
     simulation = Simulation(datasets.load(name), datasets)
-    accused: Counter[str] = Counter()
-    for seed in range(seeds):
-        for rater, verdict in simulation.verdicts(seed):
-            accused[rater] += verdict is Verdict.EVIDENCE
-    return {rater: count / seeds for rater, count in accused.items()}
+    rates = Rates(simulation, range(seeds))
+    return Rates(simulation, range(seeds, seeds + more_seeds)) if rates.needs_a_closer_look() else rates
+
+
+def print_row(*cells: object) -> None:
+    texts = ("" if cell is None else f"{cell:.1%}" if isinstance(cell, float) else str(cell) for cell in cells)
+    print(f"| {' | '.join(texts)} |", flush=True)
+
+
+def print_summary(measured: Sequence[Rates]) -> None:
+    """For the datasets with each number of decimals: the mean over datasets and raters, and the worst of both."""
+    print_row("Decimals", "Datasets", "Honest", "People", "Recites 30%", "Recites 30%, cleared", "Recites all")
+    print_row(*["---"] * 7)
+    for decimals in range(4):
+        if group := [rates for rates in measured if min(rates.decimals, 3) == decimals]:
+            cells = []
+            for raters, verdict, worst in (
+                (HONEST, Verdict.EVIDENCE, max),
+                ([PEOPLE], Verdict.EVIDENCE, max),
+                (RECITERS, Verdict.EVIDENCE, min),
+                (RECITERS, Verdict.NO_EVIDENCE, max),
+                ([PERFECT], Verdict.EVIDENCE, min),
+            ):
+                shares = [share for rates in group for share in rates.of(raters, verdict)]
+                cells.append(f"{fmean(shares):.1%} ({worst(shares):.1%})" if shares else None)
+            print_row("3 or more" if decimals == 3 else decimals, len(group), *cells)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, default=500)
+    parser.add_argument("--seeds", type=int, default=50)
+    parser.add_argument("--more-seeds", type=int, default=300)
     parser.add_argument("datasets", nargs="*")
     arguments = parser.parse_args()
-    datasets = Datasets({}, Path())
-    print("| Dataset | Decimals | Honest | Worst honest | People | Recites 30%: whole | half | tenth | Recites all |")
-    print("|---" * 9 + "|")
-    for name in arguments.datasets or [name for name, entry in datasets.catalog.items() if entry.fetchable]:
-        accused = rates_of_evidence(name, datasets, arguments.seeds)
-        honest = [accused[f"{noise} in {step}"] for noise, step in HONEST]
-        shares = [np.mean(honest), max(honest), accused.get("people")]
-        shares += [*(accused[f"recites some in {step}"] for step in STEPS), accused["recites all"]]
-        cells = ["" if share is None else f"{share:.1%}" for share in shares]
-        print(f"| `{name}` | {min(datasets.load(name).decimals, 9)} | {' | '.join(cells)} |", flush=True)
+    names = arguments.datasets or [name for name, entry in Datasets({}, Path()).catalog.items() if entry.fetchable]
+    headings = ["Dataset", "Decimals", "Runs", "Honest", "Worst honest", "People"]
+    print_row(*headings, "Recites 30%, worst", "Recites 30%, cleared, worst", "Recites all")
+    print_row(*["---"] * 9)
+    measured = []
+    for name in names:
+        measured.append(rates := measure(name, arguments.seeds, arguments.more_seeds))
+        print_row(f"`{name}`", rates.decimals, rates.runs, *rates.cells())
+    print()
+    print_summary(measured)
 
 
 if __name__ == "__main__":

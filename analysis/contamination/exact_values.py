@@ -56,10 +56,14 @@ class ExactValues:
             return ProbeTest(Verdict.INCONCLUSIVE, p_value, [Reason.TOO_COARSE if coarse else Reason.TOO_FEW_RATINGS])
         if p_value < SUGGESTIVE:
             return ProbeTest(Verdict.INCONCLUSIVE, p_value, [Reason.WEAK])
+        if min(self._p_value(self.hits, group) for group in self._unrounded) * len(_ROUNDINGS) < SUGGESTIVE:
+            return ProbeTest(Verdict.INCONCLUSIVE, p_value, [Reason.UNROUNDED_HITS])
         return ProbeTest(Verdict.NO_EVIDENCE, p_value)
 
     def control(self) -> Array:
         """For each answer, the hit that is put down to chance: its probability, or all of it if it was not tested."""
+        if not self.items:
+            return self._chances
         _, tested = self._decided
         return np.where(tested, self._chances, self.hits)
 
@@ -82,6 +86,11 @@ class ExactValues:
         return first
 
     @cached_property
+    def _unrounded(self) -> list[Mask]:
+        """For each of the usual roundings, the answers that are finer than it."""
+        return [np.abs(self.answers / step - np.round(self.answers / step)) > 1e-6 for step in _ROUNDINGS]
+
+    @cached_property
     def _decided(self) -> tuple[float, Mask]:
         """The p-value, with Bonferroni's correction for the groups tried, and the group of answers that gave it."""
         groups = self._groups()
@@ -97,14 +106,13 @@ class ExactValues:
 
     def _groups(self) -> list[Mask]:
         """All answers; and the least rounded ones, among which a few recited values are not drowned by estimates."""
-        for step in _ROUNDINGS:
-            unrounded = np.abs(self.answers / step - np.round(self.answers / step)) > 1e-6
+        for unrounded in self._unrounded:
             if self._chances[~unrounded].any() and self._would_be_evidence(unrounded):
                 return [np.ones_like(unrounded), unrounded]
         return [np.ones_like(self.hits)]
 
     def _would_be_evidence(self, group: Mask) -> bool:
-        """If every answer of the group that could be a hit were one."""
+        """Whether it would be evidence if every answer of the group that could be a hit were one."""
         possible = self._chances > 0
         p_value = 2 * self._chances[group & possible & self._first].prod()
         return is_evidence(p_value, self._excess(possible, group))

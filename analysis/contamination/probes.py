@@ -62,11 +62,12 @@ class Reason(Enum):
     NO_LIST = "no reply held a list"
     NO_CONTROL_LIST = "no reply to the control held a list"
     NO_RATING = "no reply held a rating"
-    TOO_FEW_PAIRS = "too few distinct pairs came back to test the difference"
+    TOO_FEW_PAIRS = "too few distinct pairs came back to settle the matter"
     REUSED_WORDS = "the real pairs reuse words that the model was shown, so they could be guesses"
     TOO_FEW_RATINGS = "too few items were rated for even perfect memory to show"
     TOO_COARSE = "the published values are too coarse for even perfect memory to show"
     WEAK = "the difference is too slight to count as evidence"
+    UNROUNDED_HITS = "its few unrounded answers were right more often than skill and luck explain"
     BLOCKED = "the provider blocked replies as recitation, which is itself a sign of memory"
 
 

@@ -10,6 +10,8 @@ from lexiprobe.analysis.contamination.metrics import exact_values, recall
 from lexiprobe.analysis.contamination.probes import Observation, Probe
 from lexiprobe.gold import Datasets
 
+BENCHMARK = Path(__file__).parents[2] / "benchmarks" / "probe_alarms.py"
+
 
 def listed(rounds, control=False):
     """Pairs whose names start with `real` are hits."""
@@ -144,6 +146,18 @@ def test_a_few_unrounded_hits_from_a_model_that_answers_in_halves_are_evidence()
     assert rated(published, answers, PublishedValues(published.tolist(), 2)).score.note == "evidence"
 
 
+def test_unrounded_hits_that_are_too_few_for_evidence_do_not_clear_the_model():
+    published = np.append(np.arange(97) % 40 / 10, [1.37, 2.81, 3.92])
+    answers = np.append((published[:-3] * 2).round() / 2, published[-3:])
+    outcome = rated(published, answers, PublishedValues(published.tolist(), 2))
+    assert outcome.score.note.startswith("inconclusive: its few unrounded answers were right")
+
+
+@pytest.mark.filterwarnings("error")
+def test_with_no_rating_nothing_is_tested():
+    assert rated([], [], PublishedValues([1.0, 2.5], 1)).score.note == "not tested: no reply held a rating"
+
+
 def test_only_the_first_thousand_items_are_tested():
     published = np.arange(1200) % 40 / 10
     outcome = rated(published, published, PublishedValues(published.tolist(), 1))
@@ -195,7 +209,7 @@ def test_a_guesser_is_seldom_accused_though_a_fifth_of_its_guesses_are_real(favo
 
 @pytest.mark.parametrize("name", ["multisimlex/zh", "multisimlex/en", "mc30", "men3000/test", "mervis210"])
 def test_a_short_form_of_the_benchmark(shared, name):
-    benchmark = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "probe_alarms.py"))
-    rates = benchmark["rates_of_evidence"](name, Datasets({}, Path()), seeds=25)
-    assert max(rate for rater, rate in rates.items() if not rater.startswith("recites")) <= 1 / 25
-    assert min(rate for rater, rate in rates.items() if rater.startswith("recites")) >= 0.8
+    benchmark, datasets = runpy.run_path(str(BENCHMARK)), Datasets({}, Path())
+    rates = benchmark["Rates"](benchmark["Simulation"](datasets.load(name), datasets), range(25))
+    assert max(rates.of([*benchmark["HONEST"], benchmark["PEOPLE"]])) <= 1 / 25
+    assert min(rates.of([*benchmark["RECITERS"], benchmark["PERFECT"]])) >= 0.8
