@@ -117,15 +117,15 @@ def _method(datasets: Sequence[DatasetFacts], rounds: int) -> str:
         )
     if asked:
         sentences.append(
-            "For a dataset of pairs, it listed five more given up to ten of them; the control showed pairs of another "
+            "Shown up to ten pairs of a dataset, the model listed five more; the control showed pairs of another "
             "dataset. We compared the share of real pairs with the control's by a one-sided Fisher's exact test over "
             "the distinct pairs listed, counting no pair as recalled if it reused a word that was shown."
         )
     sentences.append(
-        "In each round it was asked for the published ratings of ten items. We compared its exact matches with those "
-        f"expected of a rater who has no memory but errs by only {NOISE:.0%} of the range of the values (standard "
-        "deviation), by a one-sided Poisson binomial test over each distinct item's first rating. We tested all "
-        "answers and, apart, the least rounded ones, with Bonferroni's correction. We call a result evidence of "
+        "In each round the model was asked for the published ratings of ten items. We compared its exact matches with "
+        f"those expected of a rater who has no memory but errs by only {NOISE:.0%} of the range of the values "
+        "(standard deviation), by a one-sided Poisson binomial test over each distinct item's first rating. We tested "
+        "all answers and, apart, the least rounded ones, with Bonferroni's correction. We call a result evidence of "
         f"memorisation at {RULE}, with no correction across probes, models or datasets. Intervals are 95%, from a "
         "bootstrap over items, or Clopper and Pearson's where a share is 0 or 1."
     )

@@ -13,7 +13,10 @@ from .probes import Probe, overall_verdict
 _SCORE_AND_CONTROL = {
     Probe.FROM_NAME: ("given only the name, it scored {} for listing real pairs", "against {} for an invented name"),
     Probe.FROM_SAMPLE: ("shown a few pairs, it scored {} for listing others", "against {} when shown another set"),
-    Probe.EXACT_VALUES: ("{} of its ratings equalled the published value", "where skill and luck explain up to {}"),
+    Probe.EXACT_VALUES: (
+        "{} of its ratings equalled the published value",
+        "where skill and luck would be expected to give at most {}",
+    ),
 }
 
 
@@ -62,13 +65,13 @@ class ProbedModel:
                 return f"The probes cannot tell whether {claim}: {'; '.join(found)}."
             case Verdict.NO_EVIDENCE:
                 limits = [
-                    f"in {probe.heading.lower()}, {with_and(result.limits)}"
+                    f"for {probe.heading.lower()}, {with_and(result.limits)}"
                     for probe, result in self.results.items()
                     if result.limits
                 ]
                 limits += [f"{probes} could not be tested, as {why}" for why, probes in self._untested()]
                 return (
-                    f"There is no evidence from {self._named(Verdict.NO_EVIDENCE)} that {claim}, which does not "
+                    f"The probes ({self._named(Verdict.NO_EVIDENCE)}) found no evidence that {claim}, which does not "
                     f"prove that it never saw the dataset{''.join(f'; {limit}' for limit in limits)}."
                 )
             case _:

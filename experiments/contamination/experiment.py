@@ -15,6 +15,7 @@ from ...common.errors import InputError, suggest
 from ...common.exchange import Message, Reply, Request
 from ...common.items import Item
 from ...common.status import DrawStatus
+from ...gold import Dataset
 from ..base import Experiment, ExperimentSettings, Rater, Study
 from ..parsing.lists import read_list
 from ..parsing.pair_lists import read_pairs
@@ -64,7 +65,7 @@ class Contamination(Experiment):
     settings = ContaminationSettings
 
     def __init__(self, settings: ContaminationSettings, study: Study) -> None:
-        self.study, self._prompt_language = study, settings.prompt_language
+        self.study, self._settings = study, settings
         self._rounds = settings.repetitions or ROUNDS
         self._models = [rater.label for rater in study.raters if rater.answer not in ("embedding", "recorded")]
         if not self._models:
@@ -73,13 +74,15 @@ class Contamination(Experiment):
             )
         controls = {study.datasets.load(name): settings.controls.get(name) for name in settings.datasets}
         self._probed = [
-            ProbedDataset(dataset, study, settings.prompt_language, settings.relation, control)
+            ProbedDataset(dataset, study, self._prompt_language(dataset), settings.relation, control)
             for dataset, control in controls.items()
         ]
         names = [*(dataset.name for dataset in controls), *(one.other.name for one in self._probed if one.other)]
         self.datasets = [study.datasets.load(name) for name in dict.fromkeys(names) if name != EVERYDAY]
         self.prompt_hashes = {
-            name: sha256(text.encode()).hexdigest() for one in self._probed for name, text in one.wording.texts.items()
+            self._prompt_name(name, one.dataset): sha256(text.encode()).hexdigest()
+            for one in self._probed
+            for name, text in one.wording.texts.items()
         }
         self._spool = Spool(study.scratch / "probes", OBSERVATIONS, order=_PLACE)
         self.observations = {"probes": self._spool}
@@ -111,8 +114,21 @@ class Contamination(Experiment):
         results.findings += [_not_probed(rater.label) for rater in self.study.raters if rater.label not in self._models]
         for dataset in datasets:
             results.cautions += [Caution(note, dataset=dataset.name, mild=True) for note in dataset.notes]
-        results.method += f" The prompts were in {Prompts.language_name(self._prompt_language)}."
+        results.method += f" {self._on_the_prompts()}"
         return results
+
+    def _prompt_language(self, dataset: Dataset) -> str:
+        return dataset.language if self._settings.prompt_language == "dataset" else self._settings.prompt_language
+
+    def _prompt_name(self, name: str, dataset: Dataset) -> str:
+        return f"{name}/{dataset.language}" if self._settings.prompt_language == "dataset" else name
+
+    def _on_the_prompts(self) -> str:
+        tags = list(dict.fromkeys(self._prompt_language(probed.dataset) for probed in self._probed))
+        own_language = self._settings.prompt_language == "dataset"
+        language = "the language of each dataset" if own_language else Prompts.language_name(tags[0])
+        built_in = any(self.study.prompts.files.is_built_in("probes", tag) for tag in tags)
+        return f"The prompts were in {language}{'; a language model wrote the built-in ones' if built_in else ''}."
 
     def _record(
         self, model: str, probed: ProbedDataset, question: ProbeQuestion, replies: Sequence[Reply | None]

@@ -256,11 +256,52 @@ def test_a_small_untitled_set_is_probed_in_portuguese_with_a_chosen_control(lab,
     assert fingerprint(server.requests) == "f4e89a57184b40fc"
 
 
+def test_each_dataset_can_be_probed_in_its_own_language(lab, server, no_data):
+    options = {"prompt_language": "dataset", "controls": {"mine": "everyday-pairs"}, "repetitions": 1}
+    write_sweep(lab, server, {"m": rater(lambda _: 0)}, mine={"language": "pt"}, **options)
+    lab.run()
+    assert ["palavras" in prompt_of(body) for body in server.requests] == [True] * 5
+    assert "The prompts were in the language of each dataset" in (lab.results / "paper" / "methods.txt").read_text()
+
+
+def test_evidence_marks_subsets_the_table_of_prompts_and_the_round_trip(lab, server, shared):
+    recite = reciter(catalog_scores("multisimlex/en") | catalog_scores("ws353/combined"), "?!")
+    models = {"m": lambda body: recite(body) if "published dataset" in prompt_of(body) else len(prompt_of(body)) % 5}
+    rating = {"kind": "rating", "sample": 12, "prompts": ["basic", "scale"]}
+    more = [
+        rating | {"name": name, "datasets": [dataset]} for name, dataset in (("part", "ws353/set1"), ("other", "yp130"))
+    ]
+    more.append(
+        {"kind": "round-trip", "source": "multisimlex/fr", "target": "multisimlex/en", "sample": 4, "embeddings": False}
+    )
+    write_sweep(
+        lab,
+        server,
+        models,
+        datasets=["ws353/combined", "multisimlex/en"],
+        repetitions=2,
+        more=more,
+        sweep={"repetitions": 1},
+    )
+    lab.run()
+
+    def marked(pattern):
+        return [
+            "has memorised" in " ".join(file.read_text().split())
+            for file in lab.results.glob(f"paper/tables/{pattern}.tex")
+        ]
+
+    assert set(marked("2-part-*prompt*")) == set(marked("4-round-trip-round-trip*")) == {True}
+    assert set(marked("3-other-*")) == {False}
+    assert "That bears on ws353/set1 too" in (lab.results / "report.html").read_text()
+
+
 @pytest.mark.parametrize(
     ("mistake", "message"),
     [
         ({"controls": {"mien": "mine"}}, "Did you mean 'mine'?"),
         ({"controls": {"mine": "mine"}}, "fewer than 10 pairs that are not also in mine"),
+        ({"prompt_language": "dataset", "mine": {"language": "tr"}}, "there are no probes prompts in 'tr'"),
         ({"scores": dict(list(SCORES.items())[:9])}, "has 9 distinct pairs"),
         ({"scores": dict.fromkeys(SCORES, ""), "mine": {"scores": "none"}}, "has 0 distinct pairs with a human score"),
     ],
