@@ -92,7 +92,8 @@ def _cautions(data: RoundTripData, numbers: RoundTripNumbers) -> Iterator[Cautio
     for prompt in data.scales:
         if (usable := numbers.value(data, "coverage", prompt) or 0) < LOW_COVERAGE:
             text = f"{data.title(prompt)}: only {share_text(usable)} of the planned ratings are usable."
-            yield Caution(f"{text} The others are left out.", model=data.model, dataset=data.target, prompt=prompt)
+            others = "The others" if data.words is None else "The others, such as those after a failed translation,"
+            yield Caution(f"{text} {others} are left out.", model=data.model, dataset=data.target, prompt=prompt)
     if data.translations is None:
         text = f"{data.model} gives ratings but cannot translate, so it only rated the datasets' own pairs."
         yield Caution(text, model=data.model, mild=True)

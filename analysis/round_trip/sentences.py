@@ -12,33 +12,39 @@ from .comparisons import TranslatorRanking
 from .data import RoundTripData
 from .lookup import RoundTripNumbers
 
+AMPLE_PAIRS = 30
+"""With fewer pairs, the Δ test misses too many raters who know the target language for "no evidence" to be fair."""
+
 
 def best_translator(found: TranslatorRanking) -> Finding:
     ranking, (first, *others) = found.ranking, found.targets
     languages = with_and(list(dict.fromkeys(data.target_language for data in found.targets)))
-    into = f"{languages}, taken together" if others else f"{languages}{f' ({first.target})' if first.has_gold else ''}"
-    task = f"At translating words into {into}, and getting the same words back, where a mere copy does not count"
+    which = " (all targets together)" if others else f" ({first.target})" if first.has_gold else ""
+    task = f"at taking words to {languages}{which} and back, not counting mere copies"
     if ranking.closest:
         winner, row = ranking.leaders[0], ranking.closest.row
-        rival, lead = ranking.closest.rival_of(winner), share_text(abs(row.value or 0))
-        claim = f"{winner} is ahead: it leads the next, {rival}, by {lead} of the words that both translated"
-        claim += f" ({p_text(row)})"
+        rival, lead = ranking.closest.rival_of(winner), number_text(100 * abs(row.value or 0), 1)
+        claim = (
+            f"{winner} is ahead {task}: it leads the next model, {rival}, by {lead} percentage points on the words "
+            f"for which both gave usable answers ({p_text(row)})"
+        )
     elif ranking.verdict is Verdict.TIED:
-        claim = f"no model is ahead: {with_and(ranking.leaders)} cannot be told apart at the top"
+        claim = f"No model is ahead {task}: {with_and(ranking.leaders)} cannot be told apart at the top"
     else:
-        claim = "the models cannot be ranked on the words that they have in common"
+        claim = f"The models cannot be ranked {task}"
     left_out = f"; {with_and(found.left_out)} took too few words both ways to be compared" if found.left_out else ""
     return Finding(
         kind=FindingKind.BEST_MODEL,
         subject=ranking.leaders[0] if ranking.verdict is Verdict.AHEAD else None,
         dataset=None if others else _dataset(first),
         verdict=ranking.verdict,
-        text=f"{task}, {claim}{left_out}.",
+        text=f"{claim}{left_out}.",
         tied=tuple(ranking.leaders) if ranking.verdict is Verdict.TIED else (),
     )
 
 
 def on_each_model(all_data: Sequence[RoundTripData], numbers: RoundTripNumbers) -> Iterator[Finding]:
+    """For each model and target, a finding on its translations, and one for each prompt on its shifts."""
     for data in all_data:
         texts = [_on_translations(data, numbers)] if data.words is not None else []
         texts += [_on_shifts(data, prompt, numbers) for prompt in data.scales if data.has_gold]
@@ -56,23 +62,26 @@ def _on_translations(data: RoundTripData, numbers: RoundTripNumbers) -> str:
     def share(metric: str) -> str:
         return share_text(numbers.value(data, metric) or 0)
 
-    way = f"from {data.source_language} to {data.target_language}"
+    source, target = data.source_language, data.target_language
     if numbers.value(data, "copied") is None:
-        return f"{data.model} gave no usable translation {way}."
-    claims = []
-    if numbers.value(data, "round_trip_match") is not None:
-        claims.append(f"translated {share('round_trip_match')} of the words and got the same word back")
+        return f"{data.model} gave no usable translation from {source} to {target}."
+    if numbers.value(data, "round_trip_match") is None:
+        back = f"gave no usable translation back from {target} to {source}"
+    else:
+        back = (
+            f"got the same {source} word back from {target} for {share('round_trip_match')} of the words, not "
+            "counting mere copies"
+        )
+    there = []
     if data.has_gold:
-        lenient = share("forward_match_any")
-        any_gold = f" ({lenient} if a word's translation in any other pair counts too)"
-        strict = share("forward_match")
-        claims.append(f"gave the translation in {data.target} for {strict}{any_gold if lenient != strict else ''}")
+        strict, lenient = share("forward_match"), share("forward_match_any")
+        any_gold = f" ({lenient} if the word's translation in any other pair counts too)" if lenient != strict else ""
+        there.append(f"gave exactly the translation in {data.target} for {strict}{any_gold}")
     cognates = f" ({data.target} itself leaves {share('copied_gold')})" if numbers.value(data, "copied_gold") else ""
-    claims.append(f"left {share('copied')} unchanged{cognates}")
-    few = (numbers.value(data, "coverage", data.translation_prompt) or 0) < LOW_COVERAGE
-    usable = share_text(numbers.value(data, "coverage", data.translation_prompt) or 0)
-    limit = f"; these shares count only the {usable} of its planned translations that were usable" if few else ""
-    return f"Going {way}, {data.model} {with_and(claims)}{limit}."
+    there.append(f"left {share('copied')} unchanged{cognates}")
+    usable = numbers.value(data, "coverage", data.translation_prompt) or 0
+    limit = f"Judged only on the {share_text(usable)} of its planned translations that were usable, "
+    return f"{limit if usable < LOW_COVERAGE else ''}{data.model} {back}; on the way there it {with_and(there)}."
 
 
 def _on_shifts(data: RoundTripData, prompt: str, numbers: RoundTripNumbers) -> str:
@@ -85,10 +94,10 @@ def _on_shifts(data: RoundTripData, prompt: str, numbers: RoundTripNumbers) -> s
         return f"{shifts} cannot be compared with people's, because {why}."
     chance = number_text(numbers.value(data, "delta_pearson_chance", prompt))
     knows = f"its {data.target_language} ratings predict people's beyond what the {data.source_language} ratings do"
-    if row.p_value is None:
-        test = f"there are too few pairs to test whether {knows}"
-    elif row.p_value < SIGNIFICANCE:
+    if row.p_value is not None and row.p_value < SIGNIFICANCE:
         test = f"{knows} ({p_text(row)})"
+    elif row.p_value is None or (row.n or 0) < AMPLE_PAIRS:
+        test = f"there are too few pairs to tell whether {knows}"
     else:
         test = f"there is no evidence that {knows} ({p_text(row)})"
     few = (row.n or 0) < LOW_COVERAGE * len(data.pairs)

@@ -51,7 +51,8 @@ def _on_the_chain(settings: RoundTripSettings, repetitions: int, model_written: 
         "rated the result, with fresh draws where a pair recurred."
     )
     yield (
-        f"Ratings were asked with {with_and([repr(name) for name in settings.prompts])}, and translations with "
+        f"Ratings were asked with the {'prompt' if len(settings.prompts) == 1 else 'prompts'} "
+        f"{with_and([repr(name) for name in settings.prompts])}, and translations with "
         f"{settings.translation_prompt!r}{f' after {examples} example words' if examples else ''}."
     )
     if model_written:
@@ -63,7 +64,7 @@ def _on_the_chain(settings: RoundTripSettings, repetitions: int, model_written: 
         "Translations were normalised for Unicode form, case, punctuation and script. An answer that gave no single "
         "translation was counted and left out, with the steps that depended on it. A word counted as making the round "
         "trip if it came back the same and had not merely been copied"
-        f"{', unless a gold translation is the same word' if settings.target else ''}."
+        f"{'; a copy did count where a gold translation is that same word' if settings.target else ''}."
     )
     if settings.embedding_model:
         yield f"Words, and pairs joined by a space, were embedded with {settings.embedding_model}."
@@ -78,7 +79,7 @@ def _on_the_statistics(settings: RoundTripSettings, study: Study) -> Iterator[st
             "ratings predict people's given both source scores, and that they do so better than its source ratings."
         )
     yield "The p-values of plain correlations are two-sided, against zero."
-    if len(study.raters) > 1:
+    if len(study.raters) + len(study.ensembles) > 1:
         yield (
             "Models were compared on the words or pairs that both had, by a weighted McNemar's test for shares of "
             "words and a paired bootstrap for correlations, with Holm's correction within each target and metric."

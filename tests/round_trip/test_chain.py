@@ -286,3 +286,31 @@ def test_texts_to_embed_never_reach_the_language_model(model, tmp_path):
             waiting += request.then([Reply(text="hund")]) or ()
     assert {"dog", "dog cat", "狗 猫", "hund hund"} <= set(embedded)
     assert len(embedded) == len(set(embedded))
+
+
+def test_with_the_prompt_language_dataset_each_word_is_asked_about_in_its_own_language(model, server):
+    server.answer = lambda body: "Wort" if "Give the German" in prompt_of(body) else "3"
+    settings = {"target": "de", "translation_prompt": "translate", "prompts": ["anchored"], "sample": 1}
+    results = model.run(prompt_language="dataset", **settings)
+    asked = [prompt_of(body) for body in server.requests]
+    english, german = (results.ratings.filter(step=step)["word1"][0] for step in ("source", "target"))
+    assert any(text.startswith("Give the German for this English") and english in text for text in asked)
+    assert any("Ausgangssprache: Deutsch. Zielsprache: Englisch" in text and german in text for text in asked)
+    assert all(("Wört" in text or "Wort" in text) and "word" not in text for text in asked if f'"{german}"' in text)
+    assert "in the language of the words shown" in (results.folder / "paper" / "methods.txt").read_text()
+
+
+@pytest.mark.parametrize(("key", "name"), [("source", "rawc"), ("source", "bonin/valence"), ("target", "hyperlex")])
+def test_anything_but_plain_pairs_is_refused(model, server, shared, key, name):
+    with pytest.raises(InputError, match=f"{key}: {name} holds .*, but a round trip needs plain word pairs"):
+        model.run(**{key: name})
+    assert not server.requests
+
+
+def test_pairs_that_nobody_has_rated_are_translated_all_the_same(model, lab):
+    sweep = model.write(target=[], target_language="de")
+    lab.write("en.csv", "word1,word2\n" + "".join(f"{a},{b}\n" for a, b, _ in SETS["en"]))
+    sweep.write_text(sweep.read_text().replace('"path" = "en.csv"', '"path" = "en.csv", "scores" = "none"'))
+    lab.run()
+    assert model.value("backward_match") == model.value("back_translated_pearson") == 1
+    assert model.value("spearman_source") is None
