@@ -15,7 +15,6 @@ from ..common.phrases import some_of
 from ..common.settings import Relation
 from ..gold import Dataset, Datasets
 from .base import ExperimentSettings
-from .examples import examples_in_data  # noqa: F401
 
 SampleBy = Literal["words", "id"]
 """What decides which items are in a sample: the values of a sweep file's `sample_by` key."""

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from ..cells import finite, share_text, value_text
-from ..findings import Cell, ExperimentResults, Finding, FindingKind, Metric, Table
+from ..findings import Cell, ExperimentResults, Finding, FindingKind, Metric, Scope, Table
 from ..stats.bootstrap import Array
 from ..stats.estimates import correlation
 from ..stats.ranking import FEWEST_ITEMS, enough_to_compare
@@ -135,13 +135,15 @@ def _extremes(matrix: RatingMatrix) -> Table:
         for high, low in zip(highest.tolist(), lowest.tolist(), strict=True)
     ]
     at_top, at_bottom = ((matrix.means == matrix.means[ends[0]]).sum() for ends in (highest, lowest))
-    caption = "The items with the highest and the lowest mean rating."
+    scale = f", on a scale from {matrix.scale[0]:g} to {matrix.scale[1]:g}" if matrix.scale else ""
+    caption = f"The items with the highest and the lowest mean rating{scale}."
     if max(at_top, at_bottom) > count:
         caption += (
             f" Ties are in the list's order: the highest value is held by {at_top:,} and the lowest by {at_bottom:,}."
         )
     title = "Highest and lowest ratings"
-    return Table(f"{title}: {matrix.title}", caption, ["Highest", "Rating", "Lowest", "Its rating"], rows, group=title)
+    columns = ["Highest", "Rating", "Lowest", "Its rating"]
+    return Table(f"{title}: {matrix.title}", caption, columns, rows, group=title, scope=matrix.scope)
 
 
 def _disagreements(matrices: Sequence[RatingMatrix]) -> Iterator[Table]:
@@ -161,7 +163,8 @@ def _disagreements(matrices: Sequence[RatingMatrix]) -> Iterator[Table]:
         caption = "Mean ratings of the items whose rank differs most between two of the models. Check these by hand."
         if rows:
             own_title = f"{title}: {' · '.join(filter(None, (sample.name, prompt)))}"
-            yield Table(own_title, caption, [sample.item_type.noun.capitalize(), *(one.model for one in rivals)], rows)
+            columns = [sample.item_type.noun.capitalize(), *(one.model for one in rivals)]
+            yield Table(own_title, caption, columns, rows, scope=Scope(dataset=sample.name, prompt=prompt))
 
 
 def _percentiles(means: Array) -> Array:
