@@ -49,13 +49,14 @@ def study(folder, offline=False, **tables):
 
 
 def numbers_in(text):
-    text = re.sub(r"“[^”]*”|95% interval|p < 0\.001", "", text)
+    """Those that a sentence reports. The names of prompts and fixed thresholds are no results."""
+    text = re.sub(r"“[^”]*”|95% interval|p < 0\.001|less than 0\.01\b", "", text)
     return set(re.findall(r"(?<![\w/.,-])-?(\d[\d,]*\d|\d)(\.\d+)?(%)?(?![\w/])", text))
 
 
 def printable(metrics):
     """Every way in which a sentence may write a number of these rows."""
-    forms = {"value": (".3f", ".1%", ".0%", ",.0f"), "ci_low": (".3f",), "ci_high": (".3f",)}
+    forms = {"value": (".3f", ".2f", ".1%", ".0%", ",.0f"), "ci_low": (".3f", ".2f"), "ci_high": (".3f", ".2f")}
     forms |= {"p_value": (".2g", ".4g"), "n": (",",)}
     written = [format(value, form) for key in forms for value in metrics[key].drop_nulls() for form in forms[key]]
     return numbers_in(" ".join(written))
