@@ -8,7 +8,7 @@ import polars as pl
 
 from ...common.items import ItemType
 from ...common.status import DrawStatus
-from ..findings import Case, Cases, Cell, HeatMap, Table, Verdict
+from ..findings import Case, Cases, Cell, HeatMap, Scope, Table, Verdict
 from .metrics import ProbeResult, statuses, verdict_words
 from .probes import GRAVEST_FIRST, MARGIN, SIGNIFICANCE, Observation, Probe
 from .verdicts import ProbedModel
@@ -162,7 +162,9 @@ def first_replies(rows: pl.LazyFrame, probed: Sequence[ProbedModel]) -> Cases:
     found: defaultdict[Key, list[Case]] = defaultdict(list)
     for model, dataset, probe, control, question, reply in first.collect().iter_rows():
         summary = f"{model}, {dataset}: {_with_control(Probe(probe).heading.lower(), control)}"
-        found[model, dataset, Probe(probe)].append(Case(summary, question, [] if reply is None else [reply]))
+        found[model, dataset, Probe(probe)].append(
+            Case(summary, question, [] if reply is None else [reply], scope=Scope(model, dataset))
+        )
     cases = [case for key in _evidence_first(probed) for case in found[key]]
     return Cases("Questions and replies", "The first round of each probe and control.", cases, folded=True)
 

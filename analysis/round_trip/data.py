@@ -7,7 +7,9 @@ from typing import Literal, Self
 import numpy as np
 import polars as pl
 
+from ...common.items import PAIR
 from ...common.status import DrawStatus
+from ..findings import Scope
 from ..stats.bootstrap import Array
 
 RatingStep = Literal["source", "target", "translated", "back-translated"]
@@ -68,6 +70,13 @@ class RoundTripData:
     def title(self, prompt: str = "") -> str:
         """The model and the target, and the prompt if there is more than one."""
         return ", ".join([self.model, self.target, *([prompt] if prompt and len(self.scales) > 1 else [])])
+
+    def scope(self, prompt: str = "") -> Scope:
+        """What the report's menus file it under. A target that is only a language goes under the source."""
+        return Scope(self.model, self.target if self.has_gold else self.source, prompt)
+
+    def pair_labels(self) -> list[str]:
+        return [PAIR.label(pair) for pair in self.pairs.select("word1", "word2").rows()]
 
     def kept(self) -> Self:
         """The same without the pairs whose gold translations the coders turned down."""

@@ -2,12 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from itertools import compress, product
 
 import numpy as np
 import polars as pl
 
-from ...common.items import PAIR
-from ..findings import BarRows, Bars, Bins, HeatMap, Histogram, Points, Scatter
+from ..findings import BarRows, Bars, Bins, HeatMap, Histogram, Points, Scatter, Scope
 from ..stats.bootstrap import Array, pearson
 from ..stats.estimates import MIN_CORRELATED, complete
 from .data import RatingStep, RoundTripData, pair_means
@@ -18,6 +18,7 @@ _MOST_POINTS = 21
 """A scale with more whole points than this is shown in tenths of its length."""
 _MOST_SERIES = 4
 """With more raters than this in one language, each gets a panel of its own."""
+_MAPS_UNFOLDED = 2
 
 
 def rating_histograms(all_data: Sequence[RoundTripData]) -> Iterator[Histogram]:
@@ -26,6 +27,8 @@ def rating_histograms(all_data: Sequence[RoundTripData]) -> Iterator[Histogram]:
     points = int(high - low) + 1 if (high - low) % 1 == 0 and 2 < high - low < _MOST_POINTS else 11
     edges = low + (np.arange(points + 1) - 0.5) * (high - low) / (points - 1)
     panels: dict[str, dict[str, list[float]]] = defaultdict(dict)
+    datasets: dict[str, str] = {}
+    raters: dict[str, Scope] = {}
 
     def count(panel: str, series: str, values: Array, scale: tuple[float, float] | None) -> None:
         if len(present := values[~np.isnan(values)]):
@@ -39,29 +42,28 @@ def rating_histograms(all_data: Sequence[RoundTripData]) -> Iterator[Histogram]:
             count(panel, "people", scores, scale)
         steps: dict[RatingStep, str] = {"source": data.source}
         steps |= {"target": data.target} if data.has_gold else {"translated": f"{data.target}, own translations"}
+        datasets |= {panel: panel if data.has_gold else data.source for panel in steps.values()}
         for prompt, scale in data.scales.items():
+            series = f"{data.model}, {prompt}" if len(data.scales) > 1 else data.model
+            raters[series] = Scope(data.model, prompt=prompt)
             for step, panel in steps.items():
-                series = f"{data.model}, {prompt}" if len(data.scales) > 1 else data.model
                 count(panel, series, data.rated(prompt, step).ravel(), scale)
     caption = (
         "Single ratings by the models, beside people's mean scores. Any other scale is stretched to this one, and a "
         "rater with no scale is stretched from its lowest value to its highest."
     )
+    bins = {panel: Bins(edges.tolist(), counts, Scope(dataset=datasets[panel])) for panel, counts in panels.items()}
     if any(len(counts) > _MOST_SERIES for counts in panels.values()):
-        panels = _panel_for_each_model(panels)
-    bins = {panel: Bins(edges.tolist(), counts) for panel, counts in panels.items()}
+        bins = dict(_panel_for_each_model(bins, raters))
     yield Histogram("Ratings by language", caption, f"Rating, {low:g} to {high:g}", bins)
 
 
-def _panel_for_each_model(panels: dict[str, dict[str, list[float]]]) -> dict[str, dict[str, list[float]]]:
-    return {
-        f"{name}, {panel}": {
-            role: counts[who] for role, who in (("people", "people"), ("model", name)) if who in counts
-        }
-        for name in dict.fromkeys(name for counts in panels.values() for name in counts if name != "people")
-        for panel, counts in panels.items()
-        if name in counts
-    }
+def _panel_for_each_model(panels: dict[str, Bins], raters: dict[str, Scope]) -> Iterator[tuple[str, Bins]]:
+    for (name, scope), (panel, bins) in product(raters.items(), panels.items()):
+        if name in bins.counts:
+            roles = (("people", "people"), ("model", name))
+            counts = {role: bins.counts[who] for role, who in roles if who in bins.counts}
+            yield f"{name}, {panel}", Bins(bins.edges, counts, scope._replace(dataset=bins.scope.dataset))
 
 
 def shift_scatter(all_data: Sequence[RoundTripData]) -> Iterator[Scatter]:
@@ -69,7 +71,11 @@ def shift_scatter(all_data: Sequence[RoundTripData]) -> Iterator[Scatter]:
     for data in all_data:
         for prompt in data.scales if data.has_gold else ():
             model, human = shifts_of(data, prompt)
-            panels[data.title(prompt)] = Points(*(values.tolist() for values in complete(human.z, model.z)))
+            rated = ~np.isnan(human.z + model.z)
+            names = list(compress(data.pair_labels(), rated))
+            panels[data.title(prompt)] = Points(
+                human.z[rated].tolist(), model.z[rated].tolist(), names, data.scope(prompt)
+            )
     if panels:
         caption = "Each point is a pair. Δ is its z-score in the target language minus that in the source language."
         yield Scatter("Model Δ against human Δ", caption, "Human Δ", "Model Δ", panels)
@@ -82,9 +88,9 @@ def disagreement_bars(all_data: Sequence[RoundTripData]) -> Iterator[Bars]:
         for prompt in data.scales if data.has_gold else ():
             model, human = shifts_of(data, prompt)
             if places := largest_disagreements(model, human):
-                names = [PAIR.label(pair) for pair in data.pairs[places].select("word1", "word2").rows()]
+                names = data.pair_labels()
                 shifts = {"people": human.z[places].tolist(), "model": model.z[places].tolist()}
-                panels[data.title(prompt)] = BarRows(names, shifts)
+                panels[data.title(prompt)] = BarRows([names[place] for place in places], shifts, data.scope(prompt))
     if panels:
         caption = (
             "The pairs whose shift between the languages a model judged least like people, from the largest gap down. "
@@ -121,7 +127,9 @@ def _histogram(title: str, caption: str, series: Sequence[tuple[RoundTripData, A
         panels: dict[str, dict[str, list[float]]] = defaultdict(dict)
         for data, values in series:
             panels[data.target][data.model] = np.histogram(complete(values)[0], edges)[0].tolist()
-        yield Histogram(title, caption, title, {name: Bins(edges.tolist(), counts) for name, counts in panels.items()})
+        scopes = {data.target: Scope(dataset=data.scope().dataset) for data, _ in series}
+        bins = {target: Bins(edges.tolist(), counts, scopes[target]) for target, counts in panels.items()}
+        yield Histogram(title, caption, title, bins)
 
 
 def language_maps(all_data: Sequence[RoundTripData]) -> Iterator[HeatMap]:
@@ -130,23 +138,15 @@ def language_maps(all_data: Sequence[RoundTripData]) -> Iterator[HeatMap]:
         for prompt in data.scales:
             series[data.model, prompt].append(data)
     for number, ((model, prompt), own) in enumerate(series.items()):
-        who = ", ".join(filter(None, (model, prompt)))
+        scope, folded = Scope(model, prompt=prompt), number >= _MAPS_UNFOLDED
         if len(with_gold := [data for data in own if data.has_gold]) > 1:
             caption = "For each two languages, Pearson's r between the model's Δ and the human Δ, from the gold pairs."
-            yield _heat_map(
-                "Δ Pearson by language",
-                who,
-                caption,
-                _scores(with_gold, prompt, "target"),
-                _correlation_of_shifts,
-                number,
-            )
+            scores = _scores(with_gold, prompt, "target")
+            yield _heat_map("Δ Pearson by language", scope, caption, scores, _correlation_of_shifts, folded)
         if len(own) > 1 and own[0].words is not None:
+            title = "Ratings of its own translations by language"
             caption = "Pearson's r between the model's ratings of the source pairs and of its own translations of them."
-            scores = _scores(own, prompt, "translated")
-            yield _heat_map(
-                "Ratings of its own translations by language", who, caption, scores, _correlation_of_ratings, number
-            )
+            yield _heat_map(title, scope, caption, _scores(own, prompt, "translated"), _correlation_of_ratings, folded)
 
 
 def _scores(all_data: Sequence[RoundTripData], prompt: str, step: RatingStep) -> dict[str, pl.DataFrame]:
@@ -162,18 +162,19 @@ def _scores(all_data: Sequence[RoundTripData], prompt: str, step: RatingStep) ->
 
 def _heat_map(
     group: str,
-    who: str,
+    scope: Scope,
     caption: str,
     scores: dict[str, pl.DataFrame],
     measure: Callable[[Shift, Shift], float | None],
-    number: int,
+    folded: bool,
 ) -> HeatMap:
     def between(one: pl.DataFrame, other: pl.DataFrame) -> float | None:
         both = one.join(other, "id", maintain_order="left")
         return measure(*(Shift(both[who].to_numpy(), both[f"{who}_right"].to_numpy()) for who in ("model", "human")))
 
     values = [[None if one is other else between(one, other) for other in scores.values()] for one in scores.values()]
-    return HeatMap(f"{group}: {who}", caption, [*scores], [*scores], values, (-1, 1), folded=number > 1, group=group)
+    title = f"{group}: {', '.join(filter(None, scope))}"
+    return HeatMap(title, caption, [*scores], [*scores], values, (-1, 1), folded=folded, group=group, scope=scope)
 
 
 def _correlation_of_shifts(model: Shift, human: Shift) -> float | None:

@@ -36,7 +36,7 @@ def best_translator(found: TranslatorRanking) -> Finding:
     return Finding(
         kind=FindingKind.BEST_MODEL,
         subject=ranking.leaders[0] if ranking.verdict is Verdict.AHEAD else None,
-        dataset=None if others else _dataset(first),
+        dataset=None if others else first.scope().dataset,
         verdict=ranking.verdict,
         text=f"{claim}{left_out}.",
         tied=tuple(ranking.leaders) if ranking.verdict is Verdict.TIED else (),
@@ -50,12 +50,8 @@ def on_each_model(all_data: Sequence[RoundTripData], numbers: RoundTripNumbers) 
         texts += [_on_shifts(data, prompt, numbers) for prompt in data.scales if data.has_gold]
         for text in texts:
             yield Finding(
-                kind=FindingKind.ROUND_TRIP, subject=data.model, dataset=_dataset(data), verdict=None, text=text
+                kind=FindingKind.ROUND_TRIP, subject=data.model, dataset=data.scope().dataset, verdict=None, text=text
             )
-
-
-def _dataset(data: RoundTripData) -> str:
-    return data.target if data.has_gold else data.source
 
 
 def _on_translations(data: RoundTripData, numbers: RoundTripNumbers) -> str:

@@ -29,12 +29,24 @@ def disagreements(all_data: Sequence[RoundTripData]) -> Iterator[Table]:
             columns = ["Word 1", "Word 2", "Gold 1", "Gold 2", "People, source", "People, target", "Model, source"]
             columns += ["Model, target", "Human Δ", "Model Δ", "Model Δ − human Δ"]
             caption = (
-                "The pairs whose shift between the languages the model judged least like people. Δ is in z-scores."
+                "The pairs whose shift between the languages the model judged least like people. Δ is in z-scores. "
+                f"People rated the source {_on(data.human_scales[0])} and the target {_on(data.human_scales[1])}, and "
+                f"the model rated both {_on(data.scales[prompt])}."
             )
             group = "Scores behind the largest disagreements"
             yield Table(
-                f"Largest disagreements: {data.title(prompt)}", caption, columns, rows, folded=True, group=group
+                f"Largest disagreements: {data.title(prompt)}",
+                caption,
+                columns,
+                rows,
+                folded=True,
+                group=group,
+                scope=data.scope(prompt),
             )
+
+
+def _on(scale: tuple[float, float] | None) -> str:
+    return f"from {scale[0]:g} to {scale[1]:g}" if scale else "on a scale with no stated ends"
 
 
 def lost_words(all_data: Sequence[RoundTripData]) -> Iterator[Table]:
@@ -59,7 +71,13 @@ def lost_words(all_data: Sequence[RoundTripData]) -> Iterator[Table]:
                 "Times",
             ]
             yield Table(
-                f"Lost words: {data.title()}", caption, columns, rows, folded=number >= _UNFOLDED, group="Lost words"
+                f"Lost words: {data.title()}",
+                caption,
+                columns,
+                rows,
+                folded=number >= _UNFOLDED,
+                group="Lost words",
+                scope=data.scope(),
             )
 
 

@@ -10,7 +10,7 @@ from pydantic import Field, model_validator
 
 from ...analysis.contamination.findings import OBSERVATIONS, analyse_probes
 from ...analysis.contamination.probes import BLOCKED, Probe
-from ...analysis.findings import Caution, ExperimentResults, Finding, FindingKind, Verdict
+from ...analysis.findings import Caution, ExperimentResults, Finding, FindingKind, SentPrompt, Verdict
 from ...common.errors import InputError, suggest
 from ...common.exchange import Message, Reply, Request
 from ...common.items import Item
@@ -114,6 +114,7 @@ class Contamination(Experiment):
         results.findings += [_not_probed(rater.label) for rater in self.study.raters if rater.label not in self._models]
         for dataset in datasets:
             results.cautions += [Caution(note, dataset=dataset.name, mild=True) for note in dataset.notes]
+        results.prompts = self._sent_prompts()
         results.method += f" {self._on_the_prompts()}"
         return results
 
@@ -122,6 +123,17 @@ class Contamination(Experiment):
 
     def _prompt_name(self, name: str, dataset: Dataset) -> str:
         return f"{name}/{dataset.language}" if self._settings.prompt_language == "dataset" else name
+
+    def _sent_prompts(self) -> list[SentPrompt]:
+        """The first question of each probe and control, for each type of item and each language of prompts."""
+        prompts: dict[str, SentPrompt] = {}
+        for probed in self._probed:
+            dataset = probed.dataset
+            for question in probed.questions(rounds=1):
+                details = [dataset.item_type.plural, *(["control"] if question.control else [])]
+                name = f"{self._prompt_name(question.probe.value, dataset)} ({', '.join(details)})"
+                prompts.setdefault(name, SentPrompt(name, dataset.name, f"[user]\n{question.text}"))
+        return list(prompts.values())
 
     def _on_the_prompts(self) -> str:
         tags = list(dict.fromkeys(self._prompt_language(probed.dataset) for probed in self._probed))

@@ -4,10 +4,9 @@ from collections.abc import Iterable, Iterator
 
 import polars as pl
 
-from ...analysis.findings import Case, Cases, Caution, ExperimentResults
+from ...analysis.findings import Caution, ExperimentResults
 from ...analysis.round_trip.data import RoundTripData
 from ...analysis.round_trip.findings import analyse_round_trip
-from ...analysis.round_trip.shifts import largest_disagreements, shifts_of
 from ...common.errors import InputError, errors_within
 from ...common.exchange import AnswerFormat, Request
 from ...common.hashing import canonical, digest
@@ -22,13 +21,13 @@ from .ensembles import ensemble_data
 from .frames import pairs_of
 from .method import method_text
 from .run import RoundTripPlan, RoundTripRun
+from .shown import disagreement_cases, sent_prompts
 from .targets import RoundTripSettings, load_pairs, targets_of
 from .translator import Direction
 from .vectors import Vectors
 
 __all__ = ["RoundTrip", "RoundTripSettings"]
 
-_SHOWN_REPLIES = 10
 _WHERE = dict.fromkeys(("experiment", "model", "dataset", "target"), pl.String)
 _RATINGS = (
     _WHERE
@@ -82,7 +81,7 @@ class RoundTrip(Experiment):
         if settings.embedding_model and any(map(reads_prompts, study.raters)):
             with errors_within("embeddings"):
                 vectors = Vectors(study.embedder(settings.embedding_model), study.scratch / "vectors")
-        plan = RoundTripPlan(
+        self._plan = RoundTripPlan(
             source,
             self._targets,
             study.repetitions,
@@ -92,7 +91,7 @@ class RoundTrip(Experiment):
             vectors,
         )
         self._runs = {
-            rater.label: RoundTripRun(rater, plan, study.scratch / str(number))
+            rater.label: RoundTripRun(rater, self._plan, study.scratch / str(number))
             for number, rater in enumerate(study.raters)
         }
         schemas = {"ratings": _RATINGS, "translations": _TRANSLATIONS} | ({"cosines": _COSINES} if vectors else {})
@@ -108,17 +107,19 @@ class RoundTrip(Experiment):
         return self._runs[rater.label].planned_draws()
 
     def analyse(self) -> ExperimentResults:
-        all_data, cases = [], []
+        all_data, cases, prompts = [], [], {}
         for run in self._runs.values():
             for data in run.gathered():
                 self._observe(data)
-                cases += self._cases(data.kept())
+                cases += disagreement_cases(data.kept(), self._plan)
+                prompts = {prompt.name: prompt for prompt in sent_prompts(data, self._plan)} | prompts
                 all_data.append(data.without_replies())
         for data in list(ensemble_data(self.study.ensembles, all_data)):
             self._observe(data)
             all_data.append(data)
         labels = {target.name: target.labels for target in self._targets if target.labels is not None}
         results = analyse_round_trip(all_data, labels, cases, self.study.seed, self.study.ranking_experiments)
+        results.prompts = sorted(prompts.values(), key=lambda prompt: prompt.name)
         results.cautions += dict.fromkeys(self._cautions())
         model_written = any(prompt.model_written for prompt in self._prompts[self._source.language])
         model_written |= self._dialogues[self._source.language].model_written
@@ -167,28 +168,6 @@ class RoundTrip(Experiment):
             write("translations", data.translations.with_columns(prompt=pl.lit(data.translation_prompt)))
         if data.cosines is not None:
             write("cosines", data.cosines)
-
-    def _cases(self, data: RoundTripData) -> Iterator[Cases]:
-        """The prompts and replies behind the largest disagreements."""
-        if not data.has_gold or data.words is None:
-            return
-        languages = {"source": self._source.language, "target": self.study.datasets.load(data.target).language}
-        for number, name in enumerate(data.scales):
-            cases = []
-            for place in largest_disagreements(*shifts_of(data, name)):
-                own = data.ratings.filter(prompt=name, id=data.pairs["id"][place])
-                for step, language in languages.items():
-                    draws = own.filter(step=step).head(_SHOWN_REPLIES)
-                    word1, word2 = pairs_of(draws)[0]
-                    messages = self._prompts[language][number].question((word1, word2))
-                    asked = "\n\n".join(f"[{role}]\n{content}" for role, content in messages)
-                    said = [f"{reply or ''} ({status})".strip() for reply, status in draws["reply", "status"].rows()]
-                    cases.append(Case(f"{word1} – {word2}", asked, said))
-            if cases:
-                caption = "Each of the largest disagreements, in the source language and then in the target."
-                yield Cases(
-                    f"Prompts and replies: {data.title(name)}", caption, cases, folded=True, group="Prompts and replies"
-                )
 
     def _cautions(self) -> Iterator[Caution]:
         yield from notes_on_files(self.datasets, self.study.raters)

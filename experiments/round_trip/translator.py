@@ -61,14 +61,18 @@ class Direction:
         )
         self._read_remembered = lru_cache(64)(self._read_text)
 
+    def messages(self, word: str) -> list[Message]:
+        """Any examples stand just before the question, as earlier turns."""
+        *earlier, question = self._filled(word)
+        return [*earlier, *self._examples, question]
+
     def translate(
         self, model: str, word: str, draws: range, then: Callable[[Sequence[Translation]], Iterable[Request]]
     ) -> Request:
-        *earlier, question = self._filled(word)
         return Request(
             model,
             self.answer_format,
-            [*earlier, *self._examples, question],
+            self.messages(word),
             draws,
             lambda replies: then([self.read(word, reply) for reply in replies]),
             usable=lambda reply: self.read(word, reply).status.usable,

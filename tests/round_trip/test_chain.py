@@ -314,3 +314,15 @@ def test_pairs_that_nobody_has_rated_are_translated_all_the_same(model, lab):
     lab.run()
     assert model.value("backward_match") == model.value("back_translated_pearson") == 1
     assert model.value("spearman_source") is None
+
+
+def test_the_prompts_for_the_appendix_are_those_that_were_sent(model, server, tmp_path):
+    plan = Plan(Sweep.load(model.write(target=[], target_language="de")), tmp_path)
+    sent, waiting = set(), list(plan.demands()["m"].requests)
+    while waiting:
+        (message,) = (request := waiting.pop()).messages
+        sent.add(f"[user]\n{message.content}")
+        waiting += request.then([Reply(text=str(server.answer({"messages": [message._asdict()]})))]) or ()
+    prompts = plan.experiments["round-trip"].analyse().prompts
+    assert [prompt.name for prompt in prompts] == ["ask (de)", "ask (en)", "plain (de to en)", "plain (en to de)"]
+    assert {prompt.text for prompt in prompts} <= sent
