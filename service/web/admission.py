@@ -1,63 +1,85 @@
 """Turns a submitted sweep into one that is safe to run on the service's own models."""
 
-import re
-from collections.abc import Collection, Mapping
+import tempfile
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from ...clients import Model, answer_mode, takes_turns
 from ...common.errors import InputError, errors_within, suggest
 from ...gold import read_text
+from ..grids import with_grids_expanded
 from ..runs.planner import Plan
 from ..sweep import Sweep, parse_toml
 from .allowed_keys import OnOffer, check_keys
+from .job import SWEEP_FILE, UPLOADS
 
-MAX_FILES = 32
-MAX_FILE_BYTES = 16 << 20
 MAX_DRAWS = 20_000_000
-SOURCE = "sweep"
+MAX_MODELS = 100
+"""In one sweep, counting each combination of a grid."""
 
-# A few kilobytes of these can unpack to more memory than the service has.
-_PACKED_TABLES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1")
+_SOURCE = "sweep"
 _KEYS_THAT_CHOOSE_A_MODEL = ("provider", "model", "revision")
+_ASK_NOTHING = ("recorded", "ensemble")
+
+Tables = dict[str, Any]
 
 
-def check_upload(name: str, content: bytes) -> None:
-    if not (name.isprintable() and re.fullmatch(r"[^ .~/\\][^/\\]*(?<! )", name) and len(name.encode()) <= 200):
-        raise InputError(f"{name[:60]!r} cannot be a file's name here.", "Use a plain one, such as pairs.csv.")
-    if len(content) > MAX_FILE_BYTES:
-        raise InputError(f"{name} is larger than {MAX_FILE_BYTES >> 20} MiB.", "Split it.")
-    if content.startswith(_PACKED_TABLES):
-        raise InputError(f"{name} is a workbook or a Parquet file, and the service takes only text.", "Save it as CSV.")
+@contextmanager
+def admitted(folder: Path, name: str, offered: Mapping[str, Model]) -> Iterator[tuple[Plan, dict[str, str]]]:
+    """The plan of the sweep in a job's folder and, for each model that it asks, the service's label for that model.
+
+    Raises InputError for whatever the service does not allow, and for what `lexiprobe run` would refuse.
+    """
+    tables: Tables = {"name": name} | parse_toml(read_text(folder / SWEEP_FILE), _SOURCE)
+    uploads = folder / UPLOADS
+    with errors_within(_SOURCE):
+        own_models = tables["models"] if isinstance(tables.get("models"), dict) else {}
+        check_keys(tables, OnOffer({path.name for path in uploads.iterdir()}, [*_embedders(offered), *own_models]))
+        tables, answering = _with_the_services_models(tables, offered)
+    sweep = Sweep.from_tables(tables, folder=uploads, source=_SOURCE)
+    with tempfile.TemporaryDirectory(dir=folder) as scratch:
+        plan = Plan(sweep, Path(scratch))
+        with errors_within(_SOURCE):
+            _check_plan(plan, offered)
+        yield plan, answering
 
 
-def admit(file: Path, name: str, uploads: Path, offered: Mapping[str, Model]) -> tuple[Sweep, dict[str, str]]:
-    """Returns the sweep and, for each model that it asks, the label of the service's model that answers."""
-    tables: dict[str, Any] = {"name": name} | parse_toml(read_text(file), SOURCE)
-    with errors_within(SOURCE):
-        check_keys(tables, _on_offer({path.name for path in uploads.iterdir()}, offered))
-        models, chosen = dict(tables.get("models", {})), {}
-        if not models:
-            raise InputError("add a table such as [models.NAME] for each model to ask.", suggest("", offered))
-        for label, table in models.items():
-            if table.get("provider") != "recorded":
-                chosen[label] = _choose(label, table, offered)
-                models[label] = _on_top_of(offered[chosen[label]], table, label)
-    return Sweep.from_tables(tables | {"models": models}, folder=uploads, source=SOURCE), chosen
-
-
-def check_plan(plan: Plan, offered: Mapping[str, Model]) -> None:
-    """Raises InputError if the sweep is too large, or would load an embedding model that is not on offer."""
+def _check_plan(plan: Plan, offered: Mapping[str, Model]) -> None:
+    """A round trip that names no embedding model loads the default one, so that must be on offer too."""
     for label in plan.models.keys() - plan.sweep.models.keys():
-        if problem := _on_offer((), offered).refusal_of_embedder(plan.models[label].model):
-            raise InputError.of(problem.within("embeddings").within(SOURCE))
+        if problem := OnOffer((), _embedders(offered)).refusal_of_embedder(plan.models[label].model):
+            raise InputError.of(problem.within("embeddings"))
     if (draws := sum(map(plan.planned_draws, plan.models))) > MAX_DRAWS:
-        raise InputError(f"it plans {draws:,} draws, and a job holds at most {MAX_DRAWS:,}.", "Split it.", place=SOURCE)
+        raise InputError(f"it needs {draws:,} replies, and a job holds at most {MAX_DRAWS:,}.", "Split it.")
 
 
-def _on_offer(uploads: Collection[str], offered: Mapping[str, Model]) -> OnOffer:
-    embedders = [one.model for one in offered.values() if answer_mode(one) == "embedding" and takes_turns(one)]
-    return OnOffer(uploads, embedders)
+def _embedders(offered: Mapping[str, Model]) -> Collection[str]:
+    return [one.model for one in offered.values() if answer_mode(one) == "embedding" and takes_turns(one)]
+
+
+def _with_the_services_models(tables: Tables, offered: Mapping[str, Model]) -> tuple[Tables, dict[str, str]]:
+    """Grids are expanded first, so that each of their combinations is held to the service's limits."""
+    if not tables.get("models"):
+        raise InputError("add a table such as [models.NAME] for each model to ask.", suggest("", offered))
+    chosen = {
+        label: table if table.get("provider") in _ASK_NOTHING else table | {"model": _choose(label, table, offered)}
+        for label, table in tables["models"].items()
+    }
+    try:
+        tables = with_grids_expanded(tables | {"models": chosen})
+    except ValueError as error:
+        raise InputError(str(error)) from None
+    models: Tables = tables["models"]
+    if len(models) > MAX_MODELS:
+        cause = f"it has {len(models):,} models, counting those of its grids, and a job holds at most {MAX_MODELS}."
+        raise InputError(cause, "Split it.")
+    answering = {label: table["model"] for label, table in models.items() if table.get("provider") not in _ASK_NOTHING}
+    sharing = Counter(answering.values())
+    asked = {label: _on_top_of(offered[own], models[label], label, sharing[own]) for label, own in answering.items()}
+    return tables | {"models": models | asked}, answering
 
 
 def _choose(label: str, table: Mapping[str, Any], offered: Mapping[str, Model]) -> str:
@@ -82,8 +104,8 @@ def _choose(label: str, table: Mapping[str, Any], offered: Mapping[str, Model]) 
     )
 
 
-def _on_top_of(model: Model, table: Mapping[str, Any], label: str) -> dict[str, Any]:
-    """The service's model, with the submitted `answer` and `params`."""
+def _on_top_of(model: Model, table: Mapping[str, Any], label: str, sharing: int) -> Tables:
+    """The service's model, with the submitted `answer` and `params`. `sharing` of the sweep's models are made of it."""
     params = table.get("params", {})
     most, asked = model.params.get("max_tokens"), params.get("max_tokens")
     if isinstance(most, int) and isinstance(asked, int) and asked > most:
@@ -92,4 +114,5 @@ def _on_top_of(model: Model, table: Mapping[str, Any], label: str) -> dict[str, 
     return model.model_dump(exclude_unset=True) | {
         "answer": table.get("answer", model.answer),
         "params": model.params | params,
+        "concurrency": model.concurrency if takes_turns(model) else max(1, model.concurrency // sharing),
     }

@@ -4,8 +4,13 @@ A key is refused unless it is listed here, so one that sweeps gain later stays o
 These models check nothing else: the sweep's own checks come afterwards.
 """
 
-from collections.abc import Collection
-from dataclasses import dataclass
+import json
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, replace
+from difflib import get_close_matches
+from functools import reduce
+from operator import or_
+from pathlib import PureWindowsPath
 from typing import Annotated, Any
 
 from pydantic import (
@@ -14,18 +19,28 @@ from pydantic import (
     BeforeValidator,
     Discriminator,
     Tag,
+    TypeAdapter,
     ValidationError,
     ValidationInfo,
     create_model,
-    model_validator,
 )
 from pydantic_core import ErrorDetails, PydanticCustomError
 
-from ...common.errors import InputError, Problem
+from ...clients import Model
+from ...common.errors import InputError, Problem, suggest
+from ...common.phrases import some_of
+from ...experiments.kinds import KINDS
+from ...experiments.prompts.settings import Example, PromptSettings
+from ...experiments.rating.ensembles import EnsembleSettings
+from ...gold import DatasetFile, RecordedFile
+from ...gold.settings import Columns, RecordedColumns
+from ..sweep import Sweep
 
 MAX_EXPERIMENTS = 100
 _MAX_EXAMPLES = 1000
+_MOST_MISTAKES_SHOWN = 10
 _TAG = "\0"
+"""Starts the names that pydantic gives to the members of a union, so that a mistake's place can leave them out."""
 
 
 @dataclass(frozen=True)
@@ -41,58 +56,87 @@ class OnOffer:
         others = f", or to one of: {', '.join(self.embedders)}" if self.embedders else ""
         return Problem(f"this service does not offer {name!r}.", f"Set `embeddings` to false{others}.")
 
-
-def _refuse(problem: Problem) -> PydanticCustomError:
-    return PydanticCustomError("not_allowed", "not allowed", {"problem": problem})
-
-
-def _uploaded(value: Any, info: ValidationInfo) -> None:
-    uploads = _on_offer(info).uploads
-    if not isinstance(value, str) or value not in uploads:
-        cause = "upload the file with the sweep, and give its name alone."
-        raise _refuse(Problem(cause, f"Uploaded: {', '.join(sorted(uploads)) or 'none'}."))
-
-
-def _all_uploaded(value: Any, info: ValidationInfo) -> None:
-    for one in value if isinstance(value, list) else [value]:
-        _uploaded(one, info)
+    def refusal_of_file(self, path: Any) -> Problem | None:
+        if not isinstance(path, str):
+            return Problem("this should be the name of one uploaded file, in quotes.")
+        if path in self.uploads:
+            return None
+        name = PureWindowsPath(path).name[:200]
+        alone = f"Give its name alone, without a folder, as in {json.dumps(name, ensure_ascii=False)}."
+        if name in self.uploads:
+            return Problem(f"{name} was uploaded, but the service has none of your folders.", alone)
+        others = f" So far there is only {some_of(sorted(self.uploads))}." if self.uploads else ""
+        cure = f"Add that file.{others}" + f" {alone}" * (name != path)
+        return Problem(f"the file {name} has not been uploaded.", cure)
 
 
-def _offered_embedder(value: Any, info: ValidationInfo) -> None:
-    if problem := _on_offer(info).refusal_of_embedder(value):
-        raise _refuse(problem)
+def check_keys(tables: dict[str, Any], on_offer: OnOffer) -> None:
+    """Raises InputError for the keys that a submitted sweep may not set, or may not set so."""
+    try:
+        _SWEEP.validate_python(tables, context=on_offer)
+    except ValidationError as error:
+        raise InputError.of(*map(_problem, error.errors()[:_MOST_MISTAKES_SHOWN])) from None
 
 
-def _on_offer(info: ValidationInfo) -> OnOffer:
-    assert isinstance(info.context, OnOffer)
-    return info.context
+def _problem(mistake: ErrorDetails) -> Problem:
+    context = mistake.get("ctx", {})
+    problem = context.get("problem", Problem("give a table here."))
+    steps = [step for step in (*mistake["loc"], problem.place) if step != "" and not str(step).startswith(_TAG)]
+    if (rest := context.get("rest_of_name")) and len(steps) == 2 and isinstance(steps[1], str):
+        name = json.dumps(f"{steps[1]}.{rest}"[:100], ensure_ascii=False)
+        problem = replace(problem, cure=f"Did you mean [{steps[0]}.{name}]? A name with a dot needs quotes.")
+    place = "".join(f"[{step + 1}]" if isinstance(step, int) else f".{step[:100]}" for step in steps)
+    return replace(problem, place=place.removeprefix("."))
 
 
-class _AllowedTable(BaseModel):
-    """A table of a sweep that refuses every key but its own fields."""
+def _refuse(problem: Problem, rest_of_name: str = "") -> PydanticCustomError:
+    return PydanticCustomError("not_allowed", "not allowed", {"problem": problem, "rest_of_name": rest_of_name})
 
-    @model_validator(mode="before")
-    @classmethod
-    def _refuse_other_keys(cls, table: Any) -> Any:
+
+def _offered(refusal_of: Callable[[OnOffer, Any], Problem | None], *, may_be_a_list: bool = False) -> Any:
+    """The type of a value that names something, which must be on offer."""
+
+    def check(value: Any, info: ValidationInfo) -> None:
+        assert isinstance(info.context, OnOffer)
+        for one in value if may_be_a_list and isinstance(value, list) else [value]:
+            if problem := refusal_of(info.context, one):
+                raise _refuse(problem)
+
+    return Annotated[Any, AfterValidator(check)]
+
+
+def _table(settings: type[BaseModel] | None, harmless: str, **checked: Any) -> Any:
+    """The type of a table. Every value of a harmless key is safe, and the other keys' values have the given types.
+
+    `settings` is the sweep's own class for the table, by which a key that is withheld is told from one that is
+    misspelt. It is None where any key might be meant.
+    """
+    types = dict.fromkeys(harmless.split(), Any) | checked
+    types = {key: kind for key, kind in types.items() if settings is None or key in settings.model_fields}
+
+    def refuse_other_keys(table: Any) -> Any:
         for key in table if isinstance(table, dict) else ():
-            if key not in cls.model_fields:
-                cure = f"Remove it. The keys taken there are: {', '.join(sorted(cls.model_fields))}."
-                raise _refuse(Problem("a submitted sweep cannot set this.", cure, key[:100]))
+            if key in types:
+                continue
+            is_near = bool(get_close_matches(key.lower(), types))
+            if key in settings.model_fields if settings else not is_near:
+                cure = f"Remove it. The keys taken there are: {', '.join(sorted(types))}."
+                raise _refuse(Problem("a submitted sweep cannot set this.", cure, key))
+            problem = Problem(f"unknown key {key[:100]!r}.", suggest(key, types))
+            raise _refuse(problem, "" if is_near else _rest_of_name(key, table[key], types))
         return table
 
-
-def _table(harmless: str, **checked: Any) -> Any:
-    """A table with these keys. Every value of a harmless key is safe, and the other keys' values have these types."""
-    types = dict.fromkeys(harmless.split(), Any) | checked
-    return create_model("Table", __base__=_AllowedTable, **{key: (kind, None) for key, kind in types.items()})  # pyright: ignore
+    fields: dict[str, Any] = {key: (kind, None) for key, kind in types.items()}
+    return Annotated[create_model("Table", **fields), BeforeValidator(refuse_other_keys)]
 
 
-def _file(harmless: str) -> Any:
-    return _table(
-        f"item where header encoding separator decimal pos_suffix scale {harmless}",
-        path=Annotated[Any, AfterValidator(_uploaded)],
-        columns=_table("word word1 word2 context context1 context2 score sd id pos raters rater repetition"),
-    )
+def _rest_of_name(key: str, value: Any, known: Collection[str]) -> str:
+    """TOML reads [models.gpt-4.1] as a table "1" inside a table "gpt-4". This gives back the "1"."""
+    parts = []
+    while isinstance(value, dict) and key not in known:
+        parts.append(key)
+        key, value = next(iter(value.items()), ("", None))
+    return ".".join(parts)
 
 
 def _named(each: Any) -> Any:
@@ -108,46 +152,62 @@ def _listed(each: Any, most: int) -> Any:
     return Annotated[list[each], BeforeValidator(check_length)]
 
 
-def _either_model(asked: Any, recorded: Any) -> Any:
-    def tag(table: Any) -> str:
-        return f"{_TAG}{isinstance(table, dict) and table.get('provider') == 'recorded'}"
+def _chosen_by(key: str, tables: Mapping[str, Any], otherwise: Any) -> Any:
+    """One of several types of table, according to the value of one key."""
 
-    return Annotated[
-        Annotated[asked, Tag(f"{_TAG}False")] | Annotated[recorded, Tag(f"{_TAG}True")], Discriminator(tag)
-    ]
+    def tag(table: Any) -> str:
+        value = table.get(key) if isinstance(table, dict) else None
+        return _TAG + (value if isinstance(value, str) and value in tables else "")
+
+    members = [Annotated[table, Tag(_TAG + value)] for value, table in {**tables, "": otherwise}.items()]
+    return Annotated[reduce(or_, members), Discriminator(tag)]
+
+
+def _file(settings: type[BaseModel], columns: type[BaseModel], harmless: str) -> Any:
+    return _table(
+        settings,
+        f"item where sheet header encoding separator decimal pos_suffix scale {harmless}",
+        path=_offered(OnOffer.refusal_of_file),
+        columns=_table(columns, "word word1 word2 context context1 context2 score sd id pos raters rater repetition"),
+    )
+
+
+def _experiment(settings: type[BaseModel]) -> Any:
+    return _table(
+        settings,
+        "kind name models repetitions relation prompt_language datasets prompts sample sample_by pairs_per_request "
+        "swap_order epsilon controls source target target_language keep encoding translation_prompt "
+        "translation_examples",
+        labels=_offered(OnOffer.refusal_of_file, may_be_a_list=True),
+        embeddings=_offered(OnOffer.refusal_of_embedder),
+    )
 
 
 # A model has no key that reaches the server's own secrets, programs or money, such as `base_url`, `api_key_env`,
-# `headers_env`, `api_key_command`, `serve` or `params.service_tier`.
-_PARAMS = _table("temperature top_p top_k seed stop max_tokens top_logprobs reasoning_effort")
-_MODEL = _either_model(_table("provider model revision answer", params=_PARAMS), _file("provider"))
-_DATASET = _file("language relation dimension scores title authors year domain parallel_to parallel_by")
-_PROMPT = _table("template system reply_start scale step", examples=_listed(_table("user assistant"), _MAX_EXAMPLES))
-_EXPERIMENT = _table(
-    "kind name models repetitions relation prompt_language datasets prompts sample sample_by pairs_per_request "
-    "swap_order epsilon controls source target target_language keep encoding translation_prompt translation_examples",
-    labels=Annotated[Any, AfterValidator(_all_uploaded)],
-    embeddings=Annotated[Any, AfterValidator(_offered_embedder)],
+# `headers_env`, `api_key_command`, `serve` or `params.service_tier`. A grid varies only what `params` may set.
+_PARAMS = _table(None, "temperature top_p top_k seed stop max_tokens top_logprobs reasoning_effort")
+_MODEL = _chosen_by(
+    "provider",
+    {
+        "recorded": _file(RecordedFile, RecordedColumns, "provider"),
+        "ensemble": _table(EnsembleSettings, "provider members"),
+    },
+    otherwise=_table(Model, "provider model revision answer", params=_PARAMS, grid=_PARAMS),
 )
-_SWEEP = _table(
-    "name repetitions seed",
-    models=_named(_MODEL),
-    datasets=_named(_DATASET),
-    prompts=_named(_PROMPT),
-    experiments=_listed(_EXPERIMENT, MAX_EXPERIMENTS),
+_DATASET = _file(
+    DatasetFile, Columns, "language relation dimension scores title authors year domain parallel_to parallel_by"
 )
-
-
-def check_keys(tables: dict[str, Any], on_offer: OnOffer) -> None:
-    """Raises InputError for the first key that a submitted sweep may not set, or may not set so."""
-    try:
-        _SWEEP.model_validate(tables, context=on_offer)
-    except ValidationError as error:
-        raise InputError.of(_problem(error.errors()[0])) from None
-
-
-def _problem(mistake: ErrorDetails) -> Problem:
-    problem = mistake.get("ctx", {}).get("problem", Problem("give a table here."))
-    steps = [step for step in (*mistake["loc"], problem.place) if step != "" and not str(step).startswith(_TAG)]
-    place = "".join(f"[{step + 1}]" if isinstance(step, int) else f".{step[:100]}" for step in steps)
-    return Problem(problem.cause, problem.cure, place.removeprefix("."))
+_EXAMPLES = _listed(_table(Example, "user assistant"), _MAX_EXAMPLES)
+_PROMPT = _table(PromptSettings, "template system reply_start scale step", examples=_EXAMPLES)
+# The sweep's own checks refuse an experiment of any other kind, whatever its keys.
+_EXPERIMENT = _chosen_by("kind", {name: _experiment(kind.settings) for name, kind in KINDS.items()}, otherwise=dict)
+_SWEEP = TypeAdapter(
+    _table(
+        Sweep,
+        "name repetitions seed",
+        models=_named(_MODEL),
+        datasets=_named(_DATASET),
+        prompts=_named(_PROMPT),
+        experiments=_listed(_EXPERIMENT, MAX_EXPERIMENTS),
+    )
+)

@@ -8,57 +8,36 @@ from importlib.metadata import version
 from pathlib import Path
 
 import uvicorn
-from fastapi import APIRouter, Depends, FastAPI, Request, Response
+from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import JSONResponse, PlainTextResponse
+from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
-from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from starlette.requests import ClientDisconnect
 
 from ...cache.store import Store
-from ...clients import answer_mode
 from ...common.errors import InputError, LexiprobeError
 from .config import LOCAL_HOSTS, Config
-from .guard import Guard, Reader, reader
-from .job import Described
+from .file_routes import file_routes
+from .form_routes import form_routes
+from .guard import Guard, Tickets
 from .job_routes import job_routes
 from .jobs import Jobs
-from .metrics import Metrics, replies_in
+from .metrics import Metrics
 from .reply_routes import SCHEMAS, reply_routes
+from .service_routes import service_routes
 
 _DESCRIPTION = """A lab's shared cache of model replies, and sweeps that run on the server's own models.
 
-An error is JSON with one sentence in `detail`. The bodies under /v1/replies are MessagePack in one zstd frame, with
-binary values where their schemas say base64."""
+An error is JSON with its message in `detail`. For a mistake in a sweep or its files, `problems` has the same in parts:
+a `place`, a `cause` and a `cure` for each. The bodies under /v1/replies are MessagePack in one zstd frame, with binary
+values where their schemas say base64."""
+_ROUTES_THAT_TAKE_FILES = ("/v1/jobs", "/v1/estimates", "/v1/form")
+"""On any other route, bad input can only be the service's own cache."""
 _SECONDS_TO_FINISH_RESPONSES = 5
 # A lookup gives up the interpreter's lock at every row, and a busy job keeps it for this long each time.
 _THREAD_TURN_SECONDS = 0.0002
 
 log = logging.getLogger(__name__)
-
-
-class Offer(Described):
-    """One of the service's models."""
-
-    provider: str
-    model: str
-    revision: str | None
-    answer: str
-    params: dict[str, object]
-
-
-class Overview(Described):
-    """What a person may do here, and what they have spent."""
-
-    person: str
-    needs_token: bool
-    read_only: bool
-    budget: float | None
-    """US dollars, for all of this person's jobs."""
-    spent: float
-    replies: int
-    """In the shared cache."""
-    models: dict[str, Offer]
 
 
 def serve(cache: Path, config: Config, host: str, port: int) -> None:
@@ -112,9 +91,12 @@ def build_app(store: Store, config: Config, jobs: Jobs) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.config = config
-    metrics = Metrics(store.path, config, jobs)
-    for router in (job_routes(jobs), reply_routes(store, metrics), _service_routes(store.path, config, jobs, metrics)):
-        app.include_router(router)
+    metrics, tickets = Metrics(store.path, config, jobs), Tickets()
+    app.include_router(job_routes(jobs, tickets))
+    app.include_router(file_routes(jobs, tickets))
+    app.include_router(form_routes(jobs))
+    app.include_router(reply_routes(store, metrics))
+    app.include_router(service_routes(store.path, config, jobs, metrics))
     app.mount("/", StaticFiles(directory=Path(__file__).with_name("page"), html=True))
     app.add_middleware(Guard, config)
     _explain_errors(app, jobs)
@@ -124,51 +106,13 @@ def build_app(store: Store, config: Config, jobs: Jobs) -> FastAPI:
     return app
 
 
-def _service_routes(cache: Path, config: Config, jobs: Jobs, metrics: Metrics) -> APIRouter:
-    router = APIRouter(tags=["service"])
-    offers = {
-        label: Offer(
-            provider=one.provider,
-            model=one.model,
-            revision=one.revision,
-            answer=answer_mode(one),
-            params={**one.params},
-        )
-        for label, one in config.models.items()
-    }
-
-    @router.get("/v1/overview")
-    def overview(person: Reader) -> Overview:
-        """Who the token belongs to, what they have spent, and the models on offer."""
-        return Overview(
-            person=person,
-            needs_token=bool(config.people),
-            read_only=not config.may_write(person),
-            budget=config.budget_of(person),
-            spent=jobs.spent_by(person),
-            replies=replies_in(cache),
-            models=offers,
-        )
-
-    @router.get("/health")
-    def health() -> dict[str, str]:
-        """200 while the cache can be read. Needs no token."""
-        replies_in(cache)
-        return {"status": "ok"}
-
-    @router.get("/metrics", dependencies=[Depends(reader)], response_class=PlainTextResponse)
-    def prometheus_metrics() -> Response:
-        return Response(generate_latest(metrics.registry), media_type=CONTENT_TYPE_LATEST)
-
-    return router
-
-
 def _explain_errors(app: FastAPI, jobs: Jobs) -> None:
     @app.exception_handler(OSError)
     @app.exception_handler(LexiprobeError)
     def _ours(request: Request, error: Exception) -> Response:
-        if isinstance(error, InputError) and request.url.path.endswith("/v1/jobs"):
-            return JSONResponse({"detail": jobs.redactor.describe(*error.problems)}, 400)
+        if isinstance(error, InputError) and request.url.path.endswith(_ROUTES_THAT_TAKE_FILES):
+            problems = [jobs.redactor.shown(problem).model_dump() for problem in error.problems]
+            return JSONResponse({"detail": jobs.redactor.describe(*error.problems), "problems": problems}, 400)
         log.error("%s", error)
         return JSONResponse({"detail": "the service cannot use its cache or its disk. Its log has the details."}, 503)
 

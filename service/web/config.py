@@ -40,6 +40,10 @@ class Config(Settings):
     """The file server.toml."""
 
     jobs_at_once: int = Field(default=4, ge=1, le=64)
+    keep_jobs_for_days: float | None = Field(default=None, gt=0, le=36_500)
+    """How long after its end a job is deleted. Default: never."""
+    contact: str = Field(default="whoever runs this service", min_length=1, max_length=200)
+    """Whom people should ask for a larger budget, in words that can follow "Ask"."""
     models: dict[str, Model] = Field(default_factory=dict)
     people: dict[Annotated[str, AfterValidator(_plain_name)], Person] = Field(default_factory=dict)
 
@@ -55,6 +59,10 @@ class Config(Settings):
             raise InputError.of(*explain(error, source)) from None
         if len({person.token_sha256 for person in config.people.values()}) < len(config.people):
             raise InputError("two people have the same token.", "Give each their own, with --add-person.", place=source)
+        for label, model in config.models.items():
+            if model.grid is not None:
+                cause, cure = "a service's own model has no grid.", "Remove it: a submitted sweep can have one."
+                raise InputError(cause, cure, place=f"{source}: models.{label}.grid")
         return config
 
     def check_models(self) -> None:

@@ -5,20 +5,23 @@ from datetime import datetime
 from pathlib import Path
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import Field
 
 from ...common.files import write_whole
 from ..dispatch.stopping import StopSignal
+from ..dispatch.tally import WaitKind
+from .messages import Described
 
 State = Literal["queued", "running", "cancelling", "done", "incomplete", "failed", "cancelled"]
 UNFINISHED: tuple[State, ...] = ("queued", "running", "cancelling")
-STATUS_FILE, SWEEP_FILE, UPLOADS, RESULTS, ARCHIVE = "job.json", "sweep.toml", "files", "results", "results.zip"
 
-
-class Described(BaseModel):
-    """A model whose fields' docstrings go into the OpenAPI description."""
-
-    model_config = ConfigDict(use_attribute_docstrings=True)
+# What a job's folder holds.
+STATUS_FILE = "job.json"
+SWEEP_FILE = "sweep.toml"
+CHOICES_FILE = "form.json"
+UPLOADS = "files"
+RESULTS = "results"
+ARCHIVE = "results.zip"
 
 
 class Draws(Described):
@@ -33,10 +36,14 @@ class Draws(Described):
     failed_attempts: int = 0
     note: str | None = None
     """Why it waits or has stopped, or else its commonest failure."""
+    wait: WaitKind | None = None
+    """What it is waiting for."""
+    wait_until: datetime | None = None
+    """When a pause ends, or when an outage will be given up on."""
 
 
 class JobRecord(Described):
-    """How a job stands. It is stored in the job's folder, as job.json."""
+    """How a job stands. It is stored in the job's folder, as job.json, so a new field needs a default."""
 
     id: str
     name: str
@@ -53,8 +60,12 @@ class JobRecord(Described):
     """Whether one of its models needs the server's GPU or CPU to itself."""
     problem: str | None = None
     """Why it failed, or what it lacks."""
-    files: list[str] = []
+    files: list[str] = Field(default=[])
     """Its results."""
+    key: str | None = None
+    """What its sender gave so that sending it twice would make one job."""
+    may_expire: bool = False
+    """False for a job from version 0.1.0, whose owner was promised that nothing would delete it."""
 
 
 @dataclass
@@ -64,9 +75,13 @@ class Job:
     folder: Path
     status: JobRecord
     stop_signal: StopSignal = field(default_factory=StopSignal)
+    expected_end: datetime | None = None
+    """While it runs: when it will have its last reply, if its pace so far holds."""
+    analysing: bool = False
 
     @property
     def account(self) -> str:
+        """The name under which the cache's ledger records its spending."""
         return f"{self.status.person}/{self.status.id}"
 
     def save(self) -> None:

@@ -1,104 +1,120 @@
-"""Submitting, watching, cancelling and fetching sweeps."""
+"""The routes for submitting, watching, cancelling and deleting jobs."""
 
-from pathlib import Path, PurePath
+from datetime import datetime
+from pathlib import PurePath
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, File, Form, HTTPException, Query, Request, UploadFile
-from fastapi.responses import FileResponse
+from fastapi import APIRouter, Depends, File, Form, HTTPException, Query, UploadFile
 
 from ...common.errors import InputError
 from ..sweep import MAX_SWEEP_BYTES
-from .admission import MAX_FILE_BYTES, MAX_FILES
-from .guard import Tickets, Writer, reader
-from .job import ARCHIVE, RESULTS, UNFINISHED, Job, JobRecord
-from .jobs import Jobs
+from .estimates import JobEstimate, estimate
+from .form import FormChoices
+from .guard import Tickets, Writer, reader, writer
+from .job import UNFINISHED, Job, JobRecord
+from .jobs import Jobs, SubmittedSweep, Waiting
+from .uploads import MAX_FILE_BYTES, MAX_FILES
 
-# A report quotes models and uploaded words. The sandbox gives it no script, and an origin that is not the service's.
-_INERT = {
-    "content-security-policy": "sandbox; default-src 'none'; style-src 'unsafe-inline'; img-src data:; "
-    "frame-ancestors 'none'",
-    "referrer-policy": "no-referrer",
-}
-_FILES_HELP = f"Text tables that the sweep names: at most {MAX_FILES}, of {MAX_FILE_BYTES >> 20} MiB each."
+_FILES_HELP = f"The tables that the sweep names: at most {MAX_FILES}, of {MAX_FILE_BYTES >> 20} MiB each."
+_KEY_HELP = "Any text that is new for each job. Sending it again gives the job that it made, and starts no other."
+_CHOICES_HELP = "If the page's form made the sweep, its choices as JSON, so that the form can be opened again."
 
 
 class JobStatus(JobRecord):
-    """How a job stands, as the service shows it."""
+    """How a job stands just now."""
 
     ticket: str
     """As `?ticket=`, it opens this job's results without a token, for at least an hour or until a restart."""
+    waiting: Waiting | None = None
+    """For a queued job."""
+    expected_end: datetime | None = None
+    """For a running job, when it will have its last reply if its pace so far holds."""
+    analysing: bool = False
+    """Whether it has stopped asking, and is working out its results."""
+    expires: datetime | None = None
+    """When the service will delete it."""
 
 
-def job_routes(jobs: Jobs) -> APIRouter:
-    router = APIRouter(prefix="/v1/jobs", tags=["jobs"])
-    tickets = Tickets()
+def find_job(jobs: Jobs, job_id: str) -> Job:
+    if job := jobs.get(job_id):
+        return job
+    raise HTTPException(404, "there is no such job. It may have been deleted.")
+
+
+def _submitted(
+    sweep: Annotated[UploadFile, File(description=f"The sweep file, of at most {MAX_SWEEP_BYTES:,} bytes.")],
+    files: Annotated[list[UploadFile], File(description=_FILES_HELP)] = [],  # noqa: B006 (FastAPI copies it)
+) -> SubmittedSweep:
+    if (sweep.size or 0) > MAX_SWEEP_BYTES:
+        raise InputError(f"a sweep file holds at most {MAX_SWEEP_BYTES:,} bytes.", "Is it the right file?")
+    contents = {file.filename or "": file.file.read() for file in files}
+    if len(contents) < len(files) or len(files) > MAX_FILES:
+        raise InputError(f"upload at most {MAX_FILES} files, each under a name of its own.")
+    return SubmittedSweep(PurePath(sweep.filename or "sweep").stem, sweep.file.read(), contents)
+
+
+def job_routes(jobs: Jobs, tickets: Tickets) -> APIRouter:
+    router = APIRouter(prefix="/v1", tags=["jobs"])
     readers = [Depends(reader)]
 
-    def shown(job: Job) -> JobStatus:
-        return JobStatus(**dict(job.status), ticket=tickets.issue(job.status.id))
+    def shown(*some: Job) -> list[JobStatus]:
+        waiting = jobs.waiting()
+        return [
+            JobStatus(
+                **dict(job.status),
+                ticket=tickets.issue(job.status.id),
+                waiting=waiting.get(job.status.id),
+                expected_end=job.expected_end,
+                analysing=job.analysing,
+                expires=jobs.expiry_of(job),
+            )
+            for job in some
+        ]
 
-    def find(job_id: str) -> Job:
-        if job := jobs.get(job_id):
-            return job
-        raise HTTPException(404, "there is no such job.")
-
-    def with_results(request: Request, job_id: str, ticket: str = "") -> Job:
-        if not tickets.opens(ticket, job_id):
-            reader(request)
-        if not (job := find(job_id)).status.files:
-            raise HTTPException(404, f"this job is {job.status.state}, and has no results.")
+    def own_job(person: str, job_id: str, verb: str) -> Job:
+        if (job := find_job(jobs, job_id)).status.person != person:
+            raise HTTPException(403, f"only {job.status.person} can {verb} this job.")
         return job
 
-    @router.post("", status_code=201)
+    @router.post("/jobs", status_code=201)
     def submit_job(
         person: Writer,
-        sweep: Annotated[UploadFile, File(description=f"The sweep file, of at most {MAX_SWEEP_BYTES:,} bytes.")],
-        files: Annotated[list[UploadFile], File(description=_FILES_HELP)] = [],  # noqa: B006 (FastAPI copies it)
+        sweep: Annotated[SubmittedSweep, Depends(_submitted)],
         budget: Annotated[float | None, Form(ge=0, allow_inf_nan=False, description="US dollars.")] = None,
+        key: Annotated[str | None, Form(max_length=100, description=_KEY_HELP)] = None,
+        choices: Annotated[str | None, Form(description=_CHOICES_HELP)] = None,
     ) -> JobStatus:
         """Checks the sweep and its files, and queues it. A mistake is a 400 whose `detail` names it."""
-        if (sweep.size or 0) > MAX_SWEEP_BYTES:
-            raise InputError(f"a sweep file holds at most {MAX_SWEEP_BYTES:,} bytes.", "Is it the right file?")
-        contents = {file.filename or "": file.file.read() for file in files}
-        if len(contents) < len(files) or len(files) > MAX_FILES:
-            raise InputError(f"upload at most {MAX_FILES} files, each under a name of its own.")
-        name = PurePath(sweep.filename or "sweep").stem
-        return shown(jobs.submit(person, name, sweep.file.read(), contents, budget))
+        checked_choices = FormChoices.read(choices).model_dump_json() if choices else None
+        return shown(jobs.submit(person, sweep, budget, key, checked_choices))[0]
 
-    @router.get("", dependencies=readers)
+    @router.post("/estimates", dependencies=[Depends(writer)])
+    def estimate_job(sweep: Annotated[SubmittedSweep, Depends(_submitted)]) -> JobEstimate:
+        """Checks the sweep as submitting it would, and says what it would cost. It asks no model and keeps nothing."""
+        with jobs.planned(sweep) as (plan, _):
+            return estimate(plan, jobs.budgets.cache, jobs.redactor)
+
+    @router.get("/jobs", dependencies=readers)
     def list_jobs(limit: Annotated[int, Query(ge=1, le=100_000)] = 50) -> list[JobStatus]:
         """The latest first, and every unfinished one whatever the limit."""
         latest = enumerate(reversed(list(jobs)))
-        return [shown(job) for place, job in latest if place < limit or job.status.state in UNFINISHED]
+        return shown(*(job for place, job in latest if place < limit or job.status.state in UNFINISHED))
 
-    @router.get("/{job_id}", dependencies=readers)
+    @router.get("/jobs/{job_id}", dependencies=readers)
     def watch_job(job_id: str) -> JobStatus:
-        return shown(find(job_id))
+        return shown(find_job(jobs, job_id))[0]
 
-    @router.post("/{job_id}/cancel")
+    @router.post("/jobs/{job_id}/cancel")
     def cancel_job(person: Writer, job_id: str) -> JobStatus:
-        """Waits for the requests in flight, and keeps every reply in the cache. A finished job is left as it is."""
-        if (job := find(job_id)).status.person != person:
-            raise HTTPException(403, f"only {job.status.person} can cancel this job.")
-        jobs.cancel(job)
-        return shown(job)
+        """It first waits for the replies to requests already sent. A finished job is left as it is."""
+        jobs.cancel(job := own_job(person, job_id, "cancel"))
+        return shown(job)[0]
 
-    @router.get(f"/{{job_id}}/{ARCHIVE}", response_class=FileResponse)
-    def fetch_results(job: Annotated[Job, Depends(with_results)]) -> FileResponse:
-        """The whole results folder."""
-        return _file(job.folder / ARCHIVE, f"{job.status.name}.zip")
-
-    @router.get("/{job_id}/results/{name:path}", response_class=FileResponse)
-    def fetch_result(name: str, job: Annotated[Job, Depends(with_results)]) -> FileResponse:
-        """One of the job's `files`, such as report.html or metrics.csv."""
-        if name not in job.status.files:
-            raise HTTPException(404, "this job has no such file.")
-        return _file(job.folder / RESULTS / name, None if name.endswith(".html") else PurePath(name).name)
+    @router.delete("/jobs/{job_id}", status_code=204)
+    def delete_job(person: Writer, job_id: str) -> None:
+        """Deletes a finished job, with its results and uploads. Its replies and its spending stay in the cache."""
+        if (job := own_job(person, job_id, "delete")).status.state in UNFINISHED:
+            raise HTTPException(409, "this job has not ended. Cancel it first.")
+        jobs.delete(job)
 
     return router
-
-
-def _file(path: Path, save_as: str | None) -> FileResponse:
-    if not path.is_file():
-        raise HTTPException(404, "this file has been removed from the server.")
-    return FileResponse(path, headers=_INERT, filename=save_as)

@@ -49,7 +49,7 @@ class Metrics:
             "Failed requests of the running jobs.",
             sum(model.failed_attempts for model in models),
         )
-        spent = {name: self._jobs.spent_by(name) for name in people}
+        spent = {name: self._jobs.budgets.charges_of_person(name).spent for name in people}
         yield _gauge("lexiprobe_spent_dollars", "Spent by jobs on models whose price is known.", "person", spent)
         yield _gauge("lexiprobe_budget_dollars", "Budgets.", "person", budgets)
 

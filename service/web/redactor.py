@@ -7,7 +7,8 @@ from pathlib import Path
 
 from ...clients import Model
 from ...clients.keys import key_variables
-from ...common.errors import Interface, Problem
+from ...common.errors import Interface, Problem, words_for
+from .messages import ShownProblem
 
 _ADDRESS = re.compile(r"\bhttps?://[^\s'\"]*[^\s'\".,:;)]")
 _PATH = re.compile(r"(?<![\w/.\]-])/[^\s/'\"]+/[^\s'\":,;]*[^\s'\":,;.]")
@@ -37,3 +38,8 @@ class Redactor:
     def describe(self, *problems: Problem) -> str:
         """The problems in the words that are meant for the web page, a line for each."""
         return self("\n".join(problem.describe(Interface.WEB) for problem in problems))
+
+    def shown(self, problem: Problem, keys: Iterable[str] = ()) -> ShownProblem:
+        """The problem in parts, for the page to put together."""
+        cause, cure = (self(words_for(words, Interface.WEB)) for words in (problem.cause, problem.cure))
+        return ShownProblem(place=self(problem.place), cause=cause, cure=cure, keys=list(keys))

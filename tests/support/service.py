@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import io
 import os
 import re
 import socket
@@ -10,6 +11,7 @@ import time
 from hashlib import sha256
 
 import httpx
+import xlsxwriter
 
 from lexiprobe.cache.entries import Entry, encode_reply, form_text, messages_text, question_key
 from lexiprobe.cache.sharing.reading import all_entries
@@ -47,6 +49,19 @@ def model_at(server, **keys):
 
 def pairs_file(pairs=10, stem="a"):
     return "word1,word2,score\n" + "".join(f"{stem}{i},b{i},{i * 7 % 11}\n" for i in range(pairs))
+
+
+def workbook(stray=None, **sheets):
+    """The bytes of a workbook with these rows on each sheet. `stray` is the address of one more cell."""
+    content = io.BytesIO()
+    with xlsxwriter.Workbook(content, {"strings_to_formulas": False}) as book:
+        for name, rows in sheets.items():
+            sheet = book.add_worksheet(name)
+            for number, row in enumerate(rows):
+                sheet.write_row(number, 0, row)
+            if stray:
+                sheet.write(stray, "oops")
+    return content.getvalue()
 
 
 def sweep_text(experiment=None, dataset=None, **tables):

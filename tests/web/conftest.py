@@ -1,5 +1,7 @@
 import pytest
 
+from support.browser import browser  # noqa: F401
+from support.page import Page
 from support.service import Relay, Service, token_of
 
 
@@ -35,3 +37,10 @@ def make_relay():
     yield make
     for relay in relays:
         relay.close()
+
+
+@pytest.fixture
+def page(browser, lab):  # noqa: F811
+    yield Page(browser, lab.folder)
+    # A later test's service may get the same port.
+    browser.run("try { localStorage.clear(); sessionStorage.clear(); } catch {}")

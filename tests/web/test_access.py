@@ -43,9 +43,10 @@ def test_every_route_but_health_needs_a_token_and_all_are_described(service):
         }
 
     guarded = {path for _, path in routes} - {"/health"}
-    assert len(guarded) == 12
+    assert len(guarded) == 16
     assert answering(401) == answering(401, "eve") == answering(401, params={"token": token_of("rui")}) == guarded
-    assert answering(403, "rui") == {"/v1/jobs", "/v1/jobs/{job_id}/cancel", "/v1/replies/add"}
+    writing = {"/v1/jobs", "/v1/jobs/{job_id}", "/v1/jobs/{job_id}/cancel", "/v1/estimates", "/v1/form"}
+    assert answering(403, "rui") == {*writing, "/v1/replies/add"}
     assert answering(401, "rui") == set()
     assert token_of("rui") not in service.log()
     schemas = description.json()["components"]["schemas"]
@@ -72,7 +73,8 @@ def test_a_new_token_is_shown_once_and_kept_only_as_a_hash(service):
         ({}, {}, ["--config", "absent.toml"], "absent.toml cannot be read"),
         ({}, {}, [], "cannot listen on 127.0.0.1"),
         ({}, {"api_key_env": "UNSET_KEY"}, [], "models.m: the environment variable UNSET_KEY is not set"),
-        ({"ana": {"budget": 1}}, {}, [], "models.m: its price is unknown"),
+        ({"ana": {"budget": 1}}, {}, [], "models.m: the price of 'toy' is unknown"),
+        ({}, {"grid": {"temperature": [0, 1]}}, [], "models.m.grid: a service's own model has no grid"),
         ({"ana": {"readonly": True}}, {}, [], "Did you mean 'read_only'"),
     ],
 )

@@ -15,7 +15,7 @@ def test_a_job_gives_the_numbers_of_a_local_run_and_shares_its_replies(lab, serv
     assert (job["models"]["m"]["bought"], job["spent"]) == (20, pytest.approx(0.20))
     assert {entry.author for entry in entries_in(service.cache)} == {"ana"}
 
-    lab.rating_sweep(server, pairs=10, repetitions=2)
+    lab.rating_sweep(server, pairs=10, repetitions=2, price=A_CENT_A_REQUEST)
     lab.run("--cache", service.cache, "--offline")
     results = f"/v1/jobs/{job['id']}/results"
     assert service.get(f"{results}/metrics.csv", "rui").content == (lab.results / "metrics.csv").read_bytes()

@@ -1,0 +1,118 @@
+"""Runs one job's sweep, and keeps the job's status up to date meanwhile."""
+
+import logging
+import shutil
+from collections.abc import Mapping
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+from time import monotonic
+
+from ...common.errors import InputError, LexiprobeError, Problem
+from ..dispatch.limits.pace import Pace
+from ..dispatch.options import DispatchOptions
+from ..dispatch.stopping import StopKind
+from ..dispatch.tally import Tally
+from ..runs.folder import files_in
+from ..runs.runner import RunResult, execute
+from .admission import admitted
+from .budgets import Budgets
+from .job import ARCHIVE, RESULTS, Draws, Job, State
+from .redactor import Redactor
+
+_SECONDS_TO_MEASURE_PACE = 3
+
+log = logging.getLogger(__name__)
+
+
+class JobRun:
+    """One attempt at a job. A job that a restart interrupts gets another."""
+
+    def __init__(self, job: Job, budgets: Budgets, redactor: Redactor) -> None:
+        self._job, self._budgets, self._redactor = job, budgets, redactor
+        self._spent_before = job.status.spent
+        self._first_purchases: dict[str, tuple[float, int]] = {}
+        """For each model, when it was first seen to have bought replies, and how many."""
+
+    def run(self, paces: Mapping[str, Pace]) -> State:
+        """`paces` are the rate limits that all jobs share, by the labels of the service's models."""
+        job, config = self._job, self._budgets.config
+        # The configuration may have changed since the job was submitted.
+        if not config.may_write(job.status.person):
+            raise InputError(f"{job.status.person} may no longer run jobs here.")
+        with admitted(job.folder, job.status.name, config.models) as (plan, answering):
+            sweep = plan.sweep
+        del plan  # It holds every dataset, and the run reads them again.
+        options = DispatchOptions(
+            self._budgets.cache,
+            job.account,
+            budget=self._budgets.limit_for(job),
+            paces={label: paces[offered] for label, offered in answering.items()},
+            stop_signal=job.stop_signal,
+            watch=self._watch,
+        )
+        if config.people:
+            options = replace(options, author=job.status.person)
+        return self._finish(execute(sweep, options, job.folder / RESULTS))
+
+    def _finish(self, result: RunResult) -> State:
+        folder, status = self._job.folder, self._job.status
+        shutil.make_archive(str((folder / ARCHIVE).with_suffix("")), "zip", folder / RESULTS)
+        status.files = files_in(folder / RESULTS)
+        for label in result.tallies.keys() - result.missing_draws.keys():
+            status.models[label].planned = result.tallies[label].done
+        problems = []
+        for label, missing in result.missing_draws.items():
+            reason = self._why_stopped(result.tallies[label]) or missing.reason
+            status.models[label].note = self._redactor.describe(reason)
+            problems.append(replace(missing, reason=reason).problem.within(label))
+        if not problems:
+            return "done"
+        log.warning("job %s: %s", status.id, LexiprobeError.of(*problems))
+        status.problem = self._redactor.describe(*problems)
+        return "incomplete"
+
+    def _why_stopped(self, tally: Tally) -> Problem | None:
+        """The dispatcher knows only the smaller of a job's two limits, so its figures could mislead."""
+        reason = tally.stop_reason
+        return self._budgets.used_up(self._job) if reason and reason.kind is StopKind.BUDGET else None
+
+    def _watch(self, tallies: Mapping[str, Tally]) -> None:
+        job = self._job
+        job.status.spent = self._spent_before + sum(tally.spent or 0 for tally in tallies.values())
+        job.status.models = {label: self._draws(tally) for label, tally in tallies.items()}
+        job.analysing = all(tally.finished for tally in tallies.values())
+        left = [self._seconds_left(label, tally) for label, tally in tallies.items() if not tally.finished]
+        known = [seconds for seconds in left if seconds is not None]
+        job.expected_end = datetime.now(UTC) + timedelta(seconds=max(known)) if known and known == left else None
+
+    def _seconds_left(self, label: str, tally: Tally) -> float | None:
+        """None until the model has shown its pace, and while it waits."""
+        if not tally.bought or tally.wait:
+            return None
+        since, bought_then = self._first_purchases.setdefault(label, (monotonic(), tally.bought))
+        if (seconds := monotonic() - since) < _SECONDS_TO_MEASURE_PACE or tally.bought == bought_then:
+            return None
+        return (tally.total - tally.done) * seconds / (tally.bought - bought_then)
+
+    def _draws(self, tally: Tally) -> Draws:
+        wait = None if tally.stop_reason else tally.wait
+        return Draws(
+            planned=tally.total,
+            cached=tally.cached,
+            bought=tally.bought,
+            priced=tally.spent is not None or not tally.bought,
+            failed_attempts=tally.failed_attempts,
+            note=self._note(tally),
+            wait=wait.kind if wait else None,
+            wait_until=datetime.fromtimestamp(wait.until, UTC) if wait and wait.until else None,
+        )
+
+    def _note(self, tally: Tally) -> str | None:
+        if reason := tally.stop_reason:
+            if reason.kind is StopKind.BUDGET:
+                return "the budget is used up."
+            return None if reason.kind is StopKind.INTERRUPTED else self._redactor.describe(reason.problem)
+        if tally.wait:
+            return self._redactor.describe(tally.wait.problem)
+        commonest = max(tally.failures.values(), key=lambda trouble: trouble.count, default=None)
+        return commonest and self._redactor(commonest.example)

@@ -1,0 +1,211 @@
+"""Reads a list that was uploaded to the form, and says how it was read so that a person can correct that."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import lru_cache
+from hashlib import sha256
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import Field, PositiveInt, ValidationError
+
+from ...common.errors import InputError
+from ...common.items import Item, ItemName, ItemType
+from ...gold import DatasetFile, ParsedFile, TableError, guess_item, guess_scores, read_dataset_file, read_table
+from ...gold.tables.header import find_heading
+from ...gold.tables.shape import RowShape
+from ..sweep import explain
+from .messages import Described, ShownProblem
+from .redactor import Redactor
+from .sheets import sheet_names
+
+_ROWS_SHOWN = 6
+_MOST_TITLES_SHOWN = 10
+_LONGEST_CELL = 120
+
+Role = Literal["word", "word1", "word2", "context", "context1", "context2"]
+
+
+class Corrections(Described):
+    """What a person has said about their list. Whatever is null is worked out from the file."""
+
+    item: ItemName | None = None
+    sheet: str | None = None
+    header: bool | None = None
+    columns: dict[Role, PositiveInt] = Field(default={})
+    """The position of each part of an item, from 1. Both words of a pair in one sentence have it as `context1`."""
+    score: PositiveInt | Literal["none"] | None = None
+    """The position of people's ratings."""
+    scale: tuple[float, float] | None = None
+    """The ratings that mean the least and the most."""
+    encoding: str | None = None
+    separator: str | None = None
+    decimal: str | None = None
+    pos_suffix: str | None = None
+
+
+class ListRow(Described):
+    """A row as it stands in the file."""
+
+    line: int
+    cells: list[str]
+
+
+class ListPreview(Described):
+    """How a list was read or, if it has a `problem`, how far the reading got."""
+
+    item: ItemName
+    sheets: list[str]
+    sheet: str | None = None
+    rows: list[ListRow] = Field(default=[])
+    """The first few, with any titles and header."""
+    header_line: int | None = None
+    first_line: int | None = None
+    """Where the items start."""
+    columns: dict[str, int] = Field(default={})
+    score: int | None = None
+    raters: list[int] = Field(default=[])
+    items: int | None = None
+    noun: str = ""
+    plural: str = ""
+    rated: int = 0
+    """How many of the items people rated."""
+    lowest: float | None = None
+    highest: float | None = None
+    notes: list[str] = Field(default=[])
+    problem: ShownProblem | None = None
+
+
+@dataclass(frozen=True)
+class ReadList:
+    """What the form needs to know of a list. It is small, however long the list."""
+
+    preview: ListPreview
+    table: dict[str, Any]
+    """The keys of a sweep's `[datasets.NAME]` table that read the file in this way."""
+    first_item: tuple[ItemType, Item] | None
+    """None if the preview has a problem."""
+
+
+@dataclass(frozen=True)
+class _Request:
+    """A request to read a list. Two are equal if they would give the same result."""
+
+    identity: tuple[object, ...]
+    read: Callable[[], ReadList] = field(compare=False)
+
+
+def read_list(path: Path, corrections: Corrections, rated_for: dict[str, str], redactor: Redactor) -> ReadList:
+    """`rated_for` is the list's `dimension` or `relation`, if that has been chosen."""
+    identity = (path.name, sha256(path.read_bytes()).digest(), corrections.model_dump_json(), *rated_for.items())
+    return _remembered(_Request(identity, lambda: _ListReader(path, corrections, rated_for).read(redactor)))
+
+
+@lru_cache(maxsize=64)
+def _remembered(request: _Request) -> ReadList:
+    """A long list takes seconds to read, and the form sends it again whenever anything is changed."""
+    return request.read()
+
+
+class _ListReader:
+    """Reads one file, guessing whatever the corrections leave open."""
+
+    def __init__(self, path: Path, corrections: Corrections, rated_for: dict[str, str]) -> None:
+        self._path, self._corrections, self._rated_for = path, corrections, rated_for
+        self._table: dict[str, Any] = {"path": path.name}
+        self._table |= corrections.model_dump(mode="json", exclude={"columns", "score", "scale"}, exclude_none=True)
+        self._item: ItemName = corrections.item or guess_item(self._file(self._table), path.parent) or "pair"
+        self._table["item"] = self._item
+        self._parsed: ParsedFile | None = None
+
+    def read(self, redactor: Redactor) -> ReadList:
+        preview = ListPreview(item=self._item, sheets=sheet_names(self._path), sheet=self._corrections.sheet)
+        with suppress(TableError):
+            self._add_rows(preview)
+        try:
+            self._read_items()
+        except TableError as error:
+            # Until a file has been split into cells, all that can be done is to say how to split it.
+            keys = [key for key in error.keys if preview.rows or key in ("sheet", "encoding", "separator")]
+            preview.problem = redactor.shown(error.problems[0], keys)
+        if parsed := self._parsed:
+            _add_reading(preview, parsed)
+        if preview.problem or not parsed:
+            return ReadList(preview, self._table, None)
+        return ReadList(preview, self._table, (parsed.item_type, parsed.items.select(parsed.item_type.columns).row(0)))
+
+    def _read_items(self) -> None:
+        score, scale, columns = self._corrections.score, self._corrections.scale, self._item_columns()
+        self._table |= {"columns": columns} if columns else {}
+        unrated = self._table | {"scores": "none"}
+        if score == "none" or not (score or self._holds_scores()):
+            self._parse(unrated)
+            return
+        rated = self._table | {"scores": "some"}
+        rated |= {"columns": columns | {"score": score}} if score else {}
+        rated |= {"scale": [int(end) if end.is_integer() else end for end in scale]} if scale else {}
+        try:
+            parsed = self._parse(rated)
+        except TableError:
+            self._parse(unrated)  # The items can be shown while the trouble with the scores is sorted out.
+            raise
+        if not parsed.items["score"].has_nulls():
+            del self._table["scores"]
+        if self._item == "pair" and not scale:
+            raise TableError("the scale of people's ratings is not known yet.", keys=("scale",))
+
+    def _parse(self, table: dict[str, Any]) -> ParsedFile:
+        """Notes that ask whether a column was guessed rightly do not suit a page that shows the columns.
+
+        So where there are notes, the file is read again with its columns named.
+        """
+        parsed = read_dataset_file(self._file(table | self._rated_for), self._path.parent)
+        if parsed.notes and not parsed.is_own_results:
+            named = table | {"columns": dict(parsed.source.columns)}
+            with suppress(TableError):
+                again = read_dataset_file(self._file(named | self._rated_for), self._path.parent)
+                if again.items.equals(parsed.items):
+                    table, parsed = named, again
+        self._table, self._parsed = table, parsed
+        return parsed
+
+    def _file(self, table: dict[str, Any]) -> DatasetFile:
+        try:
+            return DatasetFile.model_validate(table)
+        except ValidationError as error:
+            raise InputError.of(*explain(error, self._path.name)) from None
+
+    def _holds_scores(self) -> bool:
+        return guess_scores(self._file(self._table | self._rated_for), self._path.parent) != "none"
+
+    def _item_columns(self) -> dict[str, int]:
+        """The columns that the person chose. Half of a pair says nothing yet."""
+        columns: dict[str, int] = {**self._corrections.columns}
+        if "context1" in columns and "context2" not in columns:
+            columns["context"] = columns.pop("context1")
+        is_half = {stem: (f"{stem}1" in columns) != (f"{stem}2" in columns) for stem in ("word", "context")}
+        return {role: position for role, position in columns.items() if not is_half[role.rstrip("12")]}
+
+    def _add_rows(self, preview: ListPreview) -> None:
+        file, shape = self._file(self._table), RowShape(1 if self._item == "word" else 2, always_scored=False)
+        table = read_table(self._path, sheet=file.sheet, encoding=file.encoding, separator=file.separator, shape=shape)
+        heading = find_heading(table, shape, frozenset(), file.header)
+        rows = list(table.rows(heading.rows + _ROWS_SHOWN))
+        shown = rows[max(0, heading.rows - _MOST_TITLES_SHOWN) :]
+        preview.sheet = table.sheet
+        preview.rows = [ListRow(line=line, cells=[cell[:_LONGEST_CELL] for cell in cells]) for line, cells in shown]
+        preview.header_line = heading.header[-1].line if heading.header else None
+        preview.first_line = rows[heading.rows].line if len(rows) > heading.rows else None
+
+
+def _add_reading(preview: ListPreview, parsed: ParsedFile) -> None:
+    scores = parsed.items["score"].drop_nulls()
+    roles = {"context": "context1"} if parsed.item_type.name == "pair-in-context" else {}
+    preview.header_line, preview.first_line = parsed.source.header_row, parsed.source.item_rows[0]
+    preview.columns = {roles.get(role, role): parsed.source.columns[role] for role in parsed.item_type.columns}
+    preview.score, preview.raters = parsed.source.columns.get("score"), list(parsed.rater_columns)
+    preview.items, preview.noun, preview.plural = parsed.items.height, parsed.item_type.noun, parsed.item_type.plural
+    preview.rated, preview.notes = len(scores), list(parsed.notes)
+    if len(scores):
+        preview.lowest, preview.highest = scores.sort()[0], scores.sort()[-1]

@@ -1,0 +1,124 @@
+// The list of jobs: a card for each, with its progress, its results and what can be done with it.
+
+import { get, getFile, post, remove, resultAddress } from "./api.js";
+import { $, copyOf, element, say, setChildren } from "./dom.js";
+import { openInForm } from "./rate-form.js";
+import { refresh, state } from "./state.js";
+import { openInEditor } from "./sweep-editor.js";
+import { announce } from "./views.js";
+import * as words from "./wording.js";
+
+const JOBS_IN_PAGE = state.jobsWanted;
+let cards = new Map();
+
+export function showJobs(jobs, overview) {
+  const list = $("#jobs");
+  cards = new Map(jobs.map((job) => [job.id, cards.get(job.id) ?? newCard(job)]));
+  jobs.forEach((job, place) => {
+    const card = cards.get(job.id);
+    if (list.children[place] !== card) list.insertBefore(card, list.children[place] ?? null);
+    showJob(card, job, overview);
+  });
+  while (list.children.length > jobs.length) list.lastElementChild.remove();
+  $("#no-jobs").hidden = jobs.length > 0;
+  $("#older").hidden = jobs.length < state.jobsWanted;
+}
+
+function newCard(job) {
+  const card = copyOf("#job");
+  const actions = { ".show-sweep": toggleSweep, ".again": runAgain, ".cancel": cancel, ".delete": deleteIfSure };
+  for (const [button, action] of Object.entries(actions)) {
+    $(button, card).addEventListener("click", async () => {
+      say($(".refusal", card), "");
+      await action(job, card).catch((error) => say($(".refusal", card), words.failure(error)));
+      await refresh();
+    });
+  }
+  say($("h3", card), job.name);
+  return card;
+}
+
+function showJob(card, job, overview) {
+  const models = Object.entries(job.models);
+  const unpriced = models.some(([, draws]) => !draws.priced);
+  const isMine = job.person === overview.person && !overview.read_only;
+  const kept = job.expires && `kept until ${words.day(job.expires)}`;
+  card.dataset.state = job.state;
+  say($(".state", card), job.state);
+  say($(".byline", card), [job.person, words.moment(job.submitted), job.id, kept].filter(Boolean).join(" · "));
+  say($(".spent", card), !unpriced ? words.spending(job) : job.spent ? `${words.spending(job)} and an unknown cost` : "cost unknown");
+  say($(".waiting", card), outlook(job));
+  say($(".problem", card), job.problem);
+  const rows = $(".draws", card);
+  models.forEach(([label, draws], place) => showDraws(rows.children[place] ?? rows.appendChild(copyOf("#draws")), label, draws, job));
+  setChildren($(".results", card), resultLinks(job));
+  $(".again", card).hidden = overview.read_only;
+  $(".cancel", card).hidden = !isMine || !["queued", "running"].includes(job.state);
+  $(".delete", card).hidden = !isMine || !job.finished;
+}
+
+function outlook(job) {
+  if (job.waiting) return words.queued(job.waiting);
+  if (job.state === "cancelling") return "It waits for the replies to requests already sent, since those are paid for.";
+  if (job.state !== "running") return "";
+  if (job.analysing) return "It has stopped asking, and is working out the results.";
+  return job.expected_end ? `At this pace it will end at about ${words.moment(job.expected_end)}.` : "";
+}
+
+function showDraws(row, label, draws, job) {
+  const { planned, cached, bought, failed_attempts } = draws;
+  say($(".label", row), label);
+  say($(".count", row), `${words.count(cached + bought)} of ${words.counted(planned, "reply", "replies")}`);
+  Object.assign($("progress", row), { max: planned || 1, value: cached + bought, ariaLabel: label });
+  const facts = [
+    cached && `${words.count(cached)} stored already`,
+    failed_attempts && words.counted(failed_attempts, "failed attempt"),
+    job.state === "running" && words.pause(draws),
+  ];
+  say($(".hint", row), facts.filter(Boolean).join(" · "));
+}
+
+function resultLinks(job) {
+  if (!job.files.length) return [];
+  const link = (text, path, properties) => element("a", { href: resultAddress(job, path), ...properties }, text);
+  const workbooks = job.files.filter((file) => file.startsWith("scores/") && file.endsWith(".xlsx"));
+  return [
+    link("Report", "results/report.html", { className: "report button quiet", target: "_blank", rel: "noopener" }),
+    ...workbooks.map((file) => link(`Ratings: ${file.slice("scores/".length)}`, `results/${file}`, { className: "workbook button quiet" })),
+    link("metrics.csv", "results/metrics.csv", { className: "metrics" }),
+    link("All results (zip)", "results.zip", { className: "archive" }),
+  ];
+}
+
+async function toggleSweep(job, card) {
+  const text = $("pre", card);
+  say(text, text.hidden && (await get(`jobs/${job.id}/input`)).sweep);
+  say($(".show-sweep", card), text.hidden ? "Show the sweep" : "Hide the sweep");
+}
+
+async function runAgain(job) {
+  const { sweep, files, choices } = await get(`jobs/${job.id}/input`);
+  const copies = await Promise.all(files.map((name) => getFile(`jobs/${job.id}/input/${encodeURIComponent(name)}`, name)));
+  if (choices && copies.length === 1) await openInForm(copies[0], choices, job.budget);
+  else openInEditor({ name: job.name, sweep, files: copies }, job.budget);
+}
+
+async function cancel(job) {
+  await post(`jobs/${job.id}/cancel`);
+}
+
+async function deleteIfSure(job) {
+  const dialog = $("#confirm-delete");
+  say($("h2", dialog), `Delete ${words.quoted(job.name)}?`);
+  dialog.returnValue = "keep";
+  dialog.showModal();
+  await new Promise((resolve) => dialog.addEventListener("close", resolve, { once: true }));
+  if (dialog.returnValue !== "delete") return;
+  await remove(`jobs/${job.id}`);
+  announce(`${words.quoted(job.name)} has been deleted.`);
+}
+
+$("#older").addEventListener("click", () => {
+  state.jobsWanted += JOBS_IN_PAGE;
+  refresh();
+});

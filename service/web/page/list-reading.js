@@ -1,0 +1,137 @@
+// The first step of the form: shows how a list was read, and takes the person's corrections.
+
+import { $, all, element, numberIn, say, setChildren, setOptions, showField } from "./dom.js";
+import * as words from "./wording.js";
+
+const controls = $("#rate").elements;
+const control = (name) => controls.namedItem(name);
+
+const ROLES = {
+  word: ["word"],
+  pair: ["word1", "word2"],
+  "directed-pair": ["word1", "word2"],
+  "word-in-context": ["word", "context"],
+  "pair-in-context": ["word1", "word2", "context1", "context2"],
+};
+const TEXT_SETTINGS = ["encoding", "separator", "decimal", "pos_suffix"];
+// After a change to one of these, the columns that were chosen may no longer be the right ones.
+const RESHAPING = ["sheet", "item", "separator"];
+
+// The service's own cures name keys of a sweep file. Here each key has a control.
+const CURES = {
+  sheet: "Choose the sheet below.",
+  item: "Check what each row holds, below.",
+  word: "Choose the column of words below.",
+  word1: "Choose the two columns of words below.",
+  context: "Choose the column of sentences below.",
+  context1: "Choose the columns of sentences below.",
+  score: "Choose the column of people's ratings below, or choose “none”.",
+  scale: "Below, give the two ends of the scale that people rated on.",
+  header: "Say below whether the file has column names.",
+  encoding: "Choose its text encoding below, and check that the accents look right.",
+  separator: "If the cells above are not split as they should be, choose what stands between them.",
+  decimal: "Choose the decimal mark below.",
+  pos_suffix: "Choose below whether to keep such endings.",
+};
+const CONTROLS_OF = { scale: ["least", "most"], scores: ["score"] };
+
+/** What the person has said about the file. Whatever is left out, the service works out. */
+let corrections = {};
+
+export const reading = () => corrections;
+
+export function startReading(given = {}) {
+  corrections = structuredClone(given);
+  for (const name of TEXT_SETTINGS) control(name).value = corrections[name] ?? "";
+  [control("least").value, control("most").value] = corrections.scale ?? ["", ""];
+}
+
+/** Takes note of a change to one of this step's controls. */
+export function correct({ name, value, classList }) {
+  if (RESHAPING.includes(name)) Object.assign(corrections, { columns: {}, score: null });
+  if (name === "sheet") Object.assign(corrections, { item: null, header: null });
+  if (classList.contains("column")) {
+    const chosen = ROLES[control("item").value].filter((role) => control(role).value);
+    corrections.columns = Object.fromEntries(chosen.map((role) => [role, Number(control(role).value)]));
+    corrections.item = control("item").value;
+  } else if (name === "least" || name === "most") {
+    const ends = [numberIn(control("least")), numberIn(control("most"))];
+    corrections.scale = ends.includes(null) || ends[0] === ends[1] ? null : ends;
+  } else if (name === "header") corrections.header = value ? value === "true" : null;
+  else if (name === "score") corrections.score = Number(value) || value || null;
+  else corrections[name] = value || null;
+}
+
+export function showReading(list) {
+  $("#reading").hidden = false;
+  showRows(list);
+  showControls(list);
+  say($("#read-as"), list.items !== null && summary(list));
+  setChildren($("#reading-notes"), list.notes.map((note) => element("li", {}, note)));
+  showProblem(list.problem);
+}
+
+/** A column's name in a spreadsheet: A for 1, and AA for 27. */
+function letters(position) {
+  return position ? letters(Math.floor((position - 1) / 26)) + String.fromCharCode(65 + ((position - 1) % 26)) : "";
+}
+
+const positionsIn = (list) => Array.from(list.rows[0]?.cells ?? [], (_, place) => place + 1);
+
+function useOf(position, list) {
+  const role = Object.keys(list.columns).find((each) => list.columns[each] === position);
+  if (role) return { className: "item", name: control(role).labels[0].firstChild.textContent.trim() };
+  if (position === list.score) return { className: "human", name: "People's ratings" };
+  return list.raters.includes(position) ? { className: "human", name: "A rater" } : { className: "" };
+}
+
+function showRows(list) {
+  const uses = positionsIn(list).map((position) => useOf(position, list));
+  const heads = uses.map(({ className, name }, place) =>
+    element("th", { className }, [letters(place + 1), name].filter(Boolean).join(": ")),
+  );
+  const rows = list.rows.map(({ line, cells }) => {
+    const className = line === list.header_line ? "names" : line < list.first_line ? "skipped" : "";
+    const shown = cells.map((cell, place) => element("td", { dir: "auto", className: className ? "" : uses[place].className }, cell));
+    return element("tr", { className }, element("th", {}, line ? String(line) : ""), ...shown);
+  });
+  setChildren($("#rows"), [element("table", {}, element("tr", {}, element("th"), ...heads), ...rows)]);
+  $("#rows").hidden = !rows.length;
+}
+
+function showControls(list) {
+  const named = list.rows.find(({ line }) => line === list.header_line) ?? list.rows[0];
+  const columns = positionsIn(list).map((position) => [position, `${letters(position)}: ${named.cells[position - 1].slice(0, 30)}`]);
+  const undecided = ["", "Choose…"];
+  setOptions(control("sheet"), [undecided, ...list.sheets.map((sheet) => [sheet, sheet])], list.sheet);
+  showField(control("sheet"), list.sheets.length > 1);
+  control("item").value = list.item;
+  control("header").value = String(corrections.header ?? (list.first_line === null ? "" : list.header_line !== null));
+  for (const select of all("select.column")) {
+    const blank = select.name === "context2" ? ["", "none: one holds both words"] : undecided;
+    setOptions(select, [blank, ...columns], corrections.columns?.[select.name] ?? list.columns[select.name] ?? "");
+    showField(select, columns.length > 0 && ROLES[list.item].includes(select.name));
+  }
+  const byRaters = list.raters.length && !list.score ? [["", `the mean of ${list.raters.length} raters`]] : [];
+  const score = corrections.score ?? list.score ?? (byRaters.length ? "" : "none");
+  setOptions(control("score"), [...byRaters, ["none", "none"], ...columns], score);
+  for (const name of ["item", "header", "score"]) showField(control(name), columns.length > 0);
+  $("#human-scale").hidden = score === "none" && !list.problem?.keys.includes("scale");
+}
+
+function summary({ items, noun, plural, rated, lowest, highest }) {
+  const found = `Read as ${words.counted(items, noun, plural)}.`;
+  if (!rated) return `${found} No ratings by people are used.`;
+  const range = [lowest, highest].map((score) => Number(score.toPrecision(4))).join(" to ");
+  return `${found} People rated ${rated === items ? "all" : words.count(rated)} of them, from ${range}, and the models will be compared with those ratings.`;
+}
+
+function showProblem(problem) {
+  const keys = problem?.keys ?? [];
+  const cures = keys.map((key) => CURES[key]).filter(Boolean);
+  const cure = cures.length ? cures.join(" ") : problem?.cure;
+  say($("#reading-problem"), problem && words.problem({ ...problem, cure }));
+  const marked = keys.flatMap((key) => CONTROLS_OF[key] ?? key);
+  for (const each of all("#reading :is(select, input)")) each.ariaInvalid = marked.includes(each.name) || null;
+  if (marked.some((name) => TEXT_SETTINGS.includes(name))) $("#more-reading").open = true;
+}

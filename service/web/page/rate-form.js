@@ -1,0 +1,184 @@
+// The form that makes a job from a list, a question and some models, so that nobody has to write a sweep.
+
+import { get, post } from "./api.js";
+import { $, all, element, numberIn, say, setOptions, showField } from "./dom.js";
+import { UnusableFile, copyOfFile, takeFiles } from "./files.js";
+import { Launcher } from "./launcher.js";
+import { correct, reading, showReading, startReading } from "./list-reading.js";
+import { state } from "./state.js";
+import { openInEditor } from "./sweep-editor.js";
+import { goTo } from "./views.js";
+import * as words from "./wording.js";
+
+const TYPING_MILLISECONDS = 250;
+const OWN_QUESTION = "own";
+const STILL_TO_DO = {
+  reading: "First settle how the list is read, in step 1.",
+  question: "Choose what to rate, in step 2.",
+  instructions: "Write your instructions, in step 2.",
+  language: "Choose the language of the words, in step 2.",
+  models: "Choose at least one model, in step 3.",
+};
+
+const control = (name) => $("#rate").elements.namedItem(name);
+const launcher = new Launcher($("#rate-launcher"), changed);
+let menus = null;
+let file = null;
+let item = null;
+let made = null;
+let changes = 0;
+let updating = false;
+
+/** Fills the form as it was when a job was made with it. */
+export async function openInForm(list, choices, budget) {
+  await loadMenus();
+  takeList(list, choices.reading);
+  item = choices.item;
+  control("language").value = choices.language;
+  showQuestions(choices.question, choices.prompt_language);
+  const plain = { job_name: choices.name, repetitions: choices.repetitions, sample: choices.sample, ...choices.own_question };
+  for (const [name, value] of Object.entries(plain)) control(name).value = value ?? "";
+  control("check_against_norms").checked = choices.check_against_norms;
+  showModels(choices.models);
+  launcher.budget = budget;
+  changed();
+  goTo("rate");
+}
+
+async function chooseList(chosen) {
+  try {
+    const copy = await copyOfFile(chosen, state.overview.max_file_bytes);
+    const isSameList = copy.name === file?.name;
+    if (!isSameList) control("job_name").value = copy.name.replace(/(?<=.)\.[^.]*$/, "").slice(0, 100);
+    takeList(copy, isSameList ? reading() : {});
+    changed();
+  } catch (error) {
+    if (!(error instanceof UnusableFile)) throw error;
+    say($("#file-problem"), error.message);
+  }
+}
+
+function takeList(list, corrections) {
+  file = list;
+  startReading(corrections);
+  say($("#list-name"), `${file.name}: reading…`);
+  say($("#file-problem"), "");
+  $("#reading").hidden = true;
+}
+
+async function loadMenus() {
+  if (menus) return;
+  menus = await get("form");
+  setOptions(control("language"), [["", "Choose…"], ...Object.entries(menus.languages)]);
+  const labels = Object.keys(state.overview.models);
+  showModels(labels.length === 1 ? labels : []);
+}
+
+function showModels(chosen) {
+  const choices = Object.entries(state.overview.models).map(([label, offer]) => {
+    const box = element("input", { type: "checkbox", name: "model", value: label, checked: chosen.includes(label) });
+    const only = offer.answer === "embedding" && "rates only pairs, by how close their vectors are";
+    const facts = element("span", { className: "hint" }, [offer.model !== label && offer.model, words.price(offer), only].filter(Boolean).join(" · "));
+    return element("label", { className: "tick" }, box, element("span", {}, label, facts));
+  });
+  $("#model-choices").replaceChildren(...choices);
+}
+
+/** Offers the questions that suit the list's type of item, and the languages that the chosen one is written in. */
+function showQuestions(question = control("question").value, promptLanguage = control("prompt_language").value) {
+  const suited = menus.questions.filter(({ items }) => items.includes(item));
+  const options = [["", "Choose…"], ...suited.map(({ name, title }) => [name, title]), [OWN_QUESTION, "A question of my own"]];
+  setOptions(control("question"), options, question);
+  const written = suited.find(({ name }) => name === control("question").value)?.languages ?? [];
+  const native = written.find((tag) => tag !== "en" && tag === control("language").value.split("-")[0]);
+  const languages = ["en", native].filter(Boolean).map((tag) => [tag, menus.languages[tag]]);
+  setOptions(control("prompt_language"), languages, promptLanguage);
+  showField(control("prompt_language"), Boolean(native));
+  $("#own-question").hidden = control("question").value !== OWN_QUESTION;
+}
+
+function currentChoices() {
+  const question = control("question").value;
+  const own = { instructions: control("instructions").value, lowest: numberIn(control("lowest")), highest: numberIn(control("highest")) };
+  return {
+    reading: reading(),
+    item,
+    question: question || null,
+    own_question: question === OWN_QUESTION ? own : null,
+    language: control("language").value || null,
+    prompt_language: control("prompt_language").value || "en",
+    check_against_norms: control("check_against_norms").checked,
+    models: all("#model-choices input:checked").map((box) => box.value),
+    repetitions: numberIn(control("repetitions")) ?? 1,
+    sample: numberIn(control("sample")),
+    name: control("job_name").value.trim(),
+  };
+}
+
+function changed() {
+  changes += 1;
+  $("#made").hidden = true;
+  launcher.offer(null, { status: "Working out the cost…" });
+  if (!updating) keepUpWithChanges();
+}
+
+/** One update runs at a time, since each uploads the list. One that a later change has overtaken shows nothing. */
+async function keepUpWithChanges() {
+  updating = true;
+  for (let seen = null; seen !== changes; ) {
+    await new Promise((resolve) => setTimeout(resolve, TYPING_MILLISECONDS));
+    const mine = (seen = changes);
+    const isCurrent = () => mine === changes;
+    await update(isCurrent).catch((error) => isCurrent() && showFailure(error));
+  }
+  updating = false;
+}
+
+async function update(isCurrent) {
+  await loadMenus();
+  const draft = await post("form", { file, choices: JSON.stringify(currentChoices()) });
+  if (!isCurrent()) return;
+  showDraft(draft);
+  if (!draft.sweep) return launcher.offer(null, { status: STILL_TO_DO[draft.lacks], problem: draft.problem });
+  made = { name: "sweep", sweep: draft.sweep, files: [file], choices: currentChoices() };
+  say($("#made pre"), draft.sweep);
+  $("#made").hidden = false;
+  const estimate = await Launcher.estimate(made);
+  if (isCurrent()) launcher.offer(made, { estimate });
+}
+
+function showDraft({ list, example, norms }) {
+  item = list.item;
+  say($("#list-name"), file.name);
+  say($("#file-problem"), "");
+  showReading(list);
+  showQuestions();
+  for (const step of all(".after-list")) step.hidden = false;
+  say($("#example pre"), example);
+  $("#example").hidden = !example;
+  $("#norms").hidden = !norms;
+  if (norms) say($("#norms span"), `Also rate ${words.count(norms.items)} ${list.plural} from ${norms.source}, to see how well each model agrees with people`);
+}
+
+function showFailure(error) {
+  const problem = words.failure(error);
+  if ($("#reading").hidden) {
+    say($("#list-name"), file.name);
+    say($("#file-problem"), problem);
+  }
+  launcher.offer(null, { problem, canRetry: error.status !== 400 });
+}
+
+$("#list-file").addEventListener("change", ({ target }) => takeFiles(target).forEach(chooseList));
+$("#rate").addEventListener("submit", (event) => event.preventDefault());
+$("#edit-made").addEventListener("click", () => openInEditor(made));
+
+// Typing counts at once. Its `change` comes only when the box is left, and would undo a click on Start.
+for (const type of ["input", "change"]) {
+  $("#rate").addEventListener(type, ({ target }) => {
+    if (target.type === "file" || target.matches("select, [type=checkbox]") !== (type === "change")) return;
+    if (target.closest("#reading")) correct(target);
+    else showQuestions();
+    changed();
+  });
+}

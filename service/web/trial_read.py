@@ -1,0 +1,16 @@
+"""A program that reads all of one workbook or Parquet file and keeps nothing. `uploads.py` watches what that takes."""
+
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+from ...gold import TableError, read_table
+from .sheets import sheet_names
+
+if __name__ == "__main__":
+    path = Path(sys.argv[1])
+    tables = []
+    for sheet in sheet_names(path, hidden_too=True) or [None]:
+        # The service finds a fault of this kind again, and explains it.
+        with suppress(TableError):
+            tables.append(read_table(path, sheet=sheet))
