@@ -6,6 +6,7 @@ from dataclasses import replace
 from ..analysis.comparison.experiments import compare_experiments
 from ..analysis.completeness import DrawCount, with_missing_draws
 from ..analysis.findings import Caution, CautionKind, ExperimentResults
+from ..analysis.memorised import mention_memorisation
 from .base import Ensemble, Experiment
 from .overlap import memorisation_elsewhere
 from .rating.survey import Survey
@@ -27,6 +28,7 @@ def analyse_together(
         others = {key: other for key, other in experiments.items() if key != name}
         analysed[name].extend(experiment.analyse_beside(others, {key: analysed[key] for key in others}))
         analysed[name].extend(compared.get(name, ExperimentResults()))
+        mention_memorisation(analysed[name], {dataset.name for dataset in experiment.datasets}, analysed.values())
     return {
         name: with_missing_draws(results, _with_ensembles(draw_counts[name], experiments[name].study.ensembles))
         for name, results in analysed.items()

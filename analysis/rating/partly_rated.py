@@ -15,8 +15,8 @@ from ..stats.prediction_powered import MeanEstimate, corrected_mean, human_only_
 from .human_scale import calibrated, on_human_scale
 from .matrices import RatingMatrix, Sample, by_sample
 
-AMPLE_RATED = 50
-"""With fewer rated items, the 95% interval holds the truth less than 93% of the time, and the results say so."""
+AMPLE_RATED = 100
+"""With fewer rated items, the 95% interval may hold the truth less than 93% of the time, and the results say so."""
 _UNLIKE_A_RANDOM_SAMPLE = 0.001
 """The p-value below which the rated items are said to differ from the rest."""
 
@@ -120,7 +120,9 @@ def _row(metric: str, found: MeanEstimate, rated: int, sample: Sample, labels: L
     if found.standard_error < 1e-12:
         return noted(replace(row, ci_low=None, ci_high=None), "the human scores do not vary, so there is no interval")
     return (
-        noted(row, f"with fewer than {AMPLE_RATED} of them, the interval is too narrow") if rated < AMPLE_RATED else row
+        noted(row, f"with fewer than {AMPLE_RATED} of them, the interval is a little too narrow")
+        if rated < AMPLE_RATED
+        else row
     )
 
 
@@ -147,7 +149,7 @@ def _finding(matrix: RatingMatrix, corrected: Metric, people: Metric, turned: bo
             f"and {_with_interval(people)} from their scores alone"
         )
         text += ", on their scale turned round so that a high score means more" * turned
-        text += "; with so few, the intervals are too narrow." if (corrected.n or 0) < AMPLE_RATED else "."
+        text += "; with so few, the intervals are a little too narrow." if (corrected.n or 0) < AMPLE_RATED else "."
     return Finding(kind=FindingKind.AGREEMENT, subject=matrix.model, dataset=sample.name, verdict=None, text=text)
 
 

@@ -80,20 +80,20 @@ def _enough(matrix: RatingMatrix, curve: Curve, icc: float) -> Metric:
     return undefined_metric(_METRIC, why, n=matrix.repetitions, **matrix.labels)
 
 
-def _finding(sample: Sample, enough: Sequence[Metric], several_prompts: bool) -> Finding:
+def _finding(sample: Sample, rows: Sequence[Metric], several_prompts: bool) -> Finding:
     """With several prompts, it gives for each model the most that any of them needs."""
     neediest: dict[str, Metric] = {}
-    for row in sorted(enough, key=lambda row: (row.value is None, row.value or 0)):
+    for row in sorted(rows, key=lambda row: (row.value is None, row.value or 0)):
         neediest[row.model] = row
-    needs = [
-        f"{f'more than {row.n:,}' if row.value is None else f'{row.value:,}'} for {model}"
-        for model, row in neediest.items()
-    ]
-    text = (
-        f"On {sample.name}{', with the prompt that needs the most' * several_prompts}, the number of repetitions that "
-        f"is enough is {some_of(needs)}; beyond that, further ones are expected to add less than {NEGLIGIBLE_GAIN} to "
-        "the correlation with people."
-    )
+    clauses = []
+    if enough := [f"{row.value:,} for {model}" for model, row in neediest.items() if row.value is not None]:
+        clauses.append(
+            f"the number of repetitions that is enough is {some_of(enough)}, as further ones are expected to add less "
+            f"than {NEGLIGIBLE_GAIN} to the correlation with people"
+        )
+    if short := [f"{model} ({row.n:,} so far)" for model, row in neediest.items() if row.value is None]:
+        clauses.append(f"more repetitions are still expected to raise the correlation of {some_of(short)} with people")
+    text = f"On {sample.name}{', with the prompt that needs the most' * several_prompts}, {'; '.join(clauses)}."
     subject = next(iter(neediest)) if len(neediest) == 1 else None
     return Finding(kind=FindingKind.AGREEMENT, subject=subject, dataset=sample.name, verdict=None, text=text)
 

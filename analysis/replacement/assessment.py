@@ -17,8 +17,8 @@ from .alt_test import FEWEST_ITEMS_PER_RATER, FEWEST_RATERS, PASS_MARK, AltTest,
 from .crowds import CrowdContest, contests
 from .panel import RaterPanel
 
-ORDER_MARGIN = 0.15
-"""How far a model's correlation with the other raters may fall below one person's, for a pass to count."""
+LEAST_SHARE_OF_ONE_RATER = 0.8
+"""For a pass to count, a model's correlation with the other raters must reach this share of one person's."""
 _STANDARD_ERRORS_FOR_95_PERCENT_ONE_SIDED = 1.645
 
 _NO_SCALE = "its cosines are not on a rating scale"
@@ -145,7 +145,7 @@ class _Examiner:
     def _orders_like_a_person(self, crowds: list[CrowdContest]) -> bool:
         """Whether it is shown, with 95% confidence, to follow the other raters nearly as well as one of them does."""
         chance = _STANDARD_ERRORS_FOR_95_PERCENT_ONE_SIDED * np.nanstd(self._matrix.spearman.resampled)
-        return bool(crowds) and bool(crowds[0].model - chance > max(crowds[0].crowd - ORDER_MARGIN, 0))
+        return bool(crowds) and bool(crowds[0].model - chance > max(LEAST_SHARE_OF_ONE_RATER * crowds[0].crowd, 0))
 
     def _alt_rows(self, test: AltTest, outcome: AltOutcome, labels: Labels) -> list[Metric]:
         raters = len(test.beaten)

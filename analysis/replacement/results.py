@@ -11,7 +11,7 @@ from ..rating.reliability import icc
 from ..stats.calibration import FOLDS
 from ..stats.estimates import rounded
 from .alt_test import FALSE_DISCOVERY_RATE, PASS_MARK
-from .assessment import ORDER_MARGIN, AltOutcome, Assessment, Examination, assess
+from .assessment import LEAST_SHARE_OF_ONE_RATER, AltOutcome, Assessment, Examination, assess
 from .crowds import SPLITS
 from .panel import panel_of
 from .sentences import finding
@@ -200,7 +200,7 @@ def describe_tests(epsilon: float) -> str:
         f"identified, it was put to the alternative annotator test (Calderon, Reichart and Dror, 2025) with "
         f"ε = {epsilon:g} and the Benjamini–Yekutieli correction at q = {FALSE_DISCOVERY_RATE}. A pass needed a "
         f"winning rate of at least {PASS_MARK}, and a Spearman correlation with the other raters whose one-sided 95% "
-        f"bound lay above zero and within {ORDER_MARGIN} of one rater's. The number "
+        f"bound exceeded {LEAST_SHARE_OF_ONE_RATER:.0%} of one rater's. The number "
         f"needed to beat (Trott, 2024) was found from up to {SPLITS} splits of the raters into a crowd and the rest. "
         f"All was repeated after a linear calibration to the human means, by {FOLDS}-fold cross-validation."
     )

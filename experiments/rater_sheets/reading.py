@@ -21,7 +21,7 @@ TEXT_SUFFIXES = (".csv", ".tsv", ".txt")
 SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods", *TEXT_SUFFIXES)
 
 # A number that starts the cell, before a remark that holds no other: "4?" and "4 (unsure)", but not "3 or 4".
-_NUMBER_AND_REMARK = r"^([+\-−]?\d*[.,٫]?\d+)(?:[\s.,;:?!(*]\D*)?$"
+_NUMBER_AND_REMARK = r"^([+\-−]?\d*[.,٫]?\d+(?:[eE][+-]?\d+)?)(?:[\s.,;:?!(*]\D*)?$"
 _RATED_TWICE = "this item has another rating further up, and both are left out."
 _MOST_OUTSIDE_THE_SCALE = 0.2
 """A rater with a larger share of ratings outside the scale has used another, and the rest cannot be trusted either."""

@@ -14,7 +14,7 @@ from ...gold import RecordedRatings
 from ..base import Rater
 from ..parsing.answers import ParsedRating, RatingScale, failure, shared_scale
 from ..prompts.fields import in_braces, list_field
-from ..prompts.rating_prompt import RATING_TOKENS, RatingPrompt  # noqa: F401
+from ..prompts.rating_prompt import RatingPrompt
 
 Then = Callable[[Sequence[ParsedRating]], Iterable[Request] | None]
 """Takes an item's ratings, one for each repetition, and may give further requests to make."""
