@@ -38,8 +38,11 @@ def _note_a_doubtful_header(grid: Grid, words: Column) -> None:
         grid.notes.append(f"{words.cells[0]!r} was read as the first word. If it is a header, set header = true.")
 
 
-def guess_item(file: DatasetFile, folder: Path) -> ItemName | None:
-    """For a command that is given only a file: "word" if it reads as single words but not as pairs, else None."""
+def guess_item(file: DatasetFile, folder: Path, *, by_header: bool = False) -> ItemName | None:
+    """For a command that is given only a file: "word" if it reads as single words but not as pairs, else None.
+
+    With `by_header`, a header must say so, since pairs whose separator was not found look like single words too.
+    """
     if file.columns.word is not None:
         return "word"
     try:
@@ -48,4 +51,4 @@ def guess_item(file: DatasetFile, folder: Path) -> ItemName | None:
         return None
     if results.results_column(grid) or any(vocabulary.names_the_word(column.header) for column in layout.words(grid)):
         return "word"
-    return "word" if sum(column.kind == "text" for column in grid.columns) <= 1 else None
+    return "word" if not by_header and sum(column.kind == "text" for column in grid.columns) <= 1 else None

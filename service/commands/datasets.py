@@ -1,6 +1,7 @@
 """`lexiprobe datasets`: list the catalog, download from it, look at a set or a file, and compare the two."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -38,7 +39,7 @@ OnlyDimension = Annotated[str | None, typer.Option(metavar="NAME", help="Only th
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 Language = Annotated[str | None, typer.Option(metavar="TAG", help="The file's language.")]
-Item = Annotated[Items, typer.Option(help="What each row of the file holds. Default: pair.")]
+Item = Annotated[Items, typer.Option(help="What each row of the file holds. Default: a pair, unless a header says Word.")]
 
 
 @app.command("list")
@@ -125,7 +126,7 @@ def show(
     from .dataset_views import file_facts, loaded_entry_facts, print_dataset, print_dataset_json
 
     if not find_entry(name) and ("." in name or (Path(name).exists() and not Path(name).is_dir())):
-        file, parsed = _read_file(name, options)
+        file, parsed = _read_to_show(name, options)
         facts, loaded = file_facts(file, parsed), parsed
     else:
         datasets = Datasets({}, Path())
@@ -167,7 +168,7 @@ def overlap(
     from ...gold import Datasets, find_overlap
     from .dataset_views import print_overlap, print_overlap_json
 
-    file, parsed = _read_file(path, options, any_item=True)
+    file, parsed = _read_to_compare(path, options)
     found = find_overlap(parsed.items, parsed.item_type, file.language, Datasets({}, Path()))
     if not found.checked:
         reason = list(found.not_checked.values())[-1:] or [f"It has no {parsed.item_type.plural} in that language."]
@@ -189,12 +190,28 @@ def _choose(language: str | None, **wanted: str | None) -> "list[CatalogEntry]":
     return [entry for entry in entries if all(value in (None, getattr(entry, key)) for key, value in wanted.items())]
 
 
-def _read_file(path: str, options: dict[str, Any], *, any_item: bool = False) -> "tuple[DatasetFile, ParsedFile]":
-    """`options` are all those that the command has for a file, with None for any that was not given."""
+def _read_to_show(path: str, options: dict[str, Any]) -> "tuple[DatasetFile, ParsedFile]":
+    """Reads it as a sweep would. A list of single words is read too, with a note of the keys that a sweep needs."""
+    from ...gold import TableError, guess_item, guess_scores, read_dataset_file
+
+    file = file_from_options(path, options)
+    with cures_with_flags(options):
+        try:
+            return file, read_dataset_file(file, Path())
+        except TableError:
+            if file.item or not guess_item(file, Path(), by_header=True):
+                raise
+        file = file.model_copy(update={"item": "word"})
+        file = file.model_copy(update={"scores": options["scores"] or guess_scores(file, Path())})
+        parsed = read_dataset_file(file, Path())
+    keys = 'item = "word"' + f' and scores = "{file.scores}"' * (file.scores != "all")
+    return file, replace(parsed, notes=(f"In a sweep file, its table needs {keys}.", *parsed.notes))
+
+
+def _read_to_compare(path: str, options: dict[str, Any]) -> "tuple[DatasetFile, ParsedFile]":
     from ...gold import guess_item, read_dataset_file
 
-    file = file_from_options(path, options | ({"scores": "none"} if any_item else {}))
+    file = file_from_options(path, options | {"scores": "none"})
     with cures_with_flags(options):
-        if any_item and file.item is None:
-            file = file.model_copy(update={"item": guess_item(file, Path())})
+        file = file.model_copy(update={"item": file.item or guess_item(file, Path())})
         return file, read_dataset_file(file, Path())

@@ -2,7 +2,9 @@
 
 import json
 import os
+import resource
 import tracemalloc
+from functools import partial
 
 import pytest
 
@@ -158,3 +160,10 @@ def test_memory_follows_the_file(tmp_path):
 def test_the_command_exits_with_2_and_no_traceback(lab):
     lab.write("pairs.csv", HEADER + "a,b,11\n")
     assert "pairs.csv, line 2" in lab.lexiprobe("datasets", "show", "pairs.csv", "--scale", 0, 10, status=2)
+
+
+def test_a_small_file_is_shown_in_little_memory(lab):
+    lab.write("pairs.csv", "cup,mug,9\nsun,sky,4\n")
+    limit = partial(resource.setrlimit, resource.RLIMIT_AS, (1_400_000 * 1024,) * 2)
+    threads = os.environ | {"POLARS_MAX_THREADS": "2"}  # Each thread reserves address space, whatever the file.
+    assert "2 pairs" in lab.lexiprobe("datasets", "show", "pairs.csv", preexec_fn=limit, env=threads)

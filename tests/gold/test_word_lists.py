@@ -343,3 +343,10 @@ def test_a_list_that_a_spreadsheet_writes_is_read_back(tmp_path_factory, rows, s
 def test_whether_a_file_is_rated_can_be_guessed(tmp_path, item, text, expected):
     (tmp_path / "list.csv").write_text(text)
     assert guess_scores(DatasetFile(path="list.csv", item=item), tmp_path) == expected
+
+
+def test_show_reads_a_list_with_a_word_header_and_says_what_a_sweep_needs(lab):
+    lab.write("list.csv", "Word,Frequency\ncat,12\ndog,7\n")
+    assert 'needs item = "word" and scores = "none"' in lab.lexiprobe("datasets", "show", "list.csv")
+    lab.write("pairs.csv", "cup/mug,9\nsun/sky,4\n")
+    assert "two columns of words were not found" in lab.lexiprobe("datasets", "show", "pairs.csv", status=2)
