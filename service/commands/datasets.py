@@ -39,7 +39,7 @@ OnlyDimension = Annotated[str | None, typer.Option(metavar="NAME", help="Only th
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 Language = Annotated[str | None, typer.Option(metavar="TAG", help="The file's language.")]
-Item = Annotated[Items, typer.Option(help="What each row of the file holds. Default: a pair, unless a header says Word.")]
+Item = Annotated[Items, typer.Option(help="What each row holds. Default: a pair, unless a header says Word.")]
 
 
 @app.command("list")

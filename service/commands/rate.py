@@ -1,4 +1,4 @@
-"""The command `lexiprobe rate`, which has models rate a list without a sweep file."""
+"""The command `lexiprobe rate`, which has models rate a list and writes the sweep file for it."""
 
 from pathlib import Path
 from typing import Annotated, Literal
@@ -33,7 +33,7 @@ def rate(
     check_only: Annotated[
         bool, typer.Option("--check-only", help="Only check the model on a sample of public norms.")
     ] = False,
-    check: Annotated[bool, typer.Option(" /--no-check", help="Leave that check out.", show_default=False)] = True,
+    no_check: Annotated[bool, typer.Option("--no-check", help="Leave that check out.")] = False,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask before spending more than a dollar.")] = False,
     budget: Budget = None,
     keep_going: KeepGoing = False,
@@ -81,8 +81,9 @@ def rate(
 
     models = model_tables(model, base_url, answer, param or ())
     asking = {"repetitions": repetitions, "prompt_language": prompt_language}
+    asking = {key: value for key, value in asking.items() if value}
     job = ListJob(read_list(path, dimension, item, file_options), out, budget, keep_going)
-    job.prepare(models, {key: value for key, value in asking.items() if value}, check=check, check_only=check_only)
+    job.prepare(models, asking, check=not no_check, check_only=check_only)
     job.show_cost()
     if not dry_run:
         job.run(ask_first=not yes)

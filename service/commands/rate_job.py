@@ -1,5 +1,6 @@
 """The steps of `lexiprobe rate`: read the list, make its sweep, show the cost, run it, and say what came of it."""
 
+import json
 import os
 import sys
 from collections.abc import Mapping
@@ -12,7 +13,8 @@ import typer
 
 from ...analysis.findings import FindingKind
 from ...analysis.scores.workbooks import FOLDER, workbook_paths
-from ...common.errors import InputError, Interface, suggest
+from ...clients import Model, check_ready, model_warnings, obstacles
+from ...common.errors import InputError, Interface, errors_within, suggest
 from ...common.items import ItemType
 from ...common.phrases import with_and
 from ...experiments.prompts.library import Prompts
@@ -37,6 +39,7 @@ from ..runs.runner import RunResult, cache_of, check_options, execute
 from ..wording import dollars, printable
 from .dataset_options import cures_with_flags, file_from_options
 from .findings import print_warnings
+from .rate_models import with_fitting_settings
 
 _DOLLARS_WITHOUT_ASKING = 1
 _ITEMS_SHOWN = 3
@@ -118,6 +121,8 @@ class ListJob:
         path = os.path.relpath(source.parent.resolve() / source.name, self._folder.path.resolve())
         dataset = self._own.file.model_dump(mode="json", exclude_unset=True) | {"path": path}
         norms = self._norms(dataset) if check and not self._folder.is_edited else None
+        if not self._folder.is_edited:
+            models = {label: with_fitting_settings(table) for label, table in models.items()}
         self._tables = self._folder.tables_for(list_sweep(self._name, dataset, models, norms=norms, **asking))
         self._named, self._check_only = list(models), check_only
         if check_only and not self._tables_to_run()["experiments"]:
@@ -163,11 +168,15 @@ class ListJob:
                         f"{label} is left out, as it lacks {one.wanted:,} replies. To finish it, name it with --model."
                     )
                 continue
-            _say(f"{label}: {_cost(one)}")
-            for warning in one.warnings() if one.cost is not None else ():
+            _say(f"{label}{_settings(one.model)}: {_cost(one)}")
+            for warning in [*(obstacles(one.model) if one.wanted else ()), *model_warnings(one.model)]:
                 _say(f"warning: {warning.within(label).describe(Interface.COMMAND_LINE)}", err=True)
 
     def run(self, *, ask_first: bool) -> None:
+        for label, one in self._forecasts.items():
+            if one.wanted:
+                with errors_within(label):
+                    check_ready(one.model)
         costs = [one.cost for one in self._forecasts.values()]
         is_dear = None in costs or sum(filter(None, costs)) > _DOLLARS_WITHOUT_ASKING
         if ask_first and is_dear and sys.stdin.isatty() and not typer.confirm("Go on?"):
@@ -201,6 +210,13 @@ class ListJob:
         if workbook := workbook_paths(names).get(self._name):
             _say(f"Workbook: {out / workbook}")
         _say(f"Report: {out / 'report.html'}")
+
+
+def _settings(model: Model) -> str:
+    """Those that decide its replies, since the command may have chosen some."""
+    settings = ({"answer": model.answer} if model.answer else {}) | model.params
+    shown = ", ".join(f"{name} = {json.dumps(value, ensure_ascii=False)}" for name, value in settings.items())
+    return f" ({shown})" if shown else ""
 
 
 def _cost(one: Forecast) -> str:

@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from ...clients import Model, check_ready
+from ...clients import Model, check_ready, obstacles
 from ...clients.registry import PROVIDERS, provider_named
 from ...common.errors import InputError, errors_within, suggest
 from ..runs.list_sweep import Tables
@@ -14,6 +14,10 @@ from ..sweep import explain
 from .dataset_options import name_and_value
 
 _ADDRESS_CURE = "Give it with --base-url, such as --base-url http://127.0.0.1:8000/v1"
+_FOR_A_LOCAL_MODEL = [{"answer": "logprobs", "params": {"chat_template_kwargs": {"enable_thinking": False}}}]
+"""A small model often cannot keep to a bare number, but it can weigh the numbers if it does not think first."""
+_FOR_A_SERVED_MODEL = [{}, {"params": {"reasoning_effort": "none"}}, {"answer": "json"}]
+"""The first that the provider is not known to refuse. Some models take the usual answer mode only if not thinking."""
 
 
 def model_tables(
@@ -31,13 +35,28 @@ def model_tables(
     return tables
 
 
+def with_fitting_settings(table: Tables) -> Tables:
+    """Adds the settings that this model needs in order to rate at all. What the user chose is never changed."""
+
+    def adding(addition: Tables) -> Tables:
+        params = addition.get("params", {}) | table.get("params", {})
+        return table | addition | table | ({"params": params} if params else {})
+
+    def works(candidate: Tables) -> bool:
+        try:
+            return not obstacles(Model.model_validate(candidate))
+        except ValidationError:
+            return False
+
+    is_local = provider_named(table["provider"]).runs_in_process
+    return next(filter(works, map(adding, _FOR_A_LOCAL_MODEL if is_local else _FOR_A_SERVED_MODEL)), table)
+
+
 def _table(spec: str, shared: Tables) -> Tables:
     provider_name, _, name = spec.partition("/")
     if provider_name not in PROVIDERS or not name:
         raise _not_a_provider(provider_name, name)
     provider, table = provider_named(provider_name), {"provider": provider_name, "model": name} | shared
-    if provider.runs_in_process and "logprobs" in provider.endpoints["chat"].modes:
-        table.setdefault("answer", "logprobs")  # A small model often cannot write a bare number, but can weigh them.
     if not (provider.url or provider.runs_in_process or "base_url" in table):
         if not provider.can_be_started:
             raise InputError(f"{provider_name} needs the address of a server.", _ADDRESS_CURE)
@@ -59,7 +78,7 @@ def _not_a_provider(provider: str, name: str) -> InputError:
     for known in PROVIDERS if name else ():
         if provider.lower() in provider_named(known).also_reaches:
             return InputError(f"{provider} is reached as {known}.", f"Write --model {known}/{name}, with --base-url.")
-    examples = "such as openai/gpt-6-luna, vllm/Qwen/Qwen3-8B or transformers/HuggingFaceTB/SmolLM3-3B."
+    examples = "such as openai/gpt-6-luna or vllm/Qwen/Qwen2.5-7B-Instruct."
     hint = "" if provider in PROVIDERS else f" {suggest(provider, PROVIDERS)}"
     return InputError("it should be a provider, a slash and the model's name,", examples + hint)
 

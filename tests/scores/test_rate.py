@@ -114,6 +114,20 @@ def test_own_scores_are_compared_and_pairs_can_be_rated(lab, server, rate):
     assert sweep["datasets"]["mc30-list"]["path"] == "../mc30.csv"
 
 
+@pytest.mark.parametrize(
+    ("model", "flags", "settings"),
+    [
+        ("gpt-6-luna", ("--param", "temperature=0"), 'reasoning_effort = "none", temperature = 0'),
+        ("gpt-6-luna", ("--param", "reasoning_effort=low"), 'answer = "json", reasoning_effort = "low"'),
+        ("gpt-6-astra", (), 'answer = "json"'),
+    ],
+)
+def test_a_model_gets_settings_that_it_takes_and_keeps_the_users(rate, model, flags, settings):
+    output = rate("--no-check", "--dry-run", *flags, model=f"openai/{model}")
+    assert f"{model} ({settings}): 5 replies" in output
+    assert "warning" not in output
+
+
 def test_nothing_is_spent_or_written_without_consent(lab, server, rate, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "test")
     assert re.search(r"That costs about \$0\.00", rate("--no-check", "--dry-run", model="openai/gpt-4o"))
