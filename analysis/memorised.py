@@ -32,4 +32,5 @@ def mention_memorisation(
 def _credited(finding: Finding) -> Collection[str | None]:
     """The models whose agreement with people the finding reports."""
     is_a_top_place = finding.kind is FindingKind.BEST_MODEL and finding.verdict is not Verdict.NOT_COMPARABLE
-    return (finding.subject, *finding.tied) if is_a_top_place or finding.kind is FindingKind.AGREEMENT else ()
+    is_a_score = finding.kind in (FindingKind.AGREEMENT, FindingKind.ROUND_TRIP)
+    return (finding.subject, *finding.tied) if is_a_top_place or is_a_score else ()

@@ -125,6 +125,8 @@ def test_the_mark_of_memorisation_reaches_the_parts_of_a_set(lab, server, shared
     results = study(lab.folder, models={"m": served(server, "m")}, experiments=experiments)
     assert findings_of(results, "contamination")[0]["verdict"] == "evidence"
     for name, is_marked in (("part", True), ("other", False)):
+        (finding,) = findings_of(results, name, subject="m")
+        assert ("evidence of memorisation by m" in finding["text"]) == is_marked
         for title in ("correlation-with-human-ratings", "prompt-table"):
             (path,) = results.folder.glob(f"paper/tables/*{name}*{title}.tex")
             assert ("memorised" in path.read_text()) == is_marked, path.name
