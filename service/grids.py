@@ -39,11 +39,7 @@ def with_grids_expanded(tables: Tables) -> Tables:
 
 def _as_table(model: object) -> object:
     """In Python, a model with a grid may be given as an object."""
-    return (
-        model.model_dump(exclude_unset=True)
-        if isinstance(model, Model) and getattr(model, "grid", None) is not None
-        else model
-    )
+    return model.model_dump(exclude_unset=True) if isinstance(model, Model) and model.grid is not None else model
 
 
 def _grids_of(models: Tables) -> dict[str, Tables]:

@@ -1,20 +1,33 @@
 """A model's mean ratings, expressed on the scale that people used."""
 
+import numpy as np
+
 from ..stats.bootstrap import Array
-from ..stats.calibration import fit_line, rescaled
+from ..stats.calibration import Ends, fit_line, rescaled
 from .matrices import RatingMatrix
+
+_MOST_OUTSIDE = 0.05
+"""Where a larger share of the values lies outside a scale, they are not on that scale."""
 
 
 def on_human_scale(matrix: RatingMatrix) -> Array | None:
     """Each item's mean rating, mapped from the model's scale to the dataset's by the ends of the two.
 
-    Where either names no scale, they are taken to be the same. The result is None for cosines, which are no ratings.
+    Where only one of them has ends, the two are taken to be the same if the other's values fit between those. The
+    result is None if they do not, as with ages in years against a rating from 1 to 7, and also for cosines.
     """
+    sample = matrix.sample
+    if matrix.scale and sample.scale:
+        return rescaled(matrix.means, matrix.scale, sample.scale)
     if matrix.scale is None and not matrix.recorded:
         return None
-    if matrix.scale is None or matrix.sample.scale is None:
-        return matrix.means
-    return rescaled(matrix.means, matrix.scale, matrix.sample.scale)
+    return matrix.means if _fit(matrix.means, sample.scale) and _fit(sample.human, matrix.scale) else None
+
+
+def _fit(values: Array, ends: Ends | None) -> bool:
+    return not ends or bool(
+        ((values < ends[0]) | (values > ends[1])).sum() <= _MOST_OUTSIDE * np.isfinite(values).sum()
+    )
 
 
 def calibrated(matrix: RatingMatrix) -> Array | None:

@@ -73,7 +73,7 @@ def _people_alone(sample: Sample) -> Metric:
 
 
 def mean_corrected(matrix: RatingMatrix) -> Metric:
-    """The mean that people would give the whole list. Cosines, which have no scale, are calibrated first."""
+    """The mean that people would give the whole list. Ratings that are not on their scale are calibrated first."""
     sample = matrix.sample
     if (ratings := on_human_scale(matrix)) is None:
         ratings = calibrated(matrix)

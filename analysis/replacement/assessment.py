@@ -21,7 +21,7 @@ LEAST_SHARE_OF_ONE_RATER = 0.8
 """For a pass to count, a model's correlation with the other raters must reach this share of one person's."""
 _STANDARD_ERRORS_FOR_95_PERCENT_ONE_SIDED = 1.645
 
-_NO_SCALE = "its cosines are not on a rating scale"
+_NO_SCALE = "its ratings are not on the scale of the human scores"
 _ALT_METRICS = ("alt_winning_rate", "alt_raters_beaten", "alt_advantage")
 _DISTANCE_METRICS = ("bias", "mae", "mean_model", "mean_human")
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 from ..findings import Caution, Cell, ExperimentResults, Metric, Money, Table, Verdict
 from ..rating import coverage
 from ..rating.correlations import by_number_of_draws, correlations
+from ..rating.human_scale import on_human_scale
 from ..rating.matrices import RatingMatrix, by_sample
 from ..rating.reliability import icc
 from ..stats.calibration import FOLDS
@@ -18,6 +19,15 @@ from .sentences import finding
 
 AMPLE_ITEMS_PER_RATER = 200
 """With fewer items for each rater, a model that is as good as the raters often fails for want of data."""
+
+_MEANINGS = {
+    "As it stands": "Whether the model's own ratings pass the test, and for how many raters they can stand in.",
+    "Calibrated": "The same, after its ratings were shifted and stretched to fit people's scores of other items.",
+    "People to beat it": "The fewest people whose mean follows the other raters better than the model does.",
+    "Bias": "The model's mean rating less the human mean, on the dataset's scale.",
+    "Memorisation": "What this sweep's probes found about the model's memory of the dataset.",
+    "Price of 1,000": "What it costs to have 1,000 items rated in this way, with all their repetitions.",
+}
 
 
 def replacement_results(
@@ -111,7 +121,7 @@ def _verdicts_table(
         "stand in for; it passes at half. “People to beat it” is the smallest group whose mean follows the other "
         "raters better than the model does. Bias is the model's mean less the human mean, on the dataset's scale."
     )
-    return Table("May a model replace the raters?", caption, columns, rows)
+    return Table("May a model replace the raters?", caption, columns, rows, meanings=_MEANINGS, charted="Spearman")
 
 
 def _verdict(examination: Examination) -> str:
@@ -167,6 +177,18 @@ def _crowds_table(assessments: Sequence[Assessment]) -> list[Table]:
 def _cautions(assessment: Assessment) -> Iterator[Caution]:
     matrix, sample = assessment.matrix, assessment.matrix.sample
     yield from coverage.cautions(matrix)
+    yield from _on_scales(matrix) if on_human_scale(matrix) is not None else ()
+    if assessment.as_given.outcome is AltOutcome.FAILED and assessment.as_given.items_per_rater < AMPLE_ITEMS_PER_RATER:
+        text = (
+            f"Most raters of {sample.name} were compared on fewer than {AMPLE_ITEMS_PER_RATER} "
+            f"{sample.item_type.plural}. With so few, even a model that is as good as they are often fails: "
+            "“fails” means that it was not shown to be good enough."
+        )
+        yield Caution(text, dataset=sample.name)
+
+
+def _on_scales(matrix: RatingMatrix) -> Iterator[Caution]:
+    sample = matrix.sample
     if matrix.recorded and matrix.scale is None:
         text = (
             f"{matrix.model} names no `scale`, so its ratings are taken to be on that of {sample.name}. "
@@ -176,13 +198,6 @@ def _cautions(assessment: Assessment) -> Iterator[Caution]:
     elif matrix.scale and sample.scale is None:
         text = f"{sample.name} has no `scale`, so its scores are taken to be in the same units as the ratings."
         yield Caution(text, dataset=sample.name, mild=True)
-    if assessment.as_given.outcome is AltOutcome.FAILED and assessment.as_given.items_per_rater < AMPLE_ITEMS_PER_RATER:
-        text = (
-            f"Most raters of {sample.name} were compared on fewer than {AMPLE_ITEMS_PER_RATER} "
-            f"{sample.item_type.plural}. With so few, even a model that is as good as they are often fails: "
-            "“fails” means that it was not shown to be good enough."
-        )
-        yield Caution(text, dataset=sample.name)
 
 
 def _not_probed(matrix: RatingMatrix) -> Caution:

@@ -79,6 +79,14 @@ def test_ratings_on_another_scale_are_mapped_by_its_ends():
     assert found.value("bias") == approx(GOOD.mean() - PEOPLE.mean())
 
 
+@pytest.mark.parametrize(("model_scale", "human_scale", "factor"), [(None, [0, 10], 10), ([0, 1], None, 0.1)])
+def test_ratings_that_cannot_be_on_the_human_scale_are_tested_only_once_calibrated(model_scale, human_scale, factor):
+    data = dataset(PEOPLE, scale=human_scale, item="directed-pair", dimension="age")  # A pair needs a scale.
+    found = analysed({"m": recorded(GOOD * factor, scale=model_scale, item="directed-pair")}, data)
+    assert (found.finding("replacement")["verdict"], found.value("bias")) == ("not_tested", None)
+    assert "passes once calibrated" in found.finding("replacement")["text"]
+
+
 def test_calibration_does_not_change_how_many_people_it_takes_to_beat_a_model():
     """Whole-point ratings have many ties, which the folds' slightly different lines would break at random."""
     found, _ = verdict_of((GOOD / 2).round() * 2)

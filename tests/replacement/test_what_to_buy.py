@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from lexiprobe.service import InputError, Sweep, run
+from lexiprobe.service import InputError, Model, Sweep, run
 from support.panels import analysed, dataset, noisy, recorded
 from support.standin import prompt_of
 
@@ -15,9 +15,10 @@ RATING = {"kind": "rating", "datasets": ["set"]}
 TRUTH = np.random.default_rng(0).uniform(3, 7, 400).round(2)
 
 
-def test_a_grid_makes_a_model_of_each_combination_wherever_it_is_named():
+@pytest.mark.parametrize("given_as", [dict, Model])
+def test_a_grid_makes_a_model_of_each_combination_wherever_it_is_named(given_as):
     models = {
-        "gpt": GPT | {"grid": {"temperature": [0, 0.7], "reasoning_effort": ["none"]}},
+        "gpt": given_as(**GPT, grid={"temperature": [0, 0.7], "reasoning_effort": ["none"]}),
         "panel": {"provider": "ensemble", "members": ["gpt"]},
     }
     names = ["gpt[temperature=0,reasoning_effort=none]", "gpt[temperature=0.7,reasoning_effort=none]"]
