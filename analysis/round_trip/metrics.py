@@ -39,7 +39,8 @@ def round_trip_metrics(data: RoundTripData, subset: str, seed: int) -> Iterator[
             ratings, names = data.mean_ratings(prompt, side), ("ratings", "human scores")
             yield _plain_correlation(f"spearman_{side}", "spearman", ratings, scores, names, seed, labels)
         if data.has_gold:
-            yield from _shifts(*shifts_of(data, prompt), seed, labels)
+            model, human = shifts_of(data, prompt)
+            yield from _shifts(model, human, seed, labels)
         if data.words is not None:
             yield from _ratings_along_the_way(data, data.words, prompt, seed, labels)
     labels = _labels(data, data.translation_prompt, subset)
@@ -88,7 +89,8 @@ def _plain_correlation(
     row = correlation(kind, x, y, seed=seed, metric=metric, names=names, **labels)
     if row.value is None:
         return row
-    _, p_value = np.array((spearmanr if kind == "spearman" else pearsonr)(*complete(x, y)))
+    x, y = complete(x, y)
+    _, p_value = np.array((spearmanr if kind == "spearman" else pearsonr)(x, y))
     return with_p_value(row, float(p_value))
 
 

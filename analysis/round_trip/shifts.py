@@ -66,10 +66,11 @@ def chance_correlation(kind: Correlation, model: Shift, human: Shift, seed: int)
     shuffled = np.round(target[orders] - source, 10)
     shuffled = shuffled[np.ptp(shuffled, axis=1) > 0]
     if kind == "kendall":
-        return float(np.mean([stats.kendalltau(row, human_shift, method="asymptotic")[0] for row in shuffled]))
+        taus, _ = np.array([stats.kendalltau(row, human_shift, method="asymptotic") for row in shuffled]).T
+        return float(taus.mean())
     if kind == "spearman":
         shuffled, human_shift = stats.rankdata(shuffled, axis=1), stats.rankdata(human_shift)
-    return float(np.mean(stats.zscore(shuffled, axis=1) * stats.zscore(human_shift)))
+    return float(np.mean(np.array([z_scores(row) for row in shuffled]) * z_scores(human_shift)))
 
 
 def delta_test(model: Shift, human: Shift, *, ranks: bool = False) -> float | None:
