@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from pathlib import Path
+from typing import Any
 
 from xlsxwriter import Workbook
 from xlsxwriter.exceptions import FileCreateError
@@ -89,7 +90,7 @@ class _RowWriter:
         self._write_cells(header.cells, self._bold)
         self._sheet.freeze_panes(self._row, 0)
 
-    def _write_cells(self, cells: Sequence[object], text_format: Format) -> None:
+    def _write_cells(self, cells: Sequence[Any], text_format: Format) -> None:
         for column, value in enumerate(cells):
             if value is None or value == "":
                 continue
@@ -97,7 +98,7 @@ class _RowWriter:
                 self._sheet.write_number(self._row, column, value)
             elif isinstance(value, bool):
                 self._sheet.write_boolean(self._row, column, value)
-            elif isinstance(value, time | timedelta) or (isinstance(value, date) and value.year >= _FIRST_YEAR):
+            elif _is_date_or_time(value):
                 self._sheet.write_datetime(self._row, column, value, self._formats.get(type(value)))
             else:
                 self._write_text(column, str(value), text_format)
@@ -108,6 +109,10 @@ class _RowWriter:
             self._sheet.write_rich_string(self._row, column, "<", "r", text[2:], text_format)
         else:
             self._sheet.write_string(self._row, column, text, text_format)
+
+
+def _is_date_or_time(value: object) -> bool:
+    return value.year >= _FIRST_YEAR if isinstance(value, date) else isinstance(value, time | timedelta)
 
 
 def _is_exact_number(value: object) -> bool:
