@@ -185,8 +185,12 @@ class ListJob:
         self._folder.save(self._tables)
         _say(f"The job is saved as {self._folder.sweep_file}. If it stops, the same command resumes it.\n")
         out = self._folder.path / CHECK_EXPERIMENT if self._check_only else self._folder.path
-        with run_log(self._folder.path), Progress() as progress:
-            result = execute(self._folder.sweep(self._tables_to_run()), self._options(progress), out)
+        try:
+            with run_log(self._folder.path), Progress() as progress:
+                result = execute(self._folder.sweep(self._tables_to_run()), self._options(progress), out)
+        except KeyboardInterrupt:
+            _say("Interrupted. Every reply received is kept. To resume, give the same command again.", err=True)
+            raise
         if any(tally.cached + tally.bought for tally in result.tallies.values()) or not result.missing_draws:
             self._show_results(result, out)
         if result.missing_draws:
