@@ -94,3 +94,10 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(), re.M)
             assert anchor in [re.sub(r"[^\w -]", "", one).lower().replace(" ", "-") for one in headings], anchor
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+def test_the_source_files_that_a_page_names_exist(page):
+    folders = "analysis|benchmarks|cache|clients|common|examples|experiments|gold|service|tests"
+    named = re.findall(rf"`(?:python )?((?:{folders})/[\w/.-]*)[` ]", page.read_text())
+    assert [name for name in named if not (ROOT / name).exists()] == []
