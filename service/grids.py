@@ -37,7 +37,7 @@ def with_grids_expanded(tables: Tables) -> Tables:
     return tables | changes
 
 
-def _as_table(model: object) -> object:
+def _as_table(model: object) -> Any:
     """In Python, a model with a grid may be given as an object."""
     return model.model_dump(exclude_unset=True) if isinstance(model, Model) and model.grid is not None else model
 
