@@ -1,12 +1,9 @@
-"""The `lexiprobe` command: its subcommands, its signals, and how it ends."""
+"""The `lexiprobe` command: its subcommands, and how it ends."""
 
 import gc
 import os
-import signal
 import sys
-from contextlib import suppress
 from importlib.metadata import version
-from io import TextIOWrapper
 from typing import Annotated, Any, NoReturn
 
 import typer
@@ -14,7 +11,7 @@ from typer.core import TyperGroup
 
 from ..common.errors import Interface, LexiprobeError
 from ..common.files import file_problem
-from . import logs
+from . import logs, terminal
 from .commands import (
     batches,
     cache,
@@ -32,7 +29,6 @@ from .commands import (
     status,
     submit,
 )
-from .dispatch.stopping import HangUp
 from .wording import printable
 
 
@@ -110,9 +106,8 @@ def main() -> None:
     gc.set_threshold(50_000)
     # After each matrix product, numpy's idle threads would otherwise spin for a while.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
-    if isinstance(sys.stdout, TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
-    _stop_cleanly_on_signals()
+    terminal.name_standard_output_in_errors()
+    terminal.stop_cleanly_on_signals()
     logs.show_warnings()
     try:
         try:
@@ -122,45 +117,14 @@ def main() -> None:
     except LexiprobeError as error:
         _exit_with(error)
     except OSError as error:
-        place = "a file" if _can_write(sys.stdout) else "standard output"
-        _exit_with(LexiprobeError.of(file_problem(error, place)))
+        _exit_with(LexiprobeError.of(file_problem(error, "a file")))
     except MemoryError:
         _exit_with(LexiprobeError("lexiprobe ran out of memory.", "Allow it more (`ulimit -v`), or split the job."))
 
 
-def _stop_cleanly_on_signals() -> None:
-    for stop in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(stop, signal.default_int_handler)
-    terminals = [descriptor for descriptor in (1, 2) if os.isatty(descriptor)]
-
-    def hang_up(*_: object) -> NoReturn:
-        # Both the system and the shell send this signal, and a closed terminal fails every write.
-        signal.signal(signal.SIGHUP, signal.SIG_IGN)
-        for descriptor in terminals:
-            _discard_output(descriptor)
-        raise HangUp
-
-    # `nohup` has it ignored, so that the run carries on.
-    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
-        signal.signal(signal.SIGHUP, hang_up)
-
-
-def _can_write(stream: Any) -> bool:
-    """A stream that fails is pointed at nothing, or else Python would report the failure once more as it exits."""
-    try:
-        stream.flush()
-    except OSError:
-        _discard_output(stream.fileno())
-        return False
-    return True
-
-
-def _discard_output(descriptor: int) -> None:
-    os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
-
-
 def _exit_with(error: LexiprobeError) -> NoReturn:
-    with suppress(OSError):
+    try:
         typer.echo(f"error: {printable(error.describe(Interface.COMMAND_LINE))}", err=True)
-    _can_write(sys.stderr)
+    except OSError:
+        terminal.discard_output(sys.stderr.fileno())
     sys.exit(error.exit_status)

@@ -48,6 +48,7 @@ class Dispatcher:
         self._shard, self._shards = shard
         self._borrow = borrow
         self._queues_with_plans = self._unfinished = 0
+        self._claimed: set[PendingRequest] = set()
         self._halted = False
         self._error: Exception | None = None
         self.has_bought = asyncio.Event()
@@ -80,7 +81,7 @@ class Dispatcher:
             raise self._error
 
     async def _drive(self, queue: ModelQueue) -> None:
-        has_plans, stall = True, _StallNotice(queue, self._claims)
+        has_plans, stall = True, _StallNotice(queue, self._who_is_asking_for)
         while self._queues_with_plans or self._unfinished:
             try:
                 if requests := self._next_requests(queue):
@@ -194,8 +195,20 @@ class Dispatcher:
 
     def _claim(self, pending: PendingRequest) -> bool:
         span = pending.span_of_wanted()
-        pending.claim = span if self._claims and self._claims.take(span) else None
-        return pending.claim is not None
+        if not (self._claims and self._claims.take(span)):
+            return False
+        pending.claim = span
+        self._claimed.add(pending)
+        return True
+
+    def _who_is_asking_for(self, pending: PendingRequest) -> Problem | None:
+        """None if the request is waiting only for another request of this same run."""
+        process = self._claims and self._claims.holder(pending.span_of_wanted())
+        if process is None or any(own.key == pending.key for own in self._claimed):
+            return None
+        if process == os.getpid():
+            return Problem("waiting for another run, which is asking for the same draws.")
+        return waiting_for_process(process, "is asking for the same draws")
 
     def _finish(self, pending: PendingRequest) -> None:
         request, answers = pending.request, pending.answers
@@ -204,6 +217,7 @@ class Dispatcher:
         try:
             if pending.claim and self._claims:
                 self._claims.release(pending.claim)
+                self._claimed.discard(pending)
             queue.count(pending, is_ours=self._is_ours(pending))
             if not self._halted:
                 if queue.observe:
@@ -224,11 +238,11 @@ class Dispatcher:
 
 
 class _StallNotice:
-    """Names the process that a queue is waiting for, once the queue has stood still for a while."""
+    """Names the run that a queue is waiting for, once the queue has stood still for a while."""
 
-    def __init__(self, queue: ModelQueue, claims: Claims | None) -> None:
+    def __init__(self, queue: ModelQueue, who_is_asking_for: Callable[[PendingRequest], Problem | None]) -> None:
         self._queue = queue
-        self._claims = claims
+        self._who_is_asking_for = who_is_asking_for
         self._done, self._moved_at = 0, monotonic()
         self._is_shown = False
 
@@ -239,8 +253,8 @@ class _StallNotice:
             if self._is_shown:
                 self._is_shown = False
                 tally.stop_waiting(WaitKind.OTHER_RUN)
-        elif self._claims and monotonic() - self._moved_at > SECONDS_BEFORE_NOTICE:
-            process = self._claims.holder(queue.deferred[0].span_of_wanted())
-            if process not in (None, os.getpid()):
-                self._is_shown = True
-                tally.start_waiting(WaitKind.OTHER_RUN, waiting_for_process(process, "is asking for the same draws"))
+        elif monotonic() - self._moved_at > SECONDS_BEFORE_NOTICE and (
+            obstacle := self._who_is_asking_for(queue.deferred[0])
+        ):
+            self._is_shown = True
+            tally.start_waiting(WaitKind.OTHER_RUN, obstacle)

@@ -2,33 +2,17 @@
 
 import asyncio
 import signal
-import time
 
 import pytest
 
+from support.runs import Forked, until
 from support.standin import failure, prompt_of
-from support.vendors import Vendors
 
 VENDORS = ["openai", "anthropic", "mistral"]
 
 
-@pytest.fixture
-def vendors(monkeypatch):
-    monkeypatch.setenv("TEST_KEY", "sk-test-0123456789")
-    vendors = Vendors()
-    yield vendors
-    vendors.close()
-
-
 def sweep(lab, vendors, provider="openai", **more):
     lab.rating_sweep(vendors, provider=provider, api_key_env="TEST_KEY", **{"batch": True} | more)
-
-
-def until(condition):
-    deadline = time.monotonic() + 120
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
 
 
 def sizes(vendors):
@@ -55,10 +39,9 @@ def test_a_batch_fills_the_same_entries_at_half_the_price(lab, vendors):
 def test_a_kill_before_the_provider_answers_submits_nothing_twice(lab, vendors, provider):
     vendors.after_submit = lambda _: asyncio.sleep(3000)
     sweep(lab, vendors, provider)
-    process = lab.start("run", "sweep.toml")
+    process = Forked(lab, "run", "sweep.toml")
     until(lambda: vendors.batches)
     process.kill()
-    process.wait()
 
     vendors.end(vendors.batches[0])
     lab.run()
@@ -68,10 +51,10 @@ def test_a_kill_before_the_provider_answers_submits_nothing_twice(lab, vendors, 
 
 def test_an_open_batch_is_collected_later_even_if_batch_was_turned_off(lab, vendors):
     sweep(lab, vendors)
-    process = lab.start("run", "sweep.toml")
+    process = Forked(lab, "run", "sweep.toml")
     until(lambda: any(one.method == "GET" for one in vendors.received))
     process.send_signal(signal.SIGINT)
-    lab.finish(process, 130)
+    process.finish(130)
 
     vendors.end(vendors.batches[0])
     sweep(lab, vendors, batch=False)

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 import signal
 import sys
 from collections import Counter
@@ -171,6 +172,25 @@ def test_the_array_is_cancelled_if_its_merge_cannot_be_queued(lab, server, slurm
     (slurm.queue / "full").touch()
     assert "job submit limit" in slurm.submit(status=2)
     assert not slurm.jobs()
+
+
+@pytest.mark.parametrize("option", ["--clusters=west", "-M east,west"])
+def test_jobs_on_another_cluster_are_found_and_cancelled_there(lab, server, slurm, option):
+    lab.rating_sweep(server)
+    (slurm.queue / "full").touch()
+    slurm.submit("--sbatch", option, status=2)
+    assert not slurm.jobs()
+
+    (slurm.queue / "full").unlink()
+    assert re.search(r"scancel --name \S+ --clusters=\S*west", slurm.submit("--sbatch", option))
+    assert [job.options["--clusters"] for job in slurm.jobs()] == ["west", "west"]
+    assert "still in the queue" in slurm.submit(status=2)
+
+
+def test_the_users_throttle_stays_on_the_array(lab, server, slurm):
+    lab.rating_sweep(server)
+    slurm.submit("--sbatch", "--array=0-99%2", shards=4)
+    assert [job.options.get("--array") for job in slurm.jobs()] == ["0-3%2", None]
 
 
 def test_without_slurm_it_names_the_alternative(lab, server, monkeypatch):

@@ -9,12 +9,21 @@ PROGRAMS = {
     "sbatch": """
         case "$*" in *--partition=none*) echo "invalid partition specified: none" >&2; exit 1;; esac
         case "$*" in *--dependency*) [ -e full ] && { echo "job submit limit" >&2; exit 1; };; esac
+        case "$*" in *--clusters=east,west*) set -- "$@" --clusters=west;; esac
         id=$((100 + $(ls | grep -c script)))
-        cat >$id.script; printf '%s\\n' "$@" >$id.queued; echo "$id;cluster"
+        cat >$id.script; printf '%s\\n' "$@" >$id.queued; echo "$id;$(cluster_in $id.queued)"
     """,
-    "squeue": "ls | sed -n 's/.queued$//p'",
-    "scancel": "rm $1.queued",
+    "squeue": """
+        wanted=$(printf '%s\\n' "$@" | cluster_in)
+        [ $wanted = local ] || echo "CLUSTER: $wanted"
+        for job in $(ls | sed -n 's/.queued$//p'); do
+            case ",$wanted," in *",$(cluster_in $job.queued),"*) echo $job;; esac
+        done
+    """,
+    "scancel": """[ $(printf '%s\\n' "$@" | cluster_in) = $(cluster_in $1.queued) ] && rm $1.queued""",
 }
+# As in Slurm, a command reaches only the local cluster unless --clusters names another.
+CLUSTER_IN = """cluster_in() { { echo local; sed -n 's/^--clusters=//p' "$@"; } | tail -n 1; }"""
 
 
 class Job:
@@ -23,7 +32,7 @@ class Job:
         self.id = queued.stem
         self.script = queued.with_suffix(".script")
         self.options = dict(option.partition("=")[::2] for option in queued.read_text().splitlines())
-        spans = [span.split("-") for span in self.options.get("--array", "").split(",") if span]
+        spans = [span.split("-") for span in self.options.get("--array", "").partition("%")[0].split(",") if span]
         self.tasks = [task for span in spans for task in range(int(span[0]), int(span[-1]) + 1)]
 
     def run(self, task=None, status=0):
@@ -44,7 +53,7 @@ class Slurm:
         self._lab, self._monkeypatch, self.queue = lab, monkeypatch, folder / "queue"
         self.queue.mkdir(parents=True)
         for name, body in PROGRAMS.items():
-            (folder / name).write_text(f"#!/bin/sh\ncd '{self.queue}'\n{body}\n")
+            (folder / name).write_text(f"#!/bin/sh\ncd '{self.queue}'\n{CLUSTER_IN}\n{body}\n")
             (folder / name).chmod(0o755)
         monkeypatch.setenv("PATH", f"{folder}{os.pathsep}{os.environ['PATH']}")
 
