@@ -69,6 +69,7 @@ class BatchBuyer:
         self._tally.stop(reason)
 
     def resume(self) -> None:
+        self._tally.resume()
         self.dollars_needed = None
 
     async def buy(self, pending: PendingRequest, done: Done) -> None:

@@ -115,7 +115,7 @@ class BatchClerk:
         if awaited - listed.keys():
             # Another run has collected them.
             self._round.brought_replies = True
-            awaited &= listed.keys()
+            awaited.intersection_update(listed)
         tokens = (awaited | also) - self._unreachable - self._queue.lost_batches
         running = [batch for token, batch in listed.items() if token in tokens and not await self._attend(token)]
         if running and not self._round.claimed_elsewhere:

@@ -59,6 +59,18 @@ def test_two_runs_keep_their_batches_within_one_budget(lab, vendors, asker):
     assert booked(lab.cache) == (0.5, 0)
 
 
+def test_two_runs_that_wait_for_one_batch_both_end_when_either_collects_it(lab, vendors, asker):
+    vendors.instant = False
+    lab.rating_sweep(vendors, **IN_BATCHES)
+    runs = [Forked(lab, "run", "sweep.toml", "--shard", "0/2", "-v") for _ in range(2)]
+    until(lambda: all("draws in batches" in run.said() for run in runs))
+    for batch in vendors.batches:
+        vendors.end(batch)
+    for run in runs:
+        run.finish()
+    assert sum(sizes(vendors)) == replies_in(lab.cache) > 0
+
+
 def test_results_that_cannot_be_downloaded_are_not_bought_again(lab, vendors, asker):
     vendors.intercept = not_found_at("/content")
     asked = asker(budget=0.25)

@@ -24,13 +24,14 @@ def test_a_batch_fills_the_same_entries_at_half_the_price(lab, vendors):
     price = {"input": 1000, "output": 1000}
     sweep(lab, vendors, repetitions=2, price=price, experiments=[{}, {"name": "again"}])
     assert "m: 40 draws asked" in lab.run()
-    batched, metrics = lab.manifest()["models"]["m"], (lab.results / "metrics.csv").read_bytes()
+    batched = lab.manifest()["models"]["m"]
     assert batched["cost_usd"] == pytest.approx((batched["input_tokens"] + batched["output_tokens"]) / 2000)
     assert f"Spent over 1 run: ${batched['cost_usd']:.2f}." in lab.lexiprobe("status", "sweep.toml")
 
     sweep(lab, vendors, repetitions=2, batch=False, experiments=[{}, {"name": "again"}])
     lab.run()
     assert (sizes(vendors), vendors.requests) == ([40], [])
+    metrics = (lab.results / "metrics.csv").read_bytes()
     lab.run("--cache", "live.sqlite")
     assert (lab.results / "metrics.csv").read_bytes() == metrics
 

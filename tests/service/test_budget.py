@@ -64,6 +64,13 @@ def test_an_attempt_that_may_have_been_billed_counts(lab, server, lost):
     assert booked(lab.cache) == (0.02, 0)
 
 
+@pytest.mark.parametrize("cents", [3, 7, 9, 12, 15])
+def test_a_run_ends_when_its_last_request_takes_exactly_what_is_left(lab, server, cents):
+    for budget in (0.02, cents / 100):
+        assert "Raise `budget`" in Asker(lab, server, **A_CENT_EACH)(budget=budget).warning
+    assert cents - 1 <= len(server.requests) <= cents
+
+
 def test_a_refused_attempt_costs_nothing(lab, server):
     server.answer = lambda _: failure(429) if len(server.requests) % 2 else 3
     assert Asker(lab, server, **A_CENT_EACH)(4, budget=0.045).statuses == {"ok": 4}

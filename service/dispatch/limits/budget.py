@@ -20,6 +20,8 @@ from ..stopping import StopKind, StopReason
 from ..tally import Tally, WaitKind
 
 _POLL_SECONDS = 0.1
+# A request that takes exactly what is left must not be let in by one sum, and then turned back by another for ever.
+_ROUNDING_DOLLARS = 1e-9
 
 
 class BudgetTracker:
@@ -56,7 +58,7 @@ class BudgetTracker:
         """Puts this run's reservations on disk, and returns whether they still fit beside those of other runs."""
         await self.writer.write()
         self._after_reserving()
-        return self.left >= 0
+        return self.left >= -_ROUNDING_DOLLARS
 
     def settle(self, reserved: float, cost: float) -> None:
         """Replaces a reservation with the real cost."""
