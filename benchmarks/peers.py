@@ -3,6 +3,7 @@
 import asyncio
 import sys
 from collections.abc import Awaitable, Callable, Iterator
+from functools import partial
 from pathlib import Path
 
 import uvloop
@@ -22,6 +23,13 @@ def word(number: int) -> str:
     return "".join("abcdefghijklmnop"[int(digit, 16)] for digit in f"{number * 2654435761 % 2**32:08x}")
 
 
+def write_pairs(path: Path, count: int) -> None:
+    """The pairs that the peers ask about, as a dataset with made-up human scores."""
+    with path.open("w") as file:
+        file.write("word1,word2,score\n")
+        file.writelines(f"{word(2 * i)},{word(2 * i + 1)},{i * 37 % 1001 / 100}\n" for i in range(count))
+
+
 def conversations(count: int) -> Iterator[Messages]:
     for pair in range(count):
         yield [{"role": "user", "content": TEMPLATE.format(word1=word(2 * pair), word2=word(2 * pair + 1))}]
@@ -37,13 +45,13 @@ async def ask_all(ask: Callable[[Messages], Awaitable[str | None]], count: int) 
     await asyncio.gather(*(worker() for _ in range(IN_FLIGHT)))
 
 
-async def bare(url: str, model: str, count: int) -> None:
+async def bare(url: str, model: str, count: int, **params: int) -> None:
     import aiohttp
 
     async with aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0)) as session:
 
         async def ask(messages: Messages) -> str:
-            body = {"model": model, "messages": messages, "max_tokens": 256}
+            body = {"model": model, "messages": messages, "max_tokens": 256, **params}
             async with session.post(f"{url}/chat/completions", json=body) as response:
                 return (await response.json())["choices"][0]["message"]["content"]
 
@@ -80,4 +88,4 @@ if __name__ == "__main__":
     if peer == "harness":
         harness(url, model, int(count), Path(folder))
     else:
-        uvloop.run({"bare": bare, "sdk": sdk}[peer](url, model, int(count)))
+        uvloop.run({"bare": bare, "folding": partial(bare, n=5), "sdk": sdk}[peer](url, model, int(count)))

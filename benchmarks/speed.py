@@ -1,28 +1,25 @@
 """lexiprobe's CPU, throughput, memory and disk, beside its peers', against one local stand-in.
 
-    python benchmarks/speed.py [cpu] [throughput] [resume] [million]
+    python benchmarks/speed.py [cpu] [throughput] [resume] [million] [large]
 
 Each figure is a whole process's, from start to exit: for lexiprobe, with durable commits, no folding into `n`, and the
-analysis and report. Every draw is a different question, which is the costliest case.
+analysis and report. Every draw is a different question, which is the costliest case. Only `large` folds: it is
+the job of large_job.py.
 """
 
 import json
-import os
 import sqlite3
-import subprocess
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Callable
+from contextlib import closing
 from importlib.util import find_spec
 from pathlib import Path
 from statistics import median
-from tempfile import TemporaryDirectory
-from typing import NamedTuple
-from urllib.request import ProxyHandler, build_opener
 
-from peers import IN_FLIGHT, TEMPLATE, word
+from large_job import large_job
+from peers import IN_FLIGHT, TEMPLATE, write_pairs
+from processes import HERE, LEXIPROBE, Cost, measure, megabytes_on_disk, scratch, standin
 
-HERE = Path(__file__).parent
 PEERS = {"bare": "bare aiohttp loop", "sdk": "openai SDK", "harness": "lm-evaluation-harness"}
 NEEDS = {"bare": "aiohttp", "sdk": "openai", "harness": "lm_eval"}
 ROUNDS = 3
@@ -52,14 +49,6 @@ prompts = ["study"]
 """
 
 
-class Cost(NamedTuple):
-    cpu: float
-    megabytes: float
-    requests: int
-    seconds: float
-    """From the first request's arrival to the last one's."""
-
-
 class Bench:
     def __init__(self, url: str) -> None:
         self.url = url
@@ -68,22 +57,13 @@ class Bench:
         with scratch() as fresh:
             folder = folder or fresh
             if client == "lexiprobe":
-                command = [Path(sys.executable).with_name("lexiprobe"), "run", self._sweep(folder, requests, latency)]
+                command = [LEXIPROBE, "run", self._sweep(folder, requests, latency)]
             else:
                 command = [sys.executable, HERE / "peers.py", client, self.url, latency, requests, folder]
-            with (fresh / "log").open("w") as log:
-                process = subprocess.Popen(list(map(str, command)), stdout=log, stderr=log)
-                _, status, usage = os.wait4(process.pid, 0)
-            if status:
-                sys.exit(f"{client} failed:\n{(fresh / 'log').read_text()[-2000:]}")
-        seen = json.load(build_opener(ProxyHandler({})).open(self.url))
-        megabytes = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
-        return Cost(usage.ru_utime + usage.ru_stime, megabytes, seen["requests"], seen["last"] - seen["first"])
+            return measure(command, self.url)
 
     def _sweep(self, folder: Path, pairs: int, latency: int) -> Path:
-        with (folder / "pairs.csv").open("w") as file:
-            file.write("word1,word2,score\n")
-            file.writelines(f"{word(2 * i)},{word(2 * i + 1)},{i * 37 % 1001 / 100}\n" for i in range(pairs))
+        write_pairs(folder / "pairs.csv", pairs)
         text = SWEEP.format(latency=latency, url=self.url, in_flight=IN_FLIGHT, template=json.dumps(TEMPLATE))
         (folder / "sweep.toml").write_text(text)
         return folder / "sweep.toml"
@@ -134,32 +114,24 @@ def resume(bench: Bench) -> None:
 def million(bench: Bench) -> None:
     with scratch() as folder:
         cost = bench.run("lexiprobe", 1_000_000, folder=folder)
-        cache = sum(file.stat().st_size for file in folder.glob("responses.sqlite*")) / 1e6
-        results = sum(file.stat().st_size for file in (folder / "results").rglob("*")) / 1e6
+        cache, results = megabytes_on_disk(folder, "responses.sqlite*"), megabytes_on_disk(folder, "results/**/*")
     print("A million draws")
     print(f"  {cost.megabytes:.0f} MB of memory, {cache:.0f} MB of cache, {results:.0f} MB of results")
     print(f"  {cost.cpu:.0f} s of CPU, {cost.requests / cost.seconds:,.0f} requests a second")
 
 
-@contextmanager
-def scratch() -> Iterator[Path]:
-    """On a real disk: /tmp is often memory, where a commit costs nothing."""
-    with TemporaryDirectory(dir="/var/tmp") as folder:
-        yield Path(folder)
+def large(bench: Bench) -> None:
+    large_job(bench.url)
 
 
 def main() -> None:
-    parts: dict[str, Callable[[Bench], None]] = {part.__name__: part for part in (cpu, throughput, resume, million)}
+    every_part = (cpu, throughput, resume, million, large)
+    parts: dict[str, Callable[[Bench], None]] = {part.__name__: part for part in every_part}
     if set(sys.argv[1:]) - set(parts):
         sys.exit(__doc__)
-    with subprocess.Popen([sys.executable, HERE / "standin.py"], stdout=subprocess.PIPE, text=True) as server:
-        try:
-            assert server.stdout
-            bench = Bench(f"http://127.0.0.1:{server.stdout.readline().strip()}/v1")
-            for name in sys.argv[1:] or parts:
-                parts[name](bench)
-        finally:
-            server.kill()
+    with standin() as url:
+        for name in sys.argv[1:] or parts:
+            parts[name](Bench(url))
 
 
 if __name__ == "__main__":

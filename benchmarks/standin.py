@@ -13,13 +13,17 @@ from typing import cast
 import uvloop
 
 REPLY = (
-    '{"id":"chatcmpl-%016x","object":"chat.completion","created":%d,"model":"%s","choices":[{"index":0,"message":'
-    '{"role":"assistant","content":"%d","refusal":null,"annotations":null},"logprobs":null,"finish_reason":"stop"}],'
-    '"service_tier":null,"system_fingerprint":"fp_standin","usage":{"prompt_tokens":112,"total_tokens":114,'
-    '"completion_tokens":2,"prompt_tokens_details":null,"completion_tokens_details":null}}'
+    '{"id":"chatcmpl-%016x","object":"chat.completion","created":%d,"model":"%s","choices":[%s],'
+    '"service_tier":null,"system_fingerprint":"fp_standin","usage":{"prompt_tokens":112,"total_tokens":%d,'
+    '"completion_tokens":%d,"prompt_tokens_details":null,"completion_tokens_details":null}}'
+)
+CHOICE = (
+    '{"index":%d,"message":{"role":"assistant","content":"%d","refusal":null,"annotations":null},"logprobs":null,'
+    '"finish_reason":"stop"}'
 )
 LENGTH = re.compile(rb"content-length: *(\d+)", re.IGNORECASE)
 MODEL = re.compile(rb'"model": *"(\d+)"')
+DRAWS = re.compile(rb'"n": *(\d+)')
 
 arrivals = {"requests": 0, "first": 0.0, "last": 0.0}
 
@@ -36,15 +40,16 @@ class Connection(asyncio.Protocol):
             return
         self.received = b""
         if model := MODEL.search(body):
-            self.answer(model[1].decode())
+            self.answer(model[1].decode(), int(draws[1]) if (draws := DRAWS.search(body)) else 1)
         else:
             self.send(json.dumps(arrivals))
             arrivals.update(requests=0, first=0)
 
-    def answer(self, model: str) -> None:
+    def answer(self, model: str, draws: int) -> None:
         now = time.time()
         arrivals.update(requests=arrivals["requests"] + 1, first=arrivals["first"] or now, last=now)
-        reply = REPLY % (random.getrandbits(64), now, model, random.randrange(7))
+        choices = ",".join([CHOICE % (index, random.randrange(7)) for index in range(draws)])
+        reply = REPLY % (random.getrandbits(64), now, model, choices, 112 + 2 * draws, 2 * draws)
         asyncio.get_running_loop().call_later(int(model) / 1000, self.send, reply)
 
     def send(self, body: str) -> None:

@@ -1,0 +1,64 @@
+"""Starts the stand-in server, and measures whole processes that talk to it."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory, TemporaryFile
+from typing import NamedTuple
+from urllib.request import ProxyHandler, build_opener
+
+HERE = Path(__file__).parent
+LEXIPROBE = Path(sys.executable).with_name("lexiprobe")
+
+
+class Cost(NamedTuple):
+    """What one process took, from its start to its exit."""
+
+    cpu: float
+    wall: float
+    megabytes: float
+    requests: int
+    seconds: float
+    """From the first request's arrival to the last one's."""
+
+
+def measure(command: Sequence[object], url: str) -> Cost:
+    """Runs the command to its end. `url` is that of the stand-in, which counts the requests."""
+    with TemporaryFile("w+") as log:
+        start = time.monotonic()
+        process = subprocess.Popen(list(map(str, command)), stdout=log, stderr=log)
+        _, status, usage = os.wait4(process.pid, 0)
+        wall = time.monotonic() - start
+        if status:
+            log.seek(0)
+            sys.exit(f"{command} failed:\n{log.read()[-2000:]}")
+    seen = json.load(build_opener(ProxyHandler({})).open(url))
+    megabytes = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
+    return Cost(usage.ru_utime + usage.ru_stime, wall, megabytes, seen["requests"], seen["last"] - seen["first"])
+
+
+@contextmanager
+def standin() -> Iterator[str]:
+    """Gives the URL of a stand-in server, which runs until the block ends."""
+    with subprocess.Popen([sys.executable, HERE / "standin.py"], stdout=subprocess.PIPE, text=True) as server:
+        try:
+            assert server.stdout
+            yield f"http://127.0.0.1:{server.stdout.readline().strip()}/v1"
+        finally:
+            server.kill()
+
+
+@contextmanager
+def scratch() -> Iterator[Path]:
+    """On a real disk: /tmp is often memory, where a commit costs nothing."""
+    with TemporaryDirectory(dir="/var/tmp") as folder:
+        yield Path(folder)
+
+
+def megabytes_on_disk(folder: Path, pattern: str) -> float:
+    return sum(file.stat().st_size for file in folder.glob(pattern)) / 1e6
