@@ -2,9 +2,10 @@
 
 import math
 import re
+from dataclasses import replace
 from numbers import Integral
 
-from .findings import Cell, Metric, Money, Share, Table
+from .findings import Cell, Metric, Money, Share, Table, Verdict
 
 UNDEFINED = "undefined"
 SMALLEST_P = 0.001
@@ -13,13 +14,20 @@ _SHARES = ("coverage", "unanswered")
 
 _INVISIBLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 _RTL_LETTER = "\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc"
-RIGHT_TO_LEFT = re.compile(f"([{_RTL_LETTER}]+(?:[ \u200c\u200d-][{_RTL_LETTER}]+)*)")
+# Hebrew is often typed with an apostrophe or a quotation mark within a word, and with an apostrophe after these four.
+_RTL_RUN = f"[{_RTL_LETTER}]+(?:(?<=[גזצץ])['’][{_RTL_LETTER}]*)*(?:-[0-9]+)?"
+RIGHT_TO_LEFT = re.compile(f"({_RTL_RUN}(?:[ \u200c\u200d'’\"”`._/-]{_RTL_RUN})*)")
 """A word or phrase in Arabic, Hebrew or the like. Unless isolated, it drags its neighbours into its own order."""
 
 
 def visible(text: str) -> str:
     """The text with an escape for each character that would steer a terminal, break XML or reverse a line."""
     return _INVISIBLE.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def isolated(text: str) -> str:
+    """The text with Unicode's isolating marks around each right-to-left phrase."""
+    return RIGHT_TO_LEFT.sub("\u2067\\1\u2069", text)
 
 
 def one_line(text: str) -> str:
@@ -48,6 +56,10 @@ def share_text(share: float) -> str:
     if share in (0, 1):
         return f"{share:.0%}"
     return "<0.1%" if share < 0.001 else ">99.9%" if share > 0.999 else f"{share:.1%}"
+
+
+def scale_text(scale: tuple[float, float] | None) -> str:
+    return f"{scale[0]:g} to {scale[1]:g}" if scale else "no fixed scale"
 
 
 def money_text(dollars: float | None) -> str:
@@ -86,6 +98,8 @@ def cell_text(cell: Cell) -> str:
     match cell:
         case None:
             return ""
+        case Verdict():
+            return cell.replace("_", " ")
         case str():
             return one_line(cell)
         case Metric():
@@ -96,6 +110,15 @@ def cell_text(cell: Cell) -> str:
             return share_text(cell.value)
         case _:
             return number_text(cell)
+
+
+def without_empty_columns(table: Table) -> Table:
+    used = [index for index in range(len(table.columns)) if any(row[index] not in (None, "") for row in table.rows)]
+    if len(used) in (0, len(table.columns)):
+        return table
+    return replace(
+        table, columns=[table.columns[at] for at in used], rows=[[row[at] for at in used] for row in table.rows]
+    )
 
 
 def numeric_columns(table: Table) -> list[bool]:

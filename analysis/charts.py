@@ -2,8 +2,18 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from enum import StrEnum
 
-from .findings import Block, Metric, Scope
+from .findings import Block, Metric
+
+
+class Standing(StrEnum):
+    """Where the findings place one model or prompt among its rivals."""
+
+    AHEAD = "ahead"
+    TIED = "tied"
+    BEHIND = "behind"
+    NOT_COMPARABLE = "not comparable"
 
 
 @dataclass(frozen=True)
@@ -12,11 +22,11 @@ class Score:
 
     name: str
     metric: Metric
-    scope: Scope
-    standing: str = ""
-    """What the findings say of it, such as "ahead" or "behind"."""
-    leads: bool = False
-    """Whether the findings put it ahead, or in a tie for the top place."""
+    standing: Standing | None = None
+
+    @property
+    def leads(self) -> bool:
+        return self.standing in (Standing.AHEAD, Standing.TIED)
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,8 @@ if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
+    from .charts import Score
+
 Numbers: TypeAlias = "Sequence[float] | NDArray[np.float64]"
 """Many numbers, in which NaN stands for one that is missing."""
 
@@ -348,6 +350,8 @@ class ExperimentResults:
     """What was done, in sentences fit for a paper's methods section. It makes no claim about what was found."""
     picture: Block | None = None
     """The figure that opens the report. Without one, the report draws a column of the headline table."""
+    main_scores: "list[Score]" = field(default_factory=list)
+    """Each model's score on each dataset and over all of them, for the main table of a paper."""
     prompts: list[SentPrompt] = field(default_factory=list)
     items: list[ItemRatings] = field(default_factory=list)
 

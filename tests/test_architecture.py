@@ -31,6 +31,8 @@ MAY_IMPORT = {
     "analysis/contamination": {"analysis/stats"},
     "analysis/round_trip": {"analysis/stats"},
     "analysis/report": set(),
+    "analysis/report/drawing": set(),
+    "analysis/report/page": {"analysis/report/drawing"},
     "analysis/scores": {"analysis/rating", "analysis/report"},
     "analysis/replacement": {"analysis/stats", "analysis/rating", "analysis/contamination"},
     "analysis/comparison": {"analysis/stats"},

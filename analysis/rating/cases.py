@@ -1,16 +1,18 @@
-"""Picks the single items that are worth a look. The report shows each with its prompt and its replies."""
+"""Picks the single items that are worth a look, and gathers what the report needs to show any item."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from ..findings import Case, Cases
-from .matrices import RatingMatrix
+from ..cells import scale_text
+from ..findings import NO_SCOPE, Case, Cases, ItemRatings, SentPrompt
+from .matrices import RatingMatrix, by_sample
 
-_CASES = 24
 _CASES_FOR_EACH_MATRIX = 5
+_FEWEST_CASES = 12
 
 
 class Pick(NamedTuple):
@@ -25,24 +27,34 @@ Explain = Callable[[Sequence[Pick]], list[Case]]
 """Finds the prompt and the replies for each pick."""
 
 
+def rating_scale(matrix: RatingMatrix) -> str:
+    """The scale of a model's ratings in a few words, such as "1 to 5"."""
+    return scale_text(matrix.scale) if matrix.prompt or matrix.recorded else "cosine, −1 to 1"
+
+
 def furthest_from_people(matrices: Sequence[RatingMatrix], explain: Explain) -> list[Cases]:
-    picks = []
+    """A few for every model, dataset and prompt, with the largest gaps first."""
+    gaps: dict[Pick, float] = {}
     for matrix in matrices:
         if np.isnan(matrix.spearman.value):
             continue
         sample = matrix.sample
         rated = np.flatnonzero(np.isfinite(matrix.means + sample.human))
         model, people = (pl.Series(-values[rated]).rank().to_numpy() for values in (matrix.means, sample.human))
-        most = min(_CASES_FOR_EACH_MATRIX, _CASES // len(matrices))
-        for index in np.argsort(-np.abs(model - people), kind="stable")[:most]:
+        for index in np.argsort(-np.abs(model - people), kind="stable")[: _cases_for_each(len(matrices))]:
             position = int(rated[index])
             summary = (
-                f"{sample.label(position)}: people {sample.human[position]:.3g} (rank {people[index]:,.0f} of "
-                f"{len(rated):,}), model {matrix.means[position]:.3g} (rank {model[index]:,.0f}) · {matrix.title}"
+                f"{sample.label(position)}: people {sample.human[position]:.3g} ({scale_text(sample.scale)}; rank "
+                f"{people[index]:,.0f} of {len(rated):,}), model {matrix.means[position]:.3g} "
+                f"({rating_scale(matrix)}; rank {model[index]:,.0f}) · {matrix.title}"
             )
-            picks.append(Pick(matrix, position, summary))
-    caption = "The items whose rank by a model's ratings lies furthest from their rank by the human scores."
-    return [Cases("Where models and people differ most", caption, explain(picks))] if picks else []
+            gaps[Pick(matrix, position, summary)] = abs(model[index] - people[index]) / len(rated)
+    picks = sorted(gaps, key=lambda pick: -gaps[pick])
+    caption = (
+        f"For each model, dataset and prompt, up to {_cases_for_each(len(matrices))} items whose rank by the model's "
+        "mean ratings lies furthest from their rank by the human scores. Each value is followed by its scale."
+    )
+    return [Cases("Where models and people differ most", caption, _explained(picks, explain))] if picks else []
 
 
 def not_rated(matrices: Sequence[RatingMatrix], explain: Explain) -> list[Cases]:
@@ -54,10 +66,44 @@ def not_rated(matrices: Sequence[RatingMatrix], explain: Explain) -> list[Cases]
     picks = [
         Pick(matrix, position, f"{matrix.sample.label(position)} · {matrix.title}")
         for matrix, positions in failed.items()
-        for position in positions[: max(1, _CASES // len(failed))].tolist()
-    ][:_CASES]
+        for position in positions[: _cases_for_each(len(failed))].tolist()
+    ]
     caption = "Items for which a model replied, but never with a rating."
     if len(picks) < (total := sum(map(len, failed.values()))):
-        caption += f" These are {len(picks)} of {total:,}: ratings.parquet has them all."
+        caption += f" These are {len(picks):,} of {total:,}: ratings.parquet has them all."
     folded = all(matrix.sample.fully_scored for matrix in failed)
-    return [Cases("Items that a model could not rate", caption, explain(picks), folded=folded)]
+    return [Cases("Items that a model could not rate", caption, _explained(picks, explain), folded=folded)]
+
+
+def _cases_for_each(matrices: int) -> int:
+    return max(_CASES_FOR_EACH_MATRIX, _FEWEST_CASES // max(1, matrices))
+
+
+def _explained(picks: Sequence[Pick], explain: Explain) -> list[Case]:
+    return [
+        replace(case, scope=matrix.scope, total_replies=0 if matrix.members else matrix.repetitions)
+        for (matrix, _, _), case in zip(picks, explain(picks), strict=True)
+    ]
+
+
+def sent_prompts(matrices: Sequence[RatingMatrix], explain: Explain) -> list[SentPrompt]:
+    """Each wording of each prompt, as it was sent for the first item of a dataset."""
+    first: dict[tuple[object, ...], RatingMatrix] = {}
+    for one in matrices:
+        if one.prompt and not one.members:
+            wording = one.prompt, one.prompt_language, one.asked, one.sample.quality
+            first.setdefault((*wording, one.sample.language, one.sample.item_type), one)
+    picks = [Pick(matrix, 0, f"{matrix.sample.label(0)} on {matrix.sample.name}") for matrix in first.values()]
+    cases = explain(picks) if picks else []
+    return [SentPrompt(pick.matrix.prompt, pick.summary, case.prompt) for pick, case in zip(picks, cases, strict=True)]
+
+
+def item_ratings(matrices: Sequence[RatingMatrix]) -> list[ItemRatings]:
+    """Every item's mean ratings, for the report's word search."""
+    lists = []
+    for sample, group in by_sample(matrices).items():
+        ratings = {NO_SCOPE: sample.human} if sample.has_scores else {}
+        ratings |= {matrix.scope: matrix.means for matrix in group}
+        scales = {NO_SCOPE: scale_text(sample.scale)} | {matrix.scope: rating_scale(matrix) for matrix in group}
+        lists.append(ItemRatings(sample.name, [*map(sample.item_type.label, sample.rows())], ratings, scales))
+    return lists

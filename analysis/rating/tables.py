@@ -4,12 +4,13 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ..findings import Cell, Metric, Share, Table, Verdict
+from ..findings import Cell, Metric, Share, Table
 from ..stats.ranking import SIGNIFICANCE
 from .contests import Contest, Rival
 from .matrices import RatingMatrix, Sample, by_sample, models_of, plural_for, prompts_of
 from .measures import DetailTable
 from .metrics import RatingMetrics
+from .standings import standing
 
 LONGEST_OPEN_TABLE = 40
 NAMES = ("Model", "Dataset", "Prompt")
@@ -45,7 +46,7 @@ def _correlations(metrics: RatingMetrics, samples: Sequence[Sample]) -> Table:
                 dict(zip(NAMES, matrix.scope, strict=True))
                 | {one_draw: metrics.get(matrix, "spearman_single_draw")}
                 | {name: metrics.get(matrix, name.lower()) for name in ("Spearman", "Pearson", "Kendall", "Coverage")}
-                | {count: matrix.spearman.n, "Standing": _standing(contest, matrix.model)}
+                | {count: matrix.spearman.n, "Standing": _standing_text(contest, matrix.model)}
             )
         if ceiling := metrics.ceilings.get(sample):
             names = dict(zip(NAMES, ("one rater against the others", sample.name, ""), strict=True))
@@ -60,15 +61,8 @@ def _correlations(metrics: RatingMetrics, samples: Sequence[Sample]) -> Table:
     return Table(_HEADLINE, f"{caption} {INTERVALS}", columns, [[row.get(name) for name in columns] for row in rows])
 
 
-def _standing(contest: Contest | None, name: str) -> str:
-    """The verdict of the findings, as it applies to one rival."""
-    if contest is None:
-        return ""
-    if name in contest.ranking.leaders:
-        return contest.ranking.verdict.value
-    return (
-        "not comparable" if name in contest.excluded or contest.ranking.verdict is Verdict.NOT_COMPARABLE else "behind"
-    )
+def _standing_text(contest: Contest | None, name: str) -> str:
+    return standing(contest, name) or ""
 
 
 def _means_by_model(metrics: RatingMetrics) -> Table:
@@ -79,8 +73,8 @@ def _means_by_model(metrics: RatingMetrics) -> Table:
         own = [matrix for matrix in metrics.scored if matrix.model == model]
         defined = sum(metrics.spearman(matrix).value is not None for matrix in own)
         coverage = Share(sum(matrix.valid_draws for matrix in own) / sum(matrix.ratings.size for matrix in own))
-        standing = [_standing(contest, model)] if contest else []
-        rows.append([model, metrics.spearman(*own), f"{defined} of {len(own)}", coverage, *standing])
+        place = [standing(contest, model)] if contest else []
+        rows.append([model, metrics.spearman(*own), f"{defined} of {len(own)}", coverage, *place])
     caption = "The mean of Spearman's correlation over the datasets and prompts where it is defined."
     columns = ["Model", "Mean Spearman", "Defined", "Coverage", *(["Standing"] if contest else [])]
     return Table(f"{_HEADLINE}, by model", " ".join([caption, *[_STANDING] * bool(contest), INTERVALS]), columns, rows)
@@ -92,7 +86,7 @@ def means_by_rival(metrics: RatingMetrics, of: Rival) -> list[Table]:
         one for one in metrics.contests if one.of == of and len(one.rounds) > 1 and (one.dataset or of == "prompt")
     ]
     rows: list[list[Cell]] = [
-        [contest.dataset or "all", name, metrics.spearman(*contest.matrices_of(name)), _standing(contest, name)]
+        [contest.dataset or "all", name, metrics.spearman(*contest.matrices_of(name)), _standing_text(contest, name)]
         for contest in contests
         for name in contest.rivals
     ]
@@ -159,7 +153,7 @@ def prompt_tables(metrics: RatingMetrics) -> list[Table]:
 def differences(metrics: RatingMetrics, of: Rival) -> list[Table]:
     """The paired tests: those of means, and then those on each dataset."""
     rankings = next((contest.rankings for contest in metrics.contests if contest.of == of), 1)
-    level = f" As the run makes {rankings} rankings, a winner needs p < {SIGNIFICANCE / rankings:.2g}."
+    level = f" As the run makes several rankings, a winner needs p < {SIGNIFICANCE / rankings:.2g}."
     rule = f"The intervals are not corrected.{level * (rankings > 1)}"
     what = f"Spearman's correlation with people, less that of the other {of}, on the items that both rated"
     means = f"{what}, averaged over whatever the row leaves blank. p has Holm's correction within each ranking. {rule}"

@@ -1,7 +1,7 @@
 """Writes a table as LaTeX that needs only booktabs. One that a page cannot hold is split into several."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 
@@ -26,7 +26,7 @@ class _Entry:
     source: str
     width: int
     lines: int = 1
-    marks: Sequence[int] = ()
+    marks: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -37,35 +37,36 @@ class _Column:
     width: int
 
 
-def latex_table(table: Table, name: str, notes: Footnotes, remark: str) -> str:
-    columns = [_column(table, index, numeric, notes) for index, numeric in enumerate(numeric_columns(table))]
+def latex_table(table: Table, name: str, notes: Footnotes, remark: str, bold: Container[Metric] = ()) -> str:
+    columns = [_column(table, index, numeric, notes, bold) for index, numeric in enumerate(numeric_columns(table))]
     parts = [(group, rows) for group in _side_by_side(columns) for rows in _pages(group, notes)]
     floats = []
     for number, (group, rows) in enumerate(parts, 1):
-        title = table.title.rstrip(".") + (f" (part {number} of {len(parts)})." if len(parts) > 1 else ".")
+        title = _sentence(table.title + f" (part {number} of {len(parts)})" * (len(parts) > 1))
         caption = f"{title} {table.caption} {remark}" if number == 1 else title
         floats.append(_float(group, rows, notes, caption, name if number == 1 else f"{name}:{number}"))
     return self_contained("\\clearpage\n".join(floats))
 
 
-def latex_figure(block: Block, name: str, remark: str) -> str:
-    picture = rf"\includegraphics[width=\linewidth,height=0.6\textheight,keepaspectratio]{{figures/{name}.pdf}}"
-    reminder = r"\fbox{Convert this figure's SVG file to PDF, with rsvg-convert or Inkscape.}"
+def latex_figure(block: Block, name: str, remark: str, *, one_column: bool) -> str:
+    environment = "figure" if one_column else "figure*"
     lines = [
-        r"\begin{figure*}[tp]",
+        rf"\begin{{{environment}}}[tp]",
         r"\centering",
-        rf"\IfFileExists{{figures/{name}.pdf}}",
-        f"  {{{picture}}}",
-        f"  {{{reminder}}}",
-        rf"\caption{{{tex(f'{block.title}. {block.caption} {remark}')}}}",
+        rf"\includegraphics[width=\linewidth,height=0.82\textheight,keepaspectratio]{{figures/{name}.pdf}}",
+        rf"\caption{{{tex(f'{_sentence(block.title)} {block.caption} {remark}')}}}",
         rf"\label{{fig:{name}}}",
-        r"\end{figure*}",
+        rf"\end{{{environment}}}",
     ]
     return self_contained("\n".join(lines) + "\n")
 
 
-def _column(table: Table, index: int, numeric: bool, notes: Footnotes) -> _Column:
-    entries = [_entry(row[index], marks[index]) for row, marks in zip(table.rows, notes.marks, strict=True)]
+def _sentence(title: str) -> str:
+    return title if title.endswith((".", "?")) else f"{title}."
+
+
+def _column(table: Table, index: int, numeric: bool, notes: Footnotes, bold: Container[Metric]) -> _Column:
+    entries = [_entry(row[index], marks[index], bold) for row, marks in zip(table.rows, notes.marks, strict=False)]
     heading = shortened(cell_text(table.columns[index]), MAX_CHARACTERS)
     widths = [
         *(entry.width for entry in entries),
@@ -76,8 +77,8 @@ def _column(table: Table, index: int, numeric: bool, notes: Footnotes) -> _Colum
     return _Column(heading, numeric, entries, min(max(widths), MAX_COLUMN_WIDTH))
 
 
-def _entry(cell: Cell, marks: Sequence[int]) -> _Entry:
-    numbers = ",".join(map(str, marks))
+def _entry(cell: Cell, marks: Sequence[str], bold: Container[Metric]) -> _Entry:
+    numbers = ",".join(marks)
     superscript = rf"\textsuperscript{{{numbers}}}" if marks else ""
     if not isinstance(cell, Metric):
         text = shortened(cell_text(cell), MAX_CHARACTERS)
@@ -87,7 +88,7 @@ def _entry(cell: Cell, marks: Sequence[int]) -> _Entry:
     value = value_text(cell)
     details = [text for text in (interval_text(cell), p_text(cell)) if text]
     first = _number(value) if finite(cell.value) is not None else rf"\textit{{{value}}}"
-    lines = [first + superscript]
+    lines = [(rf"\textbf{{{first}}}" if cell in bold else first) + superscript]
     lines += [rf"{{\scriptsize {_number(text)}}}" for text in details]
     width = max(len(value) + len(numbers), *(math.ceil(len(text) * 0.8) for text in details), 0)
     stacked = r"\begin{tabular}[t]{@{}r@{}}" + r"\\".join(lines) + r"\end{tabular}"
@@ -118,11 +119,11 @@ def _width(columns: Sequence[_Column]) -> int:
 
 def _pages(columns: Sequence[_Column], notes: Footnotes) -> Iterator[range]:
     """As many rows as fit down the page with their notes."""
-    start, lines, noted = 0, 0, set[int]()
+    start, lines, noted = 0, 0, set[str]()
     for index, row in enumerate(zip(*(column.entries for column in columns), strict=True)):
         marks = {mark for entry in row for mark in entry.marks}
         height = max(entry.lines for entry in row)
-        note_lines = sum(len(notes.numbered[mark - 1].text) for mark in noted | marks) / PAGE_WIDTH
+        note_lines = sum(len(notes.marked[mark].text) for mark in noted | marks) / PAGE_WIDTH
         if index > start and lines + height + note_lines > PAGE_LINES:
             yield range(start, index)
             start, lines, noted = index, 0, set()
@@ -132,9 +133,11 @@ def _pages(columns: Sequence[_Column], notes: Footnotes) -> Iterator[range]:
 
 
 def _float(columns: Sequence[_Column], rows: range, notes: Footnotes, caption: str, label: str) -> str:
-    marks = sorted({mark for column in columns for row in rows for mark in column.entries[row].marks})
-    footnotes = [tex(note.text) for note in notes.general]
-    footnotes += [rf"\textsuperscript{{{mark}}}{tex(notes.numbered[mark - 1].text)}" for mark in marks]
+    marks = {mark for column in columns for row in rows for mark in column.entries[row].marks}
+    footnotes = [tex(f"{note.symbol} {note.text}") for note in notes.general]
+    footnotes += [
+        rf"\textsuperscript{{{mark}}}{tex(note.text)}" for mark, note in notes.marked.items() if mark in marks
+    ]
     lines = [
         r"\begin{table*}[tp]",
         r"\centering",

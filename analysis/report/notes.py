@@ -1,11 +1,18 @@
 """Decides which warnings and notes belong beside which numbers."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import chain, product, takewhile
+from itertools import chain, product
 
-from ..findings import Caution, CautionKind, Cell, Metric, NoteKind, notes_text
+from ..findings import Caution, CautionKind, Cell, ExperimentResults, Metric, NoteKind, notes_text
+
+SYMBOLS = {CautionKind.MEMORISATION: "†", CautionKind.MISSING_DRAWS: "‡"}
+"""The marks of the two gravest warnings, which are the same in the report, the paper and the terminal."""
+_LEGENDS = {
+    "†": "The probes found evidence of memorisation that bears on this number.",
+    "‡": "Partial: some of the draws behind this number have no reply.",
+}
 
 
 @dataclass(frozen=True)
@@ -16,6 +23,11 @@ class Footnote:
     warning: bool = False
     own: bool = False
     """Whether it is a metric's own note, which stays with its number."""
+    kind: CautionKind = CautionKind.GENERAL
+
+    @property
+    def symbol(self) -> str:
+        return SYMBOLS.get(self.kind, "") if self.warning else ""
 
 
 class Cautions:
@@ -26,7 +38,8 @@ class Cautions:
         self._grave: dict[tuple[str, ...], list[Footnote]] = defaultdict(list)
         """Those that also mark every mean that the number goes into."""
         for caution in cautions:
-            scope, note = (caution.model, caution.dataset, caution.prompt), Footnote(caution.text, not caution.mild)
+            scope = caution.model, caution.dataset, caution.prompt
+            note = Footnote(caution.text, not caution.mild, kind=caution.kind)
             self._notes[scope].append(note)
             if note.warning and caution.kind is not CautionKind.GENERAL:
                 self._grave[scope].append(note)
@@ -41,6 +54,27 @@ class Cautions:
             found += [note for scope in product(*(("", name) for name in part)) for note in self._grave.get(scope, ())]
         return list(dict.fromkeys(found))
 
+    def symbols(self, metric: Metric) -> str:
+        """The marks of the gravest warnings alone, for where footnotes would take too much room."""
+        return "".join(sorted({note.symbol for note in self.fitting(metric)}))
+
+
+def legend(symbols: str) -> list[tuple[str, str]]:
+    """Each of these symbols once, with what it means."""
+    return [(symbol, text) for symbol, text in _LEGENDS.items() if symbol in symbols]
+
+
+def cautions_for(results: ExperimentResults, every: Iterable[ExperimentResults], of_run: Iterable[Caution]) -> Cautions:
+    """The cautions that may mark one experiment's numbers.
+
+    Draws that the run lacks mark nothing by themselves, since each experiment says which of its own are missing.
+    """
+    general = [each for each in of_run if each.kind is CautionKind.GENERAL]
+    of_others = [each for other in every if other is not results for each in other.cautions]
+    probed = [each for each in of_others if each.kind is CautionKind.MEMORISATION]
+    own = [each for each in results.cautions if not (each.kind is CautionKind.MEMORISATION and each.mild)]
+    return Cautions([*general, *probed, *own])
+
 
 @dataclass(frozen=True)
 class Footnotes:
@@ -48,20 +82,23 @@ class Footnotes:
 
     general: Sequence[Footnote]
     """Those that hold for every metric of the table, and so need no mark."""
-    numbered: Sequence[Footnote]
-    marks: Sequence[Sequence[Sequence[int]]]
-    """For each row and column, the numbers of its notes, counted from 1."""
+    marked: Mapping[str, Footnote]
+    """The others, by their marks. A mark is a number, after the note's symbol if it has one."""
+    marks: Sequence[Sequence[Sequence[str]]]
+    """For each row and column, the marks of its notes."""
 
 
 def footnotes(rows: Sequence[Sequence[Cell]], cautions: Cautions) -> Footnotes:
     notes = [[_notes_of(cell, row, cautions) for cell in row] for row in rows]
     general = _shared(list(chain(*rows)), list(chain(*notes)))
     numbers: dict[Footnote, int] = {}
-    marks = [
-        [sorted(numbers.setdefault(note, len(numbers) + 1) for note in found if note not in general) for found in row]
-        for row in map(_gathered, rows, notes)
-    ]
-    return Footnotes(general, list(numbers), marks)
+
+    def marks_of(found: Sequence[Footnote]) -> list[str]:
+        own = {numbers.setdefault(note, len(numbers) + 1): note for note in found if note not in general}
+        return [f"{own[number].symbol}{number}" for number in sorted(own)]
+
+    marks = [[*map(marks_of, row)] for row in map(_gathered, rows, notes)]
+    return Footnotes(general, {f"{note.symbol}{number}": note for note, number in numbers.items()}, marks)
 
 
 def _shared(cells: Sequence[Cell], notes: Sequence[Sequence[Footnote]]) -> list[Footnote]:
@@ -73,13 +110,11 @@ def _shared(cells: Sequence[Cell], notes: Sequence[Sequence[Footnote]]) -> list[
 
 
 def _gathered(row: Sequence[Cell], notes: Sequence[Sequence[Footnote]]) -> Sequence[Sequence[Footnote]]:
-    """Moves a caution that holds for a whole row from its numbers to the last of the names that start it."""
-    names = len(list(takewhile(lambda cell: isinstance(cell, str), row)))
+    """Moves a caution that holds for a whole row from its numbers to the name that starts it."""
     whole_row = [note for note in _shared(row, notes) if not note.own]
-    if not (names and whole_row):
+    if not (whole_row and isinstance(row[0], str) and row[0]):
         return notes
-    rest = [[note for note in found if note not in whole_row] for found in notes[names:]]
-    return [*notes[: names - 1], whole_row, *rest]
+    return [whole_row, *([note for note in found if note not in whole_row] for found in notes[1:])]
 
 
 def _notes_of(cell: Cell, row: Sequence[Cell], cautions: Cautions) -> list[Footnote]:

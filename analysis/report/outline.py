@@ -1,34 +1,19 @@
-"""Prepares each table and figure once, for both the report and the paper: names, footnotes, draws and shortens it."""
+"""Prepares each table and figure once for both the report and the paper: its name, footnotes and warnings."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import count, groupby, islice
 
-from ..findings import (
-    Bars,
-    Block,
-    Cases,
-    Caution,
-    CautionKind,
-    ExperimentResults,
-    HeatMap,
-    Histogram,
-    Metric,
-    MetricNote,
-    Scatter,
-    Table,
-)
+from ..cells import without_empty_columns
+from ..charts import Scores
+from ..findings import Block, Cases, Caution, CautionKind, ExperimentResults, Metric, Table
 from ..summary import RunSummary
-from .figures import STAR, draw, is_numbered
-from .notes import Cautions, Footnote, Footnotes, footnotes
+from .notes import Cautions, Footnote, Footnotes, cautions_for, footnotes
+from .pictures import picture_of
 
-MAX_CELLS = 8000
-MAX_PANELS = 24
-MAX_PANELS_PER_EXPERIMENT = 96
-MAX_HEAT_MAP_SIDE = 80
-MAX_HEAT_MAPS_PER_EXPERIMENT = 10
-MAX_CASES = 100
+MOST_CELLS = 50_000
+
+_PARTIAL = "Some draws of this experiment have no reply, so what is shown here may be partial."
 
 
 @dataclass(frozen=True)
@@ -36,15 +21,12 @@ class Exhibit:
     """A table, a figure or a list of cases, ready to be shown."""
 
     block: Block
-    """The block, cut down to as much as is shown."""
+    """The block. A table has lost its empty columns, and any rows past the limit."""
     name: str
     """A name that is safe and unique as a file name, an anchor and a LaTeX label."""
-    remark: str = ""
-    """What was left out or merged, and where to find it."""
-    data: Table | None = None
-    """The whole table, for its CSV file."""
-    notes: Footnotes | None = None
-    svg: str = ""
+    notes: Footnotes
+    whole: Block
+    """The block as the experiment made it."""
 
 
 @dataclass(frozen=True)
@@ -54,152 +36,75 @@ class Section:
     title: str
     name: str
     results: ExperimentResults
+    picture: Exhibit | None
+    """The figure that stands beside its findings."""
     exhibits: Sequence[Exhibit]
-    warnings: Sequence[str]
-    """The warnings of other experiments that bear on its numbers, and then its own."""
-
-    @property
-    def opening_warnings(self) -> list[str]:
-        """The warnings that its findings do not already give, as they do those of memorisation and missing draws."""
-        raised = {each.text for each in self.results.cautions if each.kind is not CautionKind.GENERAL}
-        return [text for text in self.warnings if text not in raised]
-
-    @property
-    def unmarked_warnings(self) -> list[str]:
-        """The warnings that the headline table does not already show."""
-        notes = self.exhibits[0].notes if self.exhibits else None
-        marked = {note.text for note in (*notes.general, *notes.numbered)} if notes else set()
-        return [text for text in self.warnings if text not in marked]
-
-    @property
-    def groups(self) -> list[tuple[str, list[Exhibit]]]:
-        """Each run of folded exhibits of one group, under the group's name. The others stand under ""."""
-
-        def heading(exhibit: Exhibit) -> str:
-            return exhibit.block.group if exhibit.block.folded else ""
-
-        runs = [(title, list(run)) for title, run in groupby(self.exhibits, heading)]
-        return [(title if len(run) > 1 else "", run) for title, run in runs]
+    cautions: Cautions
+    warnings: Sequence[Caution]
+    """The warnings of other experiments that bear on its numbers, and then those of its own that no finding gives."""
 
 
 def outline(summary: RunSummary, findings: Mapping[str, ExperimentResults]) -> list[Section]:
     taken: set[str] = set()
     sections = []
-    for number, (title, found) in enumerate(findings.items(), 1):
+    for number, (title, results) in enumerate(findings.items(), 1):
         name = _file_name(f"{number} {title}"[:40], taken)
-        own, memorised = _cautions_for(found, summary, findings.values())
-        exhibits = [_warned(exhibit, memorised) for exhibit in _exhibits(name, found, Cautions(own), taken)]
-        warnings = [*memorised, *(each.text for each in found.cautions if not each.mild)]
-        sections.append(Section(title, name, found, exhibits, list(dict.fromkeys(warnings))))
+        cautions = cautions_for(results, findings.values(), summary.cautions)
+        memorised = _memorisation_found_elsewhere(results, findings.values())
+        picture = picture_of(results)
+        blocks = [*results.blocks, *([picture] if picture else [])]
+        names = [_file_name(f"{name} {block.title}"[:100], taken) for block in blocks]
+        grave = [*memorised, *(each for each in results.cautions if each.kind is CautionKind.MISSING_DRAWS)]
+        exhibits = [exhibit(block, own, cautions, grave) for block, own in zip(blocks, names, strict=True)]
+        general = [each for each in results.cautions if each.kind is CautionKind.GENERAL and not each.mild]
+        warnings = list(dict.fromkeys([*memorised, *general]))
+        sections.append(
+            Section(title, name, results, exhibits.pop() if picture else None, exhibits, cautions, warnings)
+        )
     return sections
 
 
-def _cautions_for(
-    found: ExperimentResults, summary: RunSummary, every: Iterable[ExperimentResults]
-) -> tuple[list[Caution], list[str]]:
-    """The cautions that may mark an experiment's numbers, and the other experiments' warnings that do mark some.
-
-    Draws that the run lacks mark nothing by themselves, since each experiment says which of its own are missing.
-    """
-    of_the_run = [each for each in summary.cautions if each.kind is CautionKind.GENERAL]
-    of_others = [each for other in every if other is not found for each in other.cautions]
-    probed = [each for each in of_others if each.kind is CautionKind.MEMORISATION]
-    own = [each for each in found.cautions if not (each.kind is CautionKind.MEMORISATION and each.mild)]
-    evidence = Cautions(each for each in probed if not each.mild)
-    subjects = {(each.model, each.dataset, each.prompt, each.versus, each.averages): each for each in found.metrics}
-    memorised = dict.fromkeys(note.text for metric in subjects.values() for note in evidence.fitting(metric))
-    return [*of_the_run, *probed, *own], list(memorised)
+def _memorisation_found_elsewhere(results: ExperimentResults, every: Iterable[ExperimentResults]) -> list[Caution]:
+    """The other experiments' evidence of memorisation that marks some of this one's numbers."""
+    of_others = (each for other in every if other is not results for each in other.cautions)
+    evidence = [each for each in of_others if each.kind is CautionKind.MEMORISATION and not each.mild]
+    if not evidence:
+        return []
+    subjects = {(each.model, each.dataset, each.prompt, each.versus, each.averages): each for each in results.metrics}
+    cautions = Cautions(evidence)
+    fitting = {note.text for metric in subjects.values() for note in cautions.fitting(metric)}
+    return [each for each in evidence if each.text in fitting]
 
 
-def _warned(exhibit: Exhibit, memorised: Sequence[str]) -> Exhibit:
-    """A table of bare numbers has none that a warning could be tied to, so it gets them all, as general notes."""
-    if not (isinstance(exhibit.block, Table) and exhibit.notes):
-        return exhibit
-    if any(isinstance(cell, Metric) and cell.metric for row in exhibit.block.rows for cell in row):
-        return exhibit
-    general = [*exhibit.notes.general, *(Footnote(text, warning=True) for text in memorised)]
-    return replace(exhibit, notes=replace(exhibit.notes, general=general))
+def exhibit(block: Block, name: str, cautions: Cautions, grave: Sequence[Caution] = ()) -> Exhibit:
+    """A block with no metric that a warning could be tied to gets the `grave` ones that may fit it as general notes."""
+    shown, notes, has_metrics = block, Footnotes([], {}, []), isinstance(block, Scores | Cases)
+    if isinstance(block, Table):
+        rows = block.rows[: MOST_CELLS // len(block.columns)] if block.columns else []
+        shown = without_empty_columns(replace(block, columns=block.columns or [""], rows=rows))
+        notes = footnotes(shown.rows, cautions)
+        has_metrics = any(isinstance(cell, Metric) for row in rows for cell in row)
+    if not has_metrics:
+        notes = replace(notes, general=_general_notes(block, grave))
+    return Exhibit(shown, name, notes, block)
 
 
-def _exhibits(section: str, found: ExperimentResults, cautions: Cautions, taken: set[str]) -> Iterator[Exhibit]:
-    panels = _panel_limit(
-        [len(block.panels) for block in found.blocks if isinstance(block, Scatter | Histogram | Bars)]
-    )
-    heat_maps = count(1)
-    for block in found.blocks:
-        name = _file_name(f"{section} {block.title}"[:100], taken)
-        match block:
-            case Table():
-                yield _table(block, name, cautions)
-            case Scatter() | Histogram() | Bars():
-                yield _plot(block, name, panels)
-            case HeatMap() if next(heat_maps) > MAX_HEAT_MAPS_PER_EXPERIMENT:
-                yield _table(_values(block), name, Cautions([]))
-            case HeatMap():
-                yield _heat_map(block, name)
-            case Cases():
-                remark = _first(MAX_CASES, len(block.cases), "cases", "the Parquet files hold every observation")
-                yield Exhibit(replace(block, cases=block.cases[:MAX_CASES]), name, remark)
-
-
-def _table(table: Table, name: str, cautions: Cautions) -> Exhibit:
-    if not table.columns:
-        table = replace(table, columns=[""], rows=[])
-    most = max(1, MAX_CELLS // len(table.columns))
-    shown = replace(table, rows=table.rows[:most])
-    remark = _first(most, len(table.rows), "rows", f"paper/tables/{name}.csv has them all")
-    return Exhibit(shown, name, remark, table, footnotes(shown.rows, cautions))
-
-
-def _panel_limit(wanted: Sequence[int]) -> int:
-    """The most panels for one figure at which an experiment's figures together stay within their limit."""
-    fitting = (
-        limit
-        for limit in range(MAX_PANELS, 1, -1)
-        if sum(min(limit, panels) for panels in wanted) <= MAX_PANELS_PER_EXPERIMENT
-    )
-    return next(fitting, 1)
-
-
-def _plot(block: Scatter | Histogram | Bars, name: str, most: int) -> Exhibit:
-    if not block.panels:
-        return Exhibit(block, name)
-    shown = replace(block, panels=dict(islice(block.panels.items(), most)))
-    drawing = draw(shown)
-    left_out = _first(most, len(block.panels), "panels", "the Parquet files hold the observations behind them all")
-    return Exhibit(shown, name, f"{drawing.remark} {left_out}".strip(), svg=drawing.svg)
-
-
-def _heat_map(block: HeatMap, name: str) -> Exhibit:
-    if not (block.rows and block.columns):
-        return Exhibit(block, name)
-    side = MAX_HEAT_MAP_SIDE
-    values = [row[:side] for row in block.values[:side]]
-    shown = replace(block, rows=block.rows[:side], columns=block.columns[:side], values=values)
-    drawing = draw(shown)
-    where = f"paper/figures/{name}.csv has them all"
-    numbers = "" if is_numbered(shown) else f"Its values are too many to print: {where}."
-    left_out = _first(side, len(block.rows), "rows", where), _first(side, len(block.columns), "columns", where)
-    return Exhibit(
-        shown, name, " ".join(filter(None, (drawing.remark, numbers, *left_out))), _values(block), svg=drawing.svg
-    )
-
-
-def _values(block: HeatMap) -> Table:
-    starred = {(row, column) for row, column in block.starred}
-
-    def cell(value: float | None, place: tuple[int, int]) -> Metric:
-        return Metric(metric="", value=value, notes=(MetricNote(STAR),) if place in starred else ())
-
-    rows = [
-        [name, *(cell(value, (row, column)) for column, value in enumerate(values))]
-        for row, (name, values) in enumerate(zip(block.rows, block.values, strict=True))
+def _general_notes(block: Block, grave: Sequence[Caution]) -> list[Footnote]:
+    fitting = [
+        each
+        for each in grave
+        if all(ours == theirs or not (ours and theirs) for ours, theirs in zip(block.scope, _scope(each), strict=True))
     ]
-    return Table(block.title, block.caption, ["", *block.columns], rows, folded=block.folded, group=block.group)
+    memorised = list(dict.fromkeys(each.text for each in fitting if each.kind is CautionKind.MEMORISATION))
+    if len(memorised) > 2:
+        memorised[1:] = ["The probes found more such evidence, which the findings give."]
+    notes = [Footnote(text, warning=True, kind=CautionKind.MEMORISATION) for text in memorised]
+    is_partial = any(each.kind is CautionKind.MISSING_DRAWS for each in fitting)
+    return notes + [Footnote(_PARTIAL, warning=True, kind=CautionKind.MISSING_DRAWS)] * is_partial
 
 
-def _first(shown: int, total: int, things: str, where: str) -> str:
-    return f"Only the first {shown:,} of {total:,} {things} are shown: {where}." if total > shown else ""
+def _scope(caution: Caution) -> tuple[str, str, str]:
+    return caution.model, caution.dataset, caution.prompt
 
 
 def _file_name(title: str, taken: set[str]) -> str:

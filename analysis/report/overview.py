@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from ...common.items import ITEM_TYPES
 from ...common.phrases import listed
 from ..cells import money_text, share_text
-from ..findings import Cell, Money, Table
+from ..findings import CautionKind, Cell, ExperimentResults, Money, SentPrompt, Table
 from ..summary import DatasetSummary, ModelSummary, RunSummary
 
 _ANSWERED = {
@@ -16,32 +16,54 @@ _ANSWERED = {
     "text": "answering in plain text",
     "logprobs": "with ratings read from token probabilities",
     "recorded": "from recorded ratings",
+    "ensemble": "the mean of those models' ratings",
 }
 
 
 def key_figures(summary: RunSummary) -> list[tuple[str, str]]:
     """The few numbers under the report's title, each with the words that follow it."""
     models = summary.models.values()
-    draws, answered = sum(model.draws for model in models), sum(model.answered for model in models)
     evaluated = sum(model.evaluated for model in models)
     figures = [
         (f"{evaluated:,}", _noun(evaluated, "model")),
         (f"{len(summary.datasets):,}", _noun(len(summary.datasets), "dataset")),
     ]
-    if draws:
-        figures.append((share_text(answered / draws), f"of {draws:,} draws answered"))
-    if costs := [model.cost_usd for model in models if model.cost_usd is not None]:
+    if any(model.draws for model in models) and (
+        costs := [model.cost_usd for model in models if model.cost_usd is not None]
+    ):
         unpriced = sum(model.cost_usd is None and model.draws > 0 for model in models)
         left_out = f", not counting {unpriced} {_noun(unpriced, 'model')} of unknown cost" if unpriced else ""
         figures.append((money_text(sum(costs)), f"cost{left_out}"))
     return figures
 
 
+def completeness(summary: RunSummary, experiments: Iterable[ExperimentResults]) -> tuple[bool, str]:
+    """Whether every reply has come, and the words that say how many have."""
+    models = summary.models.values()
+    draws, answered = sum(model.draws for model in models), sum(model.answered for model in models)
+    cautions = [*summary.cautions, *(caution for results in experiments for caution in results.cautions)]
+    if answered < draws:
+        return False, f"{share_text(answered / draws)} of {draws:,} draws answered"
+    if any(caution.kind is CautionKind.MISSING_DRAWS for caution in cautions):
+        return False, "some draws have no reply"
+    return True, f"all {draws:,} draws answered" if draws > 1 else ""
+
+
 def _noun(count: int, singular: str) -> str:
     return singular if count == 1 else f"{singular}s"
 
 
-def cost_table(summary: RunSummary) -> Table:
+def tables(summary: RunSummary) -> dict[str, Table]:
+    """By the names of their files."""
+    return {"models": _model_table(summary), "cost": _cost_table(summary), "datasets": _dataset_table(summary)}
+
+
+def sent_prompts(experiments: Iterable[ExperimentResults]) -> list[SentPrompt]:
+    """Each text once, though several experiments may have sent it."""
+    return list({prompt.text: prompt for results in experiments for prompt in results.prompts}.values())
+
+
+def _cost_table(summary: RunSummary) -> Table:
     rows: list[list[Cell]] = [
         [
             label,
@@ -63,7 +85,7 @@ def cost_table(summary: RunSummary) -> Table:
     return Table("Replies and cost", caption, columns, rows)
 
 
-def model_table(summary: RunSummary) -> Table:
+def _model_table(summary: RunSummary) -> Table:
     rows = [
         [
             label,
@@ -80,7 +102,7 @@ def model_table(summary: RunSummary) -> Table:
     return Table("Models", "What was asked for, and what the provider says that it served.", columns, rows)
 
 
-def dataset_table(summary: RunSummary) -> Table:
+def _dataset_table(summary: RunSummary) -> Table:
     rows = [
         [name, data.title, _credit(data), data.language, data.item, data.pairs, data.sha256[:12]]
         for name, data in summary.datasets.items()

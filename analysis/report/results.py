@@ -10,7 +10,7 @@ import polars as pl
 from ..findings import ExperimentResults
 from ..summary import RunSummary
 from .outline import outline
-from .page import report_html
+from .page.document import report_html
 from .paper import write_paper
 from .spreadsheet import number_field, p_field, text_field, write_csv
 

@@ -9,6 +9,7 @@ import polars as pl
 
 from ...analysis.findings import Caution, ExperimentResults
 from ...analysis.rating.agreement import agreement_results
+from ...analysis.rating.cases import item_ratings, sent_prompts
 from ...analysis.rating.matrices import Sample
 from ...analysis.rating.procedure import describe_asking
 from ...analysis.stats.bootstrap import MIN_CORRELATED
@@ -64,6 +65,7 @@ class Agreement(Survey):
         sentences = describe_asking(what, self.matrices, self.describe_sampling())
         closing = "Each model's mean ratings and each dataset's scores were correlated with all the others."
         results.method = " ".join([*sentences, closing])
+        results.prompts, results.items = sent_prompts(self.matrices, self.explain), item_ratings(self.matrices)
         return results
 
     def _unlike_datasets(self) -> Iterator[Caution]:

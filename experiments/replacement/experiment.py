@@ -7,6 +7,7 @@ from pydantic import Field
 
 from ...analysis.findings import ExperimentResults
 from ...analysis.rating.buying import price_results
+from ...analysis.rating.cases import item_ratings, sent_prompts
 from ...analysis.rating.matrices import Sample, by_sample
 from ...analysis.rating.partly_rated import describe_whole_list, whole_list_results
 from ...analysis.rating.procedure import describe_asking, describe_sample
@@ -68,4 +69,5 @@ class Replacement(Survey):
         results.extend(whole_list_results(self.matrices, self.turned))
         results.extend(price_results(self.matrices))
         results.extend(repetition_results(self.matrices, results.metrics))
+        results.prompts, results.items = sent_prompts(self.matrices, self.explain), item_ratings(self.matrices)
         return results

@@ -61,9 +61,9 @@ def test_any_names_give_safe_files_that_do_not_clash(tmp_path):
 def test_each_figure_is_valid_svg_whatever_its_words(tmp_path):
     folder = paper(tmp_path, *every_block(["a\x00b", "]]> --> &amp;", "\ud800", "狗"]))
     drawings = [ElementTree.parse(path) for path in folder.glob("figures/*.svg")]
-    assert len(drawings) == 3
+    assert len(drawings) == 4
     for drawing in drawings:
-        assert {r"a\x00b", "]]> --> &amp;", "狗"} <= {tag.text for tag in drawing.iterfind(".//{*}text")}
+        assert {r"a\x00b", "]]> --> &amp;", "狗"} <= {tag.text.strip() for tag in drawing.iterfind(".//{*}text")}
 
 
 def test_the_methods_come_from_the_run(tmp_path):
@@ -117,7 +117,7 @@ def test_a_huge_table_is_split_into_pages_with_every_number(tmp_path):
     folder = paper(tmp_path, Table("Wide", "", ["Model", *(f"multisimlex/{n}" for n in range(25))], rows))
     text, log = compiled(folder, "pdflatex")
     assert not re.search("Overfull|too large", log)
-    found = re.findall(r"([\d,]+)\.500", text)
+    found = re.findall(r"([\d,]+)\.500", text.partition("Figure 1")[2])
     assert sorted(int(number.replace(",", "")) for number in found) == [
         1000 * row + column for row in range(40) for column in range(25)
     ]

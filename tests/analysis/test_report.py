@@ -1,5 +1,6 @@
 import re
 from dataclasses import replace
+from xml.etree import ElementTree
 
 import matplotlib
 import numpy as np
@@ -41,13 +42,13 @@ def notes_by_row(soup, section="1-rating"):
     return [[soup.find(id=link["href"][1:]).text.partition(" ")[2] for link in row.select("sup a")] for row in rows]
 
 
-def test_it_opens_with_the_findings_and_what_is_missing(page):
+def test_it_opens_with_what_is_missing_a_picture_and_the_findings(page):
     found = ExperimentResults(
         findings=findings("small agrees with people."), blocks=[table(metric(0.8, ci_low=0.7, ci_high=0.9))]
     )
     run = summary(models={"small": replace(MODEL, answered=900)}, cautions=[Caution("100 draws failed.")])
     text = page(found, run).main.text
-    order = ["90.0% of 1,000 draws", "$1.25", "100 draws failed.", "small agrees", "0.800", "[0.700, 0.900]"]
+    order = ["90.0% of 1,000 draws", "$1.25", "100 draws failed.", "0.800", "[0.700, 0.900]", "small agrees"]
     assert sorted(order, key=text.index) == order
 
 
@@ -120,15 +121,16 @@ def test_any_text_stays_text_and_nothing_is_loaded(page):
         findings=findings(*words), blocks=every_block(words), cautions=[*map(Caution, words)], method=words[0]
     )
     soup = page({words[1]: found}, summary(name=words[0], models=dict.fromkeys(words, MODEL)))
-    assert not soup.select("script, img, image, iframe, [src], [onerror]")
+    assert not soup.select("img, image, iframe, [src], [onerror]")
+    assert [script.get("type") for script in soup.select("script")] == ["application/json", None]
     links = [value for tag in soup.find_all() for name, value in tag.attrs.items() if name.endswith("href")]
     anchors = [tag["id"] for tag in soup.select("[id]")]
     assert {link[1:] for link in links if link != "data:,"} <= set(anchors)
     assert not re.search(r"url\((?!#)|@import", str(soup))
-    for selector in (".sentences p", "td", ".warnings p", "pre.reply"):
+    for selector in (".sentences p", "td", ".warnings p", ".replies pre"):
         assert set(words) <= {tag.text.strip() for tag in soup.select(selector)}
     drawn = {tag.text.strip("\u2067\u2069") for tag in soup.select("svg text")}
-    assert {word for word in words if len(word) <= 40} <= drawn
+    assert {words[2], words[3]} <= drawn
 
 
 def test_right_to_left_words_are_isolated_from_their_neighbours(page):
@@ -154,26 +156,29 @@ def test_a_million_points_make_a_small_page(page, tmp_path):
 def test_dots_stand_where_their_points_are(page):
     points = Points([0, 1, 4, 4, np.nan], [0, 3, 4, 4, 1])
     soup = page(ExperimentResults(blocks=[Scatter("All", "", "x", "y", {"panel": points})]))
-    single, double = (re.findall(r"M (\S+) (\S+)", path["d"]) for path in soup.select('path[style*="linecap: round"]'))
+    single, double = (re.findall(r"M(\S+) (\S+?)h0", path["d"]) for path in soup.select("path[stroke-linecap]"))
     origin, middle, corner = np.array([*single, *double], dtype=float)
     assert (middle - origin) / (corner - origin) == pytest.approx([0.25, 0.75], abs=0.01)
 
 
-def test_a_heat_map_shows_values_gaps_and_stars_in_place(page):
+def test_a_heat_map_shows_values_gaps_and_stars_in_place(page, tmp_path):
     block = HeatMap("Probe", "", ["a", "b"], ["c", "d"], [[0.11, None], [0.92, 0.33]], (0, 1), [(1, 0)])
     soup = page(ExperimentResults(blocks=[block]))
-    at = {tag.text: np.array([tag["x"], tag["y"]], dtype=float) for tag in soup.select("svg text")}
+    cells = [[cell.text for cell in row.select("th, td")] for row in soup.select(".heat-map tr")]
+    assert cells == [["", "c", "d"], ["a", "0.11", "–"], ["b", "0.92*", "0.33"]]
+    drawn = ElementTree.parse(tmp_path / "paper" / "figures" / "1-rating-probe.svg").iterfind(".//{*}text")
+    at = {tag.text: np.array([tag.get("x"), tag.get("y")], dtype=float) for tag in drawn}
     for text, row, column in [("0.11", "a", "c"), ("–", "a", "d"), ("0.92*", "b", "c"), ("0.33", "b", "d")]:
         assert at[text] == pytest.approx([at[column][0], at[row][1]], abs=3)
 
 
 def test_what_is_left_out_is_named_and_can_be_found(page, tmp_path):
-    rows = Table("Long", "", ["n"] * 10, [[row] * 10 for row in range(2000)])
-    panels = Scatter("Many", "", "x", "y", {f"panel {n}": Points([1], [1]) for n in range(800)})
+    rows = Table("Long", "", ["n"] * 10, [[row] * 10 for row in range(5001)])
+    panels = Scatter("Many", "", "x", "y", {f"panel {n}": Points([1], [1]) for n in range(40)})
     text = page(ExperimentResults(blocks=[rows, panels])).text
-    assert "first 24 of 800 panels" in text
-    [path] = re.findall(r"first 800 of 2,000 rows are shown: (\S+) has them all", text)
-    assert len((tmp_path / path).read_text(encoding="utf-8").splitlines()) == 2001
+    assert "the first 12 of 40 panels. For the others, let this page run its script" in text
+    [path] = re.findall(r"only the first 5,000 of 5,001 rows. For the others, see (\S+csv)", text)
+    assert len((tmp_path / path).read_text(encoding="utf-8").splitlines()) == 5002
 
 
 @pytest.mark.filterwarnings("error")
@@ -203,18 +208,11 @@ def test_a_warning_for_a_whole_row_is_marked_once(page):
 
 def test_the_headline_draws_its_intervals_on_one_axis(page):
     cells = metric(0.5, ci_low=0.2, ci_high=0.6), metric(0, ci_low=-1, ci_high=0.5), metric(None)
-    assert [bar["style"] for bar in page(ExperimentResults(blocks=[table(*cells)])).select(".forest span")] == [
-        "--low:60.0%;--value:75.0%;--high:80.0%",
-        "--low:0.0%;--value:50.0%;--high:75.0%",
+    assert [bar["style"] for bar in page(ExperimentResults(blocks=[table(*cells)])).select(".track i")] == [
+        # The axis runs from -1 to 1, with a margin of 0.04 at each end.
+        "--value:74.0%;--low:59.6%;--high:78.8%",
+        "--value:50.0%;--low:1.9%;--high:74.0%",
     ]
-
-
-def test_choosing_a_model_hides_the_rows_of_the_others(page):
-    cells = metric(0.1, model="a"), metric(0.2, model="b"), metric(0.3, model="c", versus="b"), metric(0.4, model="")
-    soup = page(ExperimentResults(blocks=[table(*cells)]), summary(models=dict.fromkeys("abcd", MODEL)))
-    [chosen] = soup.find("option", string="b")["class"]
-    [hidden] = re.findall(rf"option\.{chosen}:checked\) (\S+) {{ display: none", soup.style.text)
-    assert [row.text for row in soup.find(id="1-rating").select(hidden)] == ["row0.100"]
 
 
 def test_a_mild_caution_is_a_note_and_no_warning(page):
@@ -222,11 +220,3 @@ def test_a_mild_caution_is_a_note_and_no_warning(page):
     soup = page(ExperimentResults(blocks=[table(metric(), metric(model="big"))], cautions=cautions))
     assert notes_by_row(soup) == [["No evidence."], []]
     assert not soup.select(".warning, .warnings")
-
-
-def test_heat_maps_past_the_limit_become_tables(page):
-    soup = page(
-        ExperimentResults(blocks=[HeatMap(f"Map {n}", "", ["a"], ["b"], [[n / 100]], (0, 1)) for n in range(11)])
-    )
-    assert len(soup.select("svg")) == 10
-    assert [cell.text for cell in soup.find(id="1-rating-map-10").select("td")] == ["a", "0.100"]

@@ -118,6 +118,7 @@ def _chromium(program, driver_program, downloads):
 
     options = webdriver.ChromeOptions()
     options.binary_location, options.enable_bidi = program, True
+    options.accept_insecure_certs = True  # Tests make their own certificates.
     for flag in (*_CHROMIUM_FLAGS, *["--no-sandbox"] * (os.geteuid() == 0)):
         options.add_argument(flag)
     options.add_experimental_option("prefs", {"download.default_directory": str(downloads)})
@@ -129,6 +130,7 @@ def _firefox(program, driver_program, downloads):
 
     options = webdriver.FirefoxOptions()
     options.binary_location, options.enable_bidi = program, True
+    options.accept_insecure_certs = True
     options.add_argument("-headless")
     saving = {"browser.download.folderList": 2, "browser.download.dir": str(downloads)}
     for setting, value in (_FIREFOX_SETTINGS | saving).items():

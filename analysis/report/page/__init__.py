@@ -1,0 +1,1 @@
+"""Makes the report, which is one HTML file that loads nothing."""

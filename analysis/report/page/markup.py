@@ -1,0 +1,18 @@
+"""Writes any text into the page so that it stays text."""
+
+from html import escape
+
+from markupsafe import Markup
+
+from ...cells import RIGHT_TO_LEFT, isolated, visible
+
+
+def words(text: str) -> Markup:
+    """For the content of an element. Right-to-left phrases are isolated, so that they reorder nothing around them."""
+    parts = (escape(part, quote=False) for part in RIGHT_TO_LEFT.split(visible(text)))
+    return Markup("".join(f"<bdi>{part}</bdi>" if index % 2 else part for index, part in enumerate(parts)))
+
+
+def attribute(name: str, text: str) -> str:
+    """A whole attribute, or nothing if the text is empty."""
+    return f' {name}="{escape(isolated(visible(text)))}"' if text else ""

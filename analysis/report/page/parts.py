@@ -1,0 +1,164 @@
+"""Turns each table, figure and list of cases into the parts that the page's template sets out."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from html import escape
+from itertools import accumulate
+from typing import Literal
+
+from ...cells import finite, interval_text, p_text, value_text, visible
+from ...charts import Score, Scores
+from ...findings import NO_SCOPE, Block, Case, Cases, CautionKind, HeatMap, Points, Scatter, Table
+from ..drawing.axes import Axis
+from ..drawing.figures import Panelled, page_panel_width, panels
+from ..drawing.rows import score_span
+from ..drawing.svg import svg_element
+from ..notes import Cautions
+from ..outline import MOST_CELLS, Exhibit
+from .markup import attribute, words
+from .menus import Menus, Topic, joined
+from .packing import Listing, key_of, labels_column, numbers_column
+from .tables import Grid, heat_map_grid, note_lines, table_grid
+
+MOST_REPLIES = 12
+MOST_CHARACTERS = 4000
+"""Of one prompt or reply. Where the cases are many, each gets fewer."""
+
+_CHARACTERS_FOR_ALL_CASES = 3_000_000
+_FIRST_SCORES = 10
+_OBSERVATIONS = "the Parquet files"
+_FLAGS = {CautionKind.MEMORISATION: "† memorisation", CautionKind.MISSING_DRAWS: "‡ partial", CautionKind.GENERAL: "!"}
+
+
+@dataclass
+class Part:
+    """One exhibit, ready for the template."""
+
+    block: Block
+    name: str
+    form: Literal["table", "heat-map", "panels", "scores", "cases"]
+    listing: Listing
+    topic: Topic
+    grid: Grid | None = None
+    notes: Listing | None = None
+    remarks: Sequence[str] = ()
+    columns: dict[str, str] = field(default_factory=dict)
+    """By key, the items and values that name a scatter plot's dots."""
+
+
+def part_of(exhibit: Exhibit, cautions: Cautions, menus: Menus) -> Part:
+    block, name = exhibit.block, exhibit.name
+    if isinstance(block, Table) and isinstance(exhibit.whole, Table):
+        grid = table_grid(block, name, exhibit.notes, menus)
+        rows = Listing(grid.rows, "rows", f"paper/tables/{name}.csv", 100, 400, len(exhibit.whole.rows))
+        part = Part(block, name, "table", rows, joined(grid.topics), grid)
+    elif isinstance(block, HeatMap) and block.columns:
+        grid = heat_map_grid(block, menus, MOST_CELLS)
+        rows = Listing(grid.rows, "rows", f"paper/figures/{name}.csv", 100, 400, len(block.rows))
+        part = Part(block, name, "heat-map", rows, joined(grid.topics), grid)
+    elif isinstance(block, Scores):
+        part = _scores(block, name, cautions, menus)
+    elif isinstance(block, Panelled):
+        part = _panels(block, name, menus)
+    else:
+        part = _cases(block, name, block.cases if isinstance(block, Cases) else [], menus)
+    part.topic = menus.of_block(block).within(part.topic)
+    if lines := note_lines(name, exhibit.notes):
+        part.notes = Listing(lines, "notes", "metrics.csv", 5, 40)
+    return part
+
+
+def _panels(block: Panelled, name: str, menus: Menus) -> Part:
+    pieces, topics, remarks, columns = [], [], [], {}
+    for (title, content), drawing in zip(block.panels.items(), panels(block, page_panel_width(block)), strict=True):
+        scope = getattr(content, "scope", NO_SCOPE)
+        topics.append(menus.of_names(*(title.split(" · ") if scope == NO_SCOPE else scope[:2])))
+        attributes = f' role="img"{attribute("aria-label", f"{block.title}: {title}")}'
+        if isinstance(block, Scatter) and isinstance(content, Points) and drawing.axes and len(content.labels):
+            texts = labels_column(content.labels), numbers_column(content.x), numbers_column(content.y)
+            columns |= {key_of(text): text for text in texts}
+            attributes += attribute("data-points", " ".join(map(key_of, texts)))
+            attributes += attribute("data-axes", " ".join(f"{number:.6g}" for number in drawing.axes))
+            attributes += attribute("data-x", content.x_label or block.x_label)
+            attributes += attribute("data-y", content.y_label or block.y_label)
+        picture = svg_element(drawing, attributes, lambda series: _of_series(series, menus))
+        pieces.append(f'<figure style="--width:{drawing.width:.0f}"{topics[-1].attributes}>{picture}</figure>')
+        remarks += drawing.remarks
+    listing = Listing(pieces, "panels", _OBSERVATIONS, 8, 12)
+    return Part(block, name, "panels", listing, joined(topics), remarks=list(dict.fromkeys(remarks)), columns=columns)
+
+
+def _of_series(name: str, menus: Menus) -> str:
+    return Topic(models=menus.of_names(*name.split(" · ")).models).attributes
+
+
+def _scores(block: Scores, name: str, cautions: Cautions, menus: Menus) -> Part:
+    """Scores are set in HTML rather than drawn, so that their names wrap and stay legible on a phone."""
+    axis = Axis(score_span(block), 0, 1)
+    ticks = "".join(f'<i style="left:{axis.at(value):.1%}">{text}</i>' for value, text in axis.span.ticks.items())
+    pieces, topics = [], []
+    for title, scores in block.panels.items():
+        own = [menus.of_metrics([score.metric]) for score in scores]
+        rows = "".join(_score(score, topic, axis, cautions) for score, topic in zip(scores, own, strict=True))
+        topics.append(joined(own))
+        heading = f"<figcaption>{words(title)}</figcaption>" if title else ""
+        foot = f'<div class="ticks" aria-hidden="true">{ticks}</div>'
+        zero = f' style="--zero:{axis.at(0):.1%}"'
+        pieces.append(f'<figure{zero}{topics[-1].attributes}>{heading}<div class="lines">{rows}</div>{foot}</figure>')
+    first = max(1, sum(count <= _FIRST_SCORES for count in accumulate(len(each) + 1 for each in block.panels.values())))
+    return Part(block, name, "scores", Listing(pieces, "charts", "metrics.csv", first, first), joined(topics))
+
+
+def _score(score: Score, topic: Topic, axis: Axis, cautions: Cautions) -> str:
+    metric = score.metric
+    value, low, high = map(finite, (metric.value, metric.ci_low, metric.ci_high))
+    places = {"value": value, "low": value if low is None else low, "high": value if high is None else high}
+    style = ";".join(f"--{name}:{axis.at(at):.1%}" for name, at in places.items() if at is not None)
+    dot = "" if value is None else f'<i style="{style}"></i>'
+    standing = f' <span class="standing">{score.standing}</span>' if score.standing else ""
+    details = escape(" ".join(filter(None, (interval_text(metric), p_text(metric)))))
+    kind = "score" + " leads" * score.leads + " trails" * bool(score.standing and not score.leads)
+    return (
+        f'<div class="{kind}"{topic.attributes}><span class="name">{words(score.name)}{standing}'
+        f'{"".join(_flags(score, cautions))}</span><span class="track">{dot}</span>'
+        f'<span class="value"><b>{escape(value_text(metric))}</b> <small>{details}</small></span></div>'
+    )
+
+
+def _flags(score: Score, cautions: Cautions) -> Iterator[str]:
+    warnings = [note for note in cautions.fitting(score.metric) if note.warning]
+    for kind, flag in _FLAGS.items():
+        if texts := [note.text for note in warnings if note.kind is kind]:
+            more = (
+                f" There are {len(texts) - 1:,} more such warnings." if len(texts) > 2 else " ".join(["", *texts[1:]])
+            )
+            yield f' <span class="flag" tabindex="0"{attribute("title", texts[0] + more)}>{flag}</span>'
+
+
+def _cases(block: Block, name: str, cases: Sequence[Case], menus: Menus) -> Part:
+    texts = sum(1 + len(case.replies[:MOST_REPLIES]) for case in cases)
+    length = max(600, min(MOST_CHARACTERS, _CHARACTERS_FOR_ALL_CASES // (texts or 1)))
+    topics = [menus.of_names(*case.scope[:2]) for case in cases]
+    pieces = [_case(case, topic, length) for case, topic in zip(cases, topics, strict=True)]
+    return Part(block, name, "cases", Listing(pieces, "cases", _OBSERVATIONS, 10, 40), joined(topics))
+
+
+def _case(case: Case, topic: Topic, length: int) -> str:
+    replies, total = case.replies[:MOST_REPLIES], max(case.total_replies, len(case.replies))
+    heading = "No reply" if not total else "The reply" if total == 1 else f"All {total} replies"
+    if len(replies) < total:
+        heading = f"The first {len(replies)} of {total:,} replies. The Parquet files hold them all."
+    shown = "".join(f'<pre dir="auto">\n{_raw_text(reply, length)}</pre>' for reply in replies)
+    return (
+        f'<details class="case"{topic.attributes}><summary>{words(case.summary)}</summary><h4>The prompt</h4>'
+        f'<pre dir="auto">\n{_raw_text(case.prompt, length)}</pre><h4>{heading}</h4><div class="replies">{shown}</div>'
+        "</details>"
+    )
+
+
+def _raw_text(text: str, length: int) -> str:
+    """Shortens a long prompt or reply to its start and its end."""
+    if (excess := len(text) - length) > 0:
+        start, end = text[: length // 2], text[length // 2 + excess :]
+        text = f"{start}\n[… {excess:,} characters left out of this report …]\n{end}"
+    return escape(visible(text), quote=False)

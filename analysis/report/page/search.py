@@ -1,0 +1,67 @@
+"""Packs every item's ratings for the report's word search."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from ...cells import isolated, one_line
+from ...findings import NO_SCOPE, ItemRatings
+from ..outline import Section
+from .menus import Menus
+from .packing import Store, key_of, labels_column, numbers_column
+
+SEARCH_BYTES = 5_000_000
+
+
+@dataclass(frozen=True)
+class WordSearch:
+    """What the page needs to know of the search."""
+
+    key: str
+    """The key of its index."""
+    most_items: int | None
+    """How many items of each dataset it holds, if there was no room for all."""
+
+
+def word_search(sections: Sequence[Section], menus: Menus, store: Store) -> WordSearch | None:
+    lists = [(section.title, items) for section in sections for items in section.results.items]
+    if not lists:
+        return None
+    longest = most = max(len(items.labels) for _, items in lists)
+    while most:
+        columns: list[str] = []
+        several = len({title for title, _ in lists}) > 1
+        index = json.dumps([_entry(title * several, items, most, menus, columns) for title, items in lists])
+        if store.add(index, *columns, most_bytes=SEARCH_BYTES):
+            return WordSearch(key_of(index), most if most < longest else None)
+        most = 2 * most // 3
+    return None
+
+
+def _entry(experiment: str, items: ItemRatings, most: int, menus: Menus, columns: list[str]) -> dict[str, Any]:
+    """One dataset's part of the index. The texts that it refers to are added to `columns`."""
+
+    def kept(text: str) -> str:
+        columns.append(text)
+        return key_of(text)
+
+    raters = [
+        {
+            "name": "People" if scope == NO_SCOPE else _joined(scope.model, scope.prompt),
+            "model": menus.models.get(scope.model),
+            "scale": items.scales.get(scope, ""),
+            "values": kept(numbers_column(values[:most])),
+        }
+        for scope, values in items.ratings.items()
+    ]
+    return {
+        "title": _joined(items.dataset, experiment),
+        "dataset": menus.datasets.get(items.dataset),
+        "labels": kept(labels_column(items.labels[:most])),
+        "raters": raters,
+    }
+
+
+def _joined(*names: str) -> str:
+    return isolated(one_line(" · ".join(filter(None, names))))

@@ -1,0 +1,122 @@
+"""Writes tables and heat maps as HTML. It uses no template, because one is slow over many thousand cells."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from html import escape
+from itertools import takewhile
+
+from markupsafe import Markup
+
+from ...cells import cell_text, finite, interval_text, numeric_columns, p_text, value_text
+from ...findings import Cell, HeatMap, Metric, Table, Verdict
+from ...meanings import MEANINGS, column_meanings
+from ..drawing.rows import STAR, shade
+from ..notes import Footnote, Footnotes
+from .markup import attribute, words
+from .menus import Menus, Topic
+
+_LONG_TEXT = 32
+_MOST_NAME_COLUMNS = 4
+_MOST_HEADINGS_NAMED = 4
+
+
+@dataclass(frozen=True)
+class Grid:
+    """The HTML of a table, in parts."""
+
+    headings: Markup
+    rows: Sequence[str]
+    topics: Sequence[Topic]
+    """What each row is about."""
+    meanings: Sequence[tuple[str, str]] = field(default=())
+    """What to call each metric, and the sentence that explains it."""
+
+
+def table_grid(table: Table, name: str, notes: Footnotes, menus: Menus) -> Grid:
+    """On a narrow screen, the names that start a row stand together in its first cell, which stays in view."""
+    numeric, meanings, topics = numeric_columns(table), column_meanings(table), menus.of_rows(table)
+    names = min(len(list(takewhile(lambda at: _holds_names(table, at), range(len(numeric))))), _MOST_NAME_COLUMNS)
+    names = names if any(numeric) else 1
+    kinds = ["" if right else "text wide" if 0 < at < names else "text" for at, right in enumerate(numeric)]
+    columns = [menus.of_names(heading) for heading in table.columns]
+    headings = (
+        f'<th scope="col"{attribute("class", kind)}{attribute("title", meanings.get(heading, ""))}{topic.attributes}'
+        f"{_other_names(table.columns[1:names]) * (at == 0)}>{words(heading)}</th>"
+        for at, (heading, kind, topic) in enumerate(zip(table.columns, kinds, columns, strict=True))
+    )
+    rows = []
+    for row, marks, topic in zip(table.rows, notes.marks, topics, strict=True):
+        extras = [_other_names(row[1:names]), *[""] * (len(row) - 1)]
+        cells = map(_cell, row, kinds, extras, (_marks(each, name, notes) for each in marks), [row] * len(row))
+        rows.append(f"<tr{topic.attributes}>{''.join(cells)}</tr>")
+    across = menus.of_names(*table.columns)
+    return Grid(Markup("".join(headings)), rows, [each.within(across) for each in topics], list(_grouped(meanings)))
+
+
+def _holds_names(table: Table, column: int) -> bool:
+    return all(type(row[column]) is str or row[column] is None for row in table.rows)
+
+
+def _other_names(cells: Sequence[Cell]) -> str:
+    return attribute("data-names", "\n".join(filter(None, map(cell_text, cells))))
+
+
+def _grouped(meanings: dict[str, str]) -> Iterator[tuple[str, str]]:
+    for sentence in dict.fromkeys(meanings.values()):
+        headings = [heading for heading, own in meanings.items() if own == sentence]
+        yield ", ".join(headings) if len(headings) <= _MOST_HEADINGS_NAMED else "Each number", sentence
+
+
+def _marks(marks: Sequence[str], name: str, notes: Footnotes) -> str:
+    links = (f'<a href="#{_anchor(name, mark)}"{_warning(notes.marked[mark])}>{mark}</a>' for mark in marks)
+    return f"<sup>{''.join(links)}</sup>" if marks else ""
+
+
+def note_lines(name: str, notes: Footnotes) -> list[str]:
+    general = [f"<p{_warning(note)}><b>{note.symbol or 'All'}</b> {words(note.text)}</p>" for note in notes.general]
+    return general + [
+        f'<p id="{_anchor(name, mark)}"{_warning(note)}><b>{mark}</b> {words(note.text)}</p>'
+        for mark, note in notes.marked.items()
+    ]
+
+
+def _anchor(name: str, mark: str) -> str:
+    return f"{name}.{''.join(filter(str.isdigit, mark))}"
+
+
+def _warning(note: Footnote) -> str:
+    return ' class="warning"' if note.warning else ""
+
+
+def _cell(cell: Cell, kind: str, extra: str, marks: str, row: Sequence[Cell]) -> str:
+    if isinstance(cell, Metric):
+        value = escape(value_text(cell)) if finite(cell.value) is not None else f"<i>{value_text(cell)}</i>"
+        details = "".join(f"<small>{escape(text)}</small>" for text in (interval_text(cell), p_text(cell)) if text)
+        size = f' title="n = {cell.n:,}"' if cell.n is not None else ""
+        return f"<td{size}{extra}>{value}{marks}{details}</td>"
+    text = cell_text(cell)
+    content = f'<span class="verdict {cell}">{text}</span>' if isinstance(cell, Verdict) else words(text)
+    if text in MEANINGS and any(isinstance(other, Metric) and other.metric == text for other in row):
+        kind, marks = f"{kind} long", f"{marks}<small>{words(MEANINGS[text])}</small>"
+    elif kind and len(text) > _LONG_TEXT:
+        kind += " long"
+    return f"<td{attribute('class', kind)}{extra}>{content}{marks}</td>"
+
+
+def heat_map_grid(block: HeatMap, menus: Menus, most_cells: int) -> Grid:
+    headings = (f'<th scope="col"{menus.of_names(name).attributes}>{words(name)}</th>' for name in block.columns)
+    topics = [menus.of_names(*scope[:2]) for scope in block.row_scopes] or [*map(menus.of_names, block.rows)]
+    starred, rows = set(block.starred), []
+    for row, values in enumerate(block.values[: max(1, most_cells // len(block.columns))]):
+        cells = (_shaded(value, block, (row, column) in starred) for column, value in enumerate(values))
+        rows.append(f'<tr{topics[row].attributes}><td class="text">{words(block.rows[row])}</td>{"".join(cells)}</tr>')
+    across = menus.of_names(*block.columns)
+    return Grid(Markup(f'<th class="text"></th>{"".join(headings)}'), rows, [each.within(across) for each in topics])
+
+
+def _shaded(value: float | None, block: HeatMap, starred: bool) -> str:
+    if finite(value) is None:
+        return "<td>–</td>"
+    fill, ink = shade(value, block.limits)
+    star = ' class="starred"' * starred
+    return f'<td{star} style="background:{fill};color:{ink}">{value:z.2f}{STAR * starred}</td>'
