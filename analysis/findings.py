@@ -1,7 +1,7 @@
 """What an analysis finds, as plain data. The terminal, the report and the result files only show these values."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import InitVar, dataclass, field
+from dataclasses import dataclass, field
 from enum import Enum, StrEnum, auto
 from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
 
@@ -66,20 +66,11 @@ class Metric:
     notes: tuple[MetricNote, ...] = ()
     averages: tuple[Scope, ...] = field(default=(), compare=False)
     """For a mean over several models, datasets or prompts: what went into it, so that their warnings reach it."""
-    note: InitVar[str | None] = None  # pyright: ignore[reportRedeclaration]
 
-    def __post_init__(self, note: str | None) -> None:
-        if note is not None and not isinstance(note, _Joined):
-            kind = NoteKind.UNDEFINED if note.startswith("undefined: ") else NoteKind.REMARK
-            notes = (MetricNote(note.removeprefix("undefined: "), kind),) if note else ()
-            object.__setattr__(self, "notes", notes)
-
-
-class _Joined(str):
-    pass
-
-
-Metric.note = property(lambda self: _Joined(notes_text(self.notes)))  # pyright: ignore[reportAttributeAccessIssue]
+    @property
+    def note(self) -> str:
+        """The notes on one line, as `metrics.csv` has them."""
+        return notes_text(self.notes)
 
 
 def notes_text(notes: Sequence[MetricNote]) -> str:
@@ -114,11 +105,6 @@ class Caution:
     kind: CautionKind = field(default=CautionKind.GENERAL, kw_only=True)
     mild: bool = field(default=False, kw_only=True)
     """True for a plain remark that is no cause for worry, such as that the probes found nothing."""
-    everywhere: InitVar[bool] = False
-
-    def __post_init__(self, everywhere: bool) -> None:
-        if everywhere:
-            object.__setattr__(self, "kind", CautionKind.MEMORISATION)
 
 
 class FindingKind(StrEnum):
@@ -342,7 +328,6 @@ class ExperimentResults:
     metrics: list[Metric] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
     """The most important first. They open the report."""
-    sentences: list[str] = field(default_factory=list)
     blocks: list[Block] = field(default_factory=list)
     """The first is the headline table, which is also printed at the end of a run."""
     cautions: list[Caution] = field(default_factory=list)
