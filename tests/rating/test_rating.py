@@ -117,7 +117,7 @@ def test_the_terminal_and_the_report_show_the_findings_and_whether_a_lead_is_rea
     ]
     models = {name: {"model": name} for name in ("small", "big", "twin")}
     lab.rating_sweep(server, pairs=30, models=models, experiments=experiments)
-    output, report = lab.run(), html.unescape((lab.results / "report.html").read_text())
+    output, report = " ".join(lab.run().split()), html.unescape((lab.results / "report.html").read_text())
     findings = json.loads((lab.results / "findings.json").read_text())
     assert [(each["experiment"], each["kind"], each["subject"], each["verdict"]) for each in findings] == [
         ("unequal", "best_model", "big", "ahead"),

@@ -128,7 +128,7 @@ def test_a_change_of_served_model_is_pointed_out(lab, server):
     lab.run()
     server.served_model = "toy-june"
     lab.rating_sweep(server, repetitions=2)
-    assert "more than one served model (toy-june, toy-may)" in lab.run()
+    assert "more than one served model (toy-june, toy-may)" in " ".join(lab.run().split())
     assert "toy-june" in (lab.results / "report.html").read_text()
 
 
