@@ -150,6 +150,8 @@ class Finding:
     """The claim in one plain sentence. Each number in it is a row of `metrics.csv`."""
     tied: tuple[str, ...] = ()
     """The models or prompts that share the top place, where the verdict is `tied`."""
+    credited: tuple[str, ...] = ()
+    """Models that the claim speaks well of, where they are not its subject."""
     partial: bool = False
     """Whether replies that it rests on are missing. The run sets this, so an experiment need not."""
 
