@@ -26,7 +26,7 @@ def compare_experiments(ratings: Sequence[RatedItems], seed: int) -> dict[str, E
         if first.differs_from(second)
     ]
     tests: dict[str, list[PairedTest]] = defaultdict(list)
-    for test in paired_tests(rivals, _labels, seed):
+    for test in paired_tests(rivals, _labels, _name, seed):
         tests[test.first.experiment].append(test)
     return {name: comparison_results(own, _name, "Against other experiments") for name, own in tests.items()}
 

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-import numpy as np
 import polars as pl
 
+from ...common.thresholds import LOW_COVERAGE
 from ..findings import Metric, Scope, Verdict
 from ..stats.bootstrap import Estimate
 from ..stats.estimates import Labels, as_metric, complete, correlate, correlation, holm, noted, tested, undefined_metric
@@ -30,6 +30,11 @@ class RatedItems:
         ordered = self.items.sort("item", "human", maintain_order=True)
         return ordered.with_columns(copy=pl.int_range(pl.len()).over("item"))
 
+    @property
+    def skips_many(self) -> bool:
+        """Whether so many items have no rating that the rest may be easier than the whole."""
+        return self.items["mean"].count() < LOW_COVERAGE * self.items.height
+
     def beside(self, other: "RatedItems") -> pl.DataFrame:
         """The items that both hold, with the other's columns as `human_right` and `mean_right`."""
         return self.keyed.join(other.keyed, on=["item", "copy"], maintain_order="left")
@@ -50,6 +55,9 @@ def without_repeats(ratings: Sequence[RatedItems]) -> list[RatedItems]:
     return [one for one in ratings if one in kept[one.scope]]
 
 
+Namer = Callable[[RatedItems], str]
+"""Gives the name by which a reader knows one set of ratings."""
+
 SAME_HUMAN_SCORE = (pl.col("human") - pl.col("human_right")).abs() < 1e-9
 
 
@@ -66,12 +74,19 @@ class PairedTest:
     of_second: Metric
     between: Metric
     """The correlation of the two sets of ratings with each other, which needs no human scores."""
-    obstacle: str = ""
-    """Why there is no test."""
+    obstacle: str
+    """Why there is no test, or nothing."""
+    rescored: int
+    """How many items that both rated were left out, because their human scores differ between the two."""
 
     @property
     def rows(self) -> list[Metric]:
         return [self.difference, self.of_first, self.of_second, self.between]
+
+    @property
+    def identical(self) -> bool:
+        """Whether there was a test, and the two gave exactly the same ratings."""
+        return not self.obstacle and not self.first.differs_from(self.second)
 
     @property
     def verdict(self) -> Verdict:
@@ -97,16 +112,19 @@ def nearest_rivals(firsts: Sequence[RatedItems], seconds: Sequence[RatedItems]) 
 
 
 def paired_tests(
-    rivals: Iterable[tuple[RatedItems, RatedItems]], labels: Callable[[RatedItems, RatedItems], Labels], seed: int
+    rivals: Iterable[tuple[RatedItems, RatedItems]],
+    labels: Callable[[RatedItems, RatedItems], Labels],
+    name: Namer,
+    seed: int,
 ) -> list[PairedTest]:
     """A test of each two, with Holm's correction over them all. `labels` gives the names for their rows."""
-    tests = [_test(first, second, labels(first, second), seed) for first, second in rivals]
+    tests = [_test(first, second, labels(first, second), name, seed) for first, second in rivals]
     corrected = holm([test.difference for test in tests])
     return [replace(test, difference=row) for test, row in zip(tests, corrected, strict=True)]
 
 
-def _test(first: RatedItems, second: RatedItems, labels: Labels, seed: int) -> PairedTest:
-    both = first.beside(second)
+def _test(first: RatedItems, second: RatedItems, labels: Labels, name: Namer, seed: int) -> PairedTest:
+    both = first.beside(second).drop_nulls(["mean", "mean_right"])
     between = correlation(
         "spearman",
         both["mean"],
@@ -117,27 +135,37 @@ def _test(first: RatedItems, second: RatedItems, labels: Labels, seed: int) -> P
         items="items",
         **labels,
     )
-    ours, theirs, human = complete(*both.filter(SAME_HUMAN_SCORE).select("mean", "mean_right", "human"))
-    changed = both.filter(~SAME_HUMAN_SCORE).height
-    scored = min(first.items["human"].count(), second.items["human"].count())
+    usable, rescored = both.filter(SAME_HUMAN_SCORE), both.filter(~SAME_HUMAN_SCORE).height
     names = ("spearman_difference", "spearman_shared", "spearman_shared_versus")
+    if obstacle := _obstacle(first, second, usable, rescored, name):
+        row, of_first, of_second = (undefined_metric(each, obstacle, n=usable.height, **labels) for each in names)
+        return PairedTest(first, second, row, of_first, of_second, between, obstacle, rescored)
+    ours, theirs, human = complete(*usable.select("mean", "mean_right", "human"))
+    estimates = [correlate("spearman", means, human, seed) for means in (ours, theirs)]
+    difference: Estimate = estimates[0] - estimates[1]
+    row = tested(as_metric(names[0], difference, undefined="", bounds=(-2, 2), **labels), difference)
+    if rescored:
+        row = noted(row, f"leaves out {rescored:,} items whose human scores differ between the two")
+    of_first, of_second = (
+        as_metric(each, found, undefined="", bounds=(-1, 1), **labels)
+        for each, found in zip(names[1:], estimates, strict=True)
+    )
+    obstacle = "" if row.p_value is not None else "the difference does not vary enough to be tested"
+    return PairedTest(first, second, row, of_first, of_second, between, obstacle, rescored)
+
+
+def _obstacle(first: RatedItems, second: RatedItems, usable: pl.DataFrame, rescored: int, name: Namer) -> str:
+    """Why no test can be made on the usable items, or nothing."""
+    scored = min(first.items["human"].count(), second.items["human"].count())
     if not scored:
-        obstacle = "people have not rated the items"
-    elif not enough_to_compare(len(human), scored):
-        obstacle = "their human scores differ" if changed > len(human) else "too few items were rated in both"
-    elif min(map(np.ptp, (ours, theirs, human))) == 0:
-        obstacle = "one of them, or the human scores, does not vary"
-    else:
-        estimates = [correlate("spearman", means, human, seed) for means in (ours, theirs)]
-        difference: Estimate = estimates[0] - estimates[1]
-        row = tested(as_metric(names[0], difference, undefined="", bounds=(-2, 2), **labels), difference)
-        if changed:
-            row = noted(row, f"leaves out {changed:,} items whose human scores differ between the two")
-        of_first, of_second = (
-            as_metric(name, found, undefined="", bounds=(-1, 1), **labels)
-            for name, found in zip(names[1:], estimates, strict=True)
-        )
-        obstacle = "" if row.p_value is not None else "the difference does not vary enough to be tested"
-        return PairedTest(first, second, row, of_first, of_second, between, obstacle)
-    row, of_first, of_second = (undefined_metric(name, obstacle, n=len(human), **labels) for name in names)
-    return PairedTest(first, second, row, of_first, of_second, between, obstacle)
+        return "a ranking needs human scores on both sides"
+    if not enough_to_compare(usable.height, scored):
+        if enough_to_compare(usable.height + rescored, scored):
+            return "their human scores differ"
+        return "too few items have a rating from both and a human score"
+    if usable["human"].n_unique() == 1:
+        return "the items that both rated all have the same human score"
+    for ratings, column in ((first, "mean"), (second, "mean_right")):
+        if usable[column].n_unique() == 1:
+            return f"{name(ratings)} gave the same rating to all the items that they share"
+    return ""

@@ -1,13 +1,11 @@
 """Words a list of paired tests as findings and a table."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
 
+from ...common.phrases import with_and
 from ..cells import number_text, p_text
 from ..findings import Cell, ExperimentResults, Finding, FindingKind, Table, Verdict
-from .paired import PairedTest, RatedItems
-
-Namer = Callable[[RatedItems], str]
-"""Gives the name by which a reader knows one set of ratings."""
+from .paired import Namer, PairedTest
 
 
 def comparison_results(tests: Sequence[PairedTest], name: Namer, title: str) -> ExperimentResults:
@@ -39,26 +37,40 @@ def comparison_results(tests: Sequence[PairedTest], name: Namer, title: str) -> 
 
 
 def _finding(test: PairedTest, name: Namer) -> Finding:
-    sides = [(test.first, test.of_first.value), (test.second, test.of_second.value)]
+    sides = [(test.first, test.of_first), (test.second, test.of_second)]
     (upper, high), (lower, low) = sides[::-1] if (test.difference.value or 0) < 0 else sides
+    items = f"the {test.difference.n:,} items that both rated"
+    items += " and whose human scores did not change" if test.rescored else ""
     numbers = (
-        f"Spearman {number_text(high)} against {number_text(low)} on the {test.difference.n:,} items that both rated, "
-        f"{p_text(test.difference)}"
+        f"Spearman {number_text(high.value)} against {number_text(low.value)} on {items}, {p_text(test.difference)}"
     )
     match test.verdict:
+        case Verdict.AHEAD if (high.ci_low or 0) <= 0:
+            claim = f"{name(upper)} is ahead of {name(lower)} ({numbers}), but is not shown to follow people at all"
         case Verdict.AHEAD:
-            text = f"{name(upper)} follows people better than {name(lower)} ({numbers})"
+            claim = f"{name(upper)} follows people better than {name(lower)} ({numbers})"
+        case Verdict.TIED if test.identical:
+            claim = f"{name(upper)} and {name(lower)} gave exactly the same ratings to {items}"
         case Verdict.TIED:
-            text = f"the paired test cannot tell {name(upper)} from {name(lower)} ({numbers})"
+            claim = (
+                f"the paired test cannot tell whether {name(upper)} or {name(lower)} follows people better ({numbers})"
+            )
         case _:
-            text = f"{name(upper)} and {name(lower)} cannot be ranked, because {test.obstacle}"
-            if test.between.ci_low is not None:
-                text += f"; their ratings correlate with each other at Spearman {number_text(test.between.value)}"
+            claim = f"{name(upper)} and {name(lower)} cannot be ranked, because {test.obstacle}"
     return Finding(
         kind=FindingKind.COMPARISON,
         subject=name(upper) if test.verdict is Verdict.AHEAD else None,
         dataset=test.first.scope.dataset,
         verdict=test.verdict,
-        text=f"On {test.first.scope.dataset}, {text}.",
+        text=f"On {test.first.scope.dataset}, {'; '.join([claim, *_further_clauses(test, name)])}.",
         tied=(name(upper), name(lower)) if test.verdict is Verdict.TIED else (),
     )
+
+
+def _further_clauses(test: PairedTest, name: Namer) -> Iterator[str]:
+    if test.verdict is not Verdict.NOT_COMPARABLE:
+        if skipping := [name(side) for side in (test.first, test.second) if side.skips_many]:
+            yield f"{with_and(skipping)} left many items unrated, and those may be the harder ones"
+    elif test.between.ci_low is not None:
+        correlation = f"{number_text(test.between.value)} on {test.between.n:,} items"
+        yield f"the Spearman correlation of their ratings with each other is {correlation}"

@@ -9,8 +9,8 @@ from ...common.errors import InputError
 from ...common.phrases import some_of
 from ..findings import Caution, ExperimentResults
 from ..stats.estimates import Labels
-from .paired import SAME_HUMAN_SCORE, RatedItems, nearest_rivals, paired_tests, without_repeats
-from .results import Namer, comparison_results
+from .paired import SAME_HUMAN_SCORE, Namer, RatedItems, nearest_rivals, paired_tests, without_repeats
+from .results import comparison_results
 
 
 @dataclass(frozen=True)
@@ -44,12 +44,18 @@ def compare_runs(runs: Sequence[FinishedRun]) -> ExperimentResults:
             "versus": name(second),
         }
 
-    tests = paired_tests(rivals, labels, runs[0].seed)
+    tests = paired_tests(rivals, labels, name, runs[0].seed)
     results = comparison_results(tests, name, "Runs compared")
     if incomplete := [run.name for run in runs if not run.complete]:
         text = f"Some draws of {some_of(incomplete)} have no reply, so the comparison is partial."
         results.cautions.append(Caution(text))
         results.findings = [replace(finding, partial=True) for finding in results.findings]
+    if copied := list(dict.fromkeys(name(test.first) for test in tests if test.identical)):
+        text = (
+            f"The ratings of {some_of(copied)} are the same as in another run. Runs that share a cache reuse its "
+            "replies, so to ask a model afresh, give the new run a `--cache` of its own."
+        )
+        results.cautions.append(Caution(text))
     for run in runs:
         if alone := [one for one in run.ratings if one.scope.dataset not in _compared_datasets(run, compared)]:
             results.cautions.append(Caution(f"No other run shares items with {_datasets(alone)} of {run.name}."))

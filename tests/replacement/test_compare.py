@@ -10,6 +10,9 @@ import pytest
 from pytest import approx
 from scipy.stats import spearmanr
 
+from lexiprobe.analysis.comparison.paired import RatedItems
+from lexiprobe.analysis.comparison.runs import FinishedRun, compare_runs
+from lexiprobe.analysis.findings import Scope
 from lexiprobe.service import Sweep, run
 from support.lab import Lab
 from support.panels import dataset, noisy, recorded
@@ -66,7 +69,38 @@ def test_the_order_of_the_runs_does_not_change_who_is_ahead(runs):
 
 def test_a_run_and_its_copy_are_tied(runs):
     shutil.copytree(runs.folder / "november", runs.folder / "old" / "november")
-    assert "cannot tell" in runs.lexiprobe("compare", "november", "old/november")
+    printed = runs.lexiprobe("compare", "november", "old/november")
+    assert "gave exactly the same ratings to the 100 items" in printed
+    assert "a `--cache` of its own" in printed
+
+
+def rated(run, ratings, human=TRUTH):
+    items = pl.DataFrame({"item": np.arange(100).astype(str), "human": human, "mean": ratings}, nan_to_null=True)
+    return FinishedRun(run, 0, True, [RatedItems(run=run, experiment="e", scope=Scope("m", "set", ""), items=items)])
+
+
+def first(count, values, rest=np.nan):
+    return np.where(np.arange(100) < count, values, rest)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "verdict", "words"),
+    [
+        (rated("old", POOR), rated("new", first(60, GOOD)), "ahead", "m (new) left many items unrated"),
+        (rated("old", 10 - GOOD), rated("new", GOOD[::-1]), "ahead", "not shown to follow people at all"),
+        (rated("old", GOOD), rated("new", GOOD + 1), "tied", "cannot tell whether"),
+        (rated("old", GOOD), rated("new", np.full(100, 4.0)), "not_comparable", "m (new) gave the same rating"),
+        (rated("old", POOR), rated("new", first(12, GOOD)), "not_comparable", "too few items"),
+        (rated("old", POOR), rated("new", first(0, GOOD), first(40, 0, TRUTH)), "not_comparable", "too few items"),
+        (rated("old", POOR), rated("new", GOOD, TRUTH + 1), "not_comparable", "their human scores differ"),
+        (rated("old", POOR), rated("new", GOOD, first(0, TRUTH)), "not_comparable", "needs human scores"),
+        (rated("old", POOR), rated("new", GOOD, first(40, 0, TRUTH)), "ahead", "60 items that both rated and whose"),
+    ],
+)
+def test_the_sentence_says_what_is_awkward_about_the_ratings(old, new, verdict, words):
+    (finding,) = compare_runs([old, new]).findings
+    assert finding.verdict == verdict
+    assert words in finding.text
 
 
 @pytest.mark.parametrize(
