@@ -145,8 +145,8 @@ def _finding(matrix: RatingMatrix, corrected: Metric, people: Metric, turned: bo
     else:
         text = (
             f"If the {people.n:,} {sample.item_type.plural} that people rated are a random sample of {sample.name}, "
-            f"their mean over the whole list would be {_with_interval(corrected)} with the help of {matrix.rater}, "
-            f"and {_with_interval(people)} from their scores alone"
+            f"people's mean score for the whole list is estimated at {_with_interval(corrected)} with the help of "
+            f"{matrix.rater}, and at {_with_interval(people)} from their scores alone"
         )
         text += ", on their scale turned round so that a high score means more" * turned
         text += "; with so few, the intervals are a little too narrow." if (corrected.n or 0) < AMPLE_RATED else "."

@@ -65,6 +65,9 @@ class Assessment:
     calibrated: Examination
     contests: list[CrowdContest]
     """Crowds of 1, 2, 3 and more people against the ratings as they stand."""
+    epsilon: float
+    backwards: bool
+    """Whether its ratings fall as people's rise, so that calibration turns them round."""
 
     @property
     def may_pass(self) -> bool:
@@ -82,15 +85,15 @@ def assess(matrix: RatingMatrix, panel: RaterPanel, epsilon: float) -> Assessmen
         as_given = examiner.without_ratings(examiner.flaw or _NO_SCALE, crowds, subset="")
     else:
         as_given = examiner.examine(rescaled[sample.scored], crowds, subset="")
+    backwards = (line := fit_line(means, human)) is not None and line.slope < 0
     predicted = None if examiner.flaw else cross_validated(means, human, sample.scale, sample.seed)
     if predicted is None:
         too_few = f"calibration needs {FEWEST_TO_FIT} {sample.item_type.plural} that both it and people rated"
         calibrated = examiner.without_ratings(examiner.flaw or too_few, [], subset="calibrated")
     else:
         # One line keeps the order of the items, or turns it round. The folds' lines differ, which would only add noise.
-        falls = (line := fit_line(means, human)) and line.slope < 0
-        calibrated = examiner.examine(predicted, examiner.contests(-means) if falls else crowds, subset="calibrated")
-    return Assessment(matrix, as_given, calibrated, crowds)
+        calibrated = examiner.examine(predicted, examiner.contests(-means) if backwards else crowds, "calibrated")
+    return Assessment(matrix, as_given, calibrated, crowds, epsilon, backwards)
 
 
 class _Examiner:
@@ -113,7 +116,10 @@ class _Examiner:
         obstacle, scores = self.flaw or self._panel.lack, self._panel.scores
         test = None if obstacle or scores is None else alt_test(ratings, scores, self._epsilon)
         if test is None:
-            too_few = f"fewer than {FEWEST_RATERS} raters each scored {FEWEST_ITEMS_PER_RATER} of the {self._plural}"
+            too_few = (
+                f"the test needs {FEWEST_RATERS} raters who each share {FEWEST_ITEMS_PER_RATER} {self._plural} with "
+                "the model and with another rater"
+            )
             return _not_tested(obstacle or too_few, rows, labels)
         if test.winning_rate < PASS_MARK:
             outcome = AltOutcome.FAILED

@@ -3,22 +3,19 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from ..findings import Caution, Cell, ExperimentResults, Metric, Money, Table, Verdict
+from ..findings import Cell, ExperimentResults, Metric, Money, Table, Verdict
 from ..rating import coverage
 from ..rating.correlations import by_number_of_draws, correlations
-from ..rating.human_scale import on_human_scale
 from ..rating.matrices import RatingMatrix, by_sample
 from ..rating.reliability import icc
 from ..stats.calibration import FOLDS
 from ..stats.estimates import rounded
 from .alt_test import FALSE_DISCOVERY_RATE, PASS_MARK
 from .assessment import LEAST_SHARE_OF_ONE_RATER, AltOutcome, Assessment, Examination, assess
+from .cautions import odd_raters, on_assessment, on_not_being_probed, on_odd_raters
 from .crowds import SPLITS
 from .panel import panel_of
 from .sentences import finding
-
-AMPLE_ITEMS_PER_RATER = 200
-"""With fewer items for each rater, a model that is as good as the raters often fails for want of data."""
 
 _MEANINGS = {
     "As it stands": "Whether the model's own ratings pass the test, and for how many raters they can stand in.",
@@ -41,32 +38,33 @@ def replacement_results(
     `memorisation` holds what the probes found for each model and dataset, and `published` names the datasets that a
     model may have met in its training.
     """
-    assessments: list[Assessment] = []
-    for sample, group in by_sample(matrices).items():
-        panel = panel_of(sample)
-        assessments += [assess(matrix, panel, epsilon) for matrix in group]
     spearmans = {matrix: next(correlations(matrix)) for matrix in matrices}
     probed = {matrix: memorisation.get((matrix.model, matrix.sample.name)) for matrix in matrices}
-    cautions = [caution for each in assessments for caution in _cautions(each)]
-    cautions += [
-        _not_probed(each.matrix)
-        for each in assessments
-        if each.may_pass and each.matrix.sample.name in published and not probed[each.matrix]
+    results, assessments = ExperimentResults(), []
+    for sample, group in by_sample(matrices).items():
+        panel = panel_of(sample)
+        if odd := odd_raters(sample, panel):
+            results.metrics.append(Metric(metric="raters_standing_out", value=len(odd), dataset=sample.name))
+            results.cautions.append(on_odd_raters(sample, odd))
+        for matrix in group:
+            assessments.append(assessment := assess(matrix, panel, epsilon))
+            results.metrics += [spearmans[matrix], *_metrics(assessment)]
+            results.findings.append(finding(assessment, len(odd), probed[matrix]))
+            results.cautions += on_assessment(assessment, panel)
+            if assessment.may_pass and sample.name in published and not probed[matrix]:
+                results.cautions.append(on_not_being_probed(matrix))
+    results.cautions = list(dict.fromkeys(results.cautions))
+    results.blocks = [
+        _verdicts_table(assessments, spearmans, probed, epsilon),
+        _details_table(assessments),
+        *_crowds_table(assessments),
+        *coverage.failures_table(matrices),
     ]
-    return ExperimentResults(
-        metrics=[row for each in assessments for row in (spearmans[each.matrix], *_metrics(each))],
-        findings=[finding(each, probed[each.matrix]) for each in assessments],
-        blocks=[
-            _verdicts_table(assessments, spearmans, probed, epsilon),
-            _details_table(assessments),
-            *_crowds_table(assessments),
-            *coverage.failures_table(matrices),
-        ],
-        cautions=list(dict.fromkeys(cautions)),
-    )
+    return results
 
 
 def _metrics(assessment: Assessment) -> Iterator[Metric]:
+    yield Metric(metric="epsilon", value=assessment.epsilon, **assessment.matrix.labels)
     yield from assessment.as_given.rows.values()
     yield from assessment.calibrated.rows.values()
     for rows in _crowd_rows(assessment):
@@ -172,40 +170,6 @@ def _crowds_table(assessments: Sequence[Assessment]) -> list[Table]:
     )
     columns = ["Model", "Dataset", "Prompt", "People", "Their Spearman", "Model's Spearman"]
     return [Table("Groups of people against the model", caption, columns, rows, folded=True)] if rows else []
-
-
-def _cautions(assessment: Assessment) -> Iterator[Caution]:
-    matrix, sample = assessment.matrix, assessment.matrix.sample
-    yield from coverage.cautions(matrix)
-    yield from _on_scales(matrix) if on_human_scale(matrix) is not None else ()
-    if assessment.as_given.outcome is AltOutcome.FAILED and assessment.as_given.items_per_rater < AMPLE_ITEMS_PER_RATER:
-        text = (
-            f"Most raters of {sample.name} were compared on fewer than {AMPLE_ITEMS_PER_RATER} "
-            f"{sample.item_type.plural}. With so few, even a model that is as good as they are often fails: "
-            "“fails” means that it was not shown to be good enough."
-        )
-        yield Caution(text, dataset=sample.name)
-
-
-def _on_scales(matrix: RatingMatrix) -> Iterator[Caution]:
-    sample = matrix.sample
-    if matrix.recorded and matrix.scale is None:
-        text = (
-            f"{matrix.model} names no `scale`, so its ratings are taken to be on that of {sample.name}. "
-            "If they are not, its bias and its verdict as it stands mean nothing."
-        )
-        yield Caution(text, *matrix.scope)
-    elif matrix.scale and sample.scale is None:
-        text = f"{sample.name} has no `scale`, so its scores are taken to be in the same units as the ratings."
-        yield Caution(text, dataset=sample.name, mild=True)
-
-
-def _not_probed(matrix: RatingMatrix) -> Caution:
-    text = (
-        f"{matrix.sample.name} is published, so a model may have memorised it, and a pass there need not hold for new "
-        'items. An experiment with kind = "contamination" looks for signs of that.'
-    )
-    return Caution(text, matrix.model, matrix.sample.name, mild=True)
 
 
 def describe_tests(epsilon: float) -> str:

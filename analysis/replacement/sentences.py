@@ -11,13 +11,17 @@ _ON_MEMORISATION: dict[Verdict | None, str] = {
 }
 
 
-def finding(assessment: Assessment, memorisation: Verdict | None) -> Finding:
-    """Its verdict is on the ratings as they stand. The sentence also gives the verdict after calibration."""
+def finding(assessment: Assessment, odd_raters: int, memorisation: Verdict | None) -> Finding:
+    """Its verdict is on the ratings as they stand. The sentence also gives the verdict after calibration.
+
+    `odd_raters` is the number of the dataset's raters who stand out from the others.
+    """
     matrix = assessment.matrix
     clauses = [
         _on_the_test(assessment),
         _on_crowds(assessment),
         _on_bias(assessment),
+        _on_odd_raters(odd_raters) if odd_raters and assessment.may_pass else "",
         _ON_MEMORISATION.get(memorisation),
     ]
     return Finding(
@@ -31,22 +35,39 @@ def finding(assessment: Assessment, memorisation: Verdict | None) -> Finding:
 
 def _on_the_test(assessment: Assessment) -> str:
     given, calibrated = assessment.as_given, assessment.calibrated
-    plural = assessment.matrix.sample.item_type.plural
     if given.outcome is calibrated.outcome is AltOutcome.NOT_TESTED:
         return f"was not tested as a replacement for raters, because {given.obstacle}"
-    after = f"{calibrated.outcome.verdict} once calibrated ({_score(calibrated, plural)})"
+    test = f"the alternative annotator test (ε = {assessment.epsilon:g})"
+    before, after = (_score(each, assessment.matrix.sample.item_type.plural) for each in (given, calibrated))
+    turned = assessment.backwards and calibrated.outcome is AltOutcome.PASSED
+    once = f"once calibrated{', which turns its ratings round' * turned}"
     if given.outcome is AltOutcome.NOT_TESTED:
-        return f"cannot take the alternative annotator test as it stands, because {given.obstacle}, and {after}"
-    before = f"{given.outcome.verdict} the alternative annotator test as it stands ({_score(given, plural)})"
-    return f"{before} {'and' if given.outcome.verdict is calibrated.outcome.verdict else 'but'} {after}"
+        return (
+            f"cannot take {test} as it stands, because {given.obstacle}; "
+            f"it {calibrated.outcome.verdict} {once} ({after})"
+        )
+    if (given.outcome, before) == (calibrated.outcome, after):
+        return f"{given.outcome.verdict} {test} both as it stands and {once} ({after})"
+    link = "and" if given.outcome.verdict is calibrated.outcome.verdict else "but"
+    if AltOutcome.CLOSE_BUT_OUT_OF_ORDER not in (given.outcome, calibrated.outcome):
+        after = _raters(calibrated)
+    return (
+        f"{given.outcome.verdict} {test} as it stands ({before}) {link} {calibrated.outcome.verdict} {once} ({after})"
+    )
 
 
 def _score(examination: Examination, plural: str) -> str:
-    beaten = examination.rows["alt_raters_beaten"]
-    raters = f"{beaten.value} of {beaten.n} raters"
     if examination.outcome is AltOutcome.CLOSE_BUT_OUT_OF_ORDER:
-        return f"it comes as close as {raters} do, but is not shown to order the {plural} nearly as well as one"
-    return f"it can stand in for {raters}"
+        return (
+            f"it reaches the pass mark, with {_raters(examination)}, but is not shown to order the {plural} nearly as "
+            "well as one rater"
+        )
+    return f"it can stand in for {_raters(examination)}, taken one at a time"
+
+
+def _raters(examination: Examination) -> str:
+    beaten = examination.rows["alt_raters_beaten"]
+    return f"{beaten.value} of {beaten.n} raters"
 
 
 def _on_crowds(assessment: Assessment) -> str:
@@ -56,19 +77,28 @@ def _on_crowds(assessment: Assessment) -> str:
         return f"its Spearman correlation with the human means is {number_text(assessment.matrix.spearman.value, 2)}"
     last = assessment.contests[-1]
     people = "1 person" if last.size == 1 else f"{last.size} people"
-    if not last.crowd_wins:
-        return f"it takes more than {people} to beat it"
-    return f"it takes {people} to beat it (Spearman {last.crowd:.2f} against its {last.model:.2f})"
+    digits = next((each for each in (2, 3, 4) if round(last.crowd, each) != round(last.model, each)), 2)
+    numbers = f"Spearman {number_text(last.crowd, digits)} against its {number_text(last.model, digits)}"
+    if last.crowd_wins:
+        return f"it takes {people} to beat it ({numbers})"
+    return f"it takes more than {people} to beat it ({numbers}, and no more people could be tried)"
 
 
 def _on_bias(assessment: Assessment) -> str:
+    """Calibration removes the bias of any model, good or bad, so the error that is left is given beside it."""
     given, calibrated = assessment.as_given.rows, assessment.calibrated.rows
     after = calibrated["bias"].value
+    left = f"which leaves a mean error of {number_text(calibrated['mae'].value, 2)}"
     if (before := given["bias"].value) is None:
-        return "" if after is None else f"its bias after calibration is {_signed(after)} points"
+        return "" if after is None else f"its bias is {_signed(after)} points after calibration, {left}"
     model, people = (number_text(given[metric].value, 2) for metric in ("mean_model", "mean_human"))
     clause = f"its bias is {_signed(before)} points (a mean of {model} against people's {people})"
-    return clause if after is None else f"{clause}, and {_signed(after)} after calibration"
+    return clause if after is None else f"{clause}, and {_signed(after)} after calibration, {left}"
+
+
+def _on_odd_raters(count: int) -> str:
+    verb = "stands" if count == 1 else "stand"
+    return f"{count} of the raters {verb} out from the others, which may make passing easier"
 
 
 def _signed(points: float) -> str:

@@ -24,7 +24,7 @@ def test_every_tenth_pair_of_simlex_gives_the_known_estimates(shared, kind):
         row = found.row(metric)
         assert (row["value"], row["ci_low"], row["ci_high"], row["n"]) == approx(expected, abs=5.1e-5)
         assert "random sample" in row["note"]
-    assert any("would be 4.58 (95% interval 4.30 to 4.87)" in one["text"] for one in found.findings)
+    assert any("estimated at 4.58 (95% interval 4.30 to 4.87)" in one["text"] for one in found.findings)
 
 
 @pytest.mark.parametrize(

@@ -30,10 +30,10 @@ def test_gpt4_fails_against_the_raters_of_simlex_until_it_is_calibrated(shared):
     finding = found.finding("replacement")
     assert (finding["subject"], finding["dataset"], finding["verdict"]) == ("gpt-4", "simlex999/en-leviant", "fails")
     assert finding["text"] == (
-        "On simlex999/en-leviant, gpt-4 fails the alternative annotator test as it stands (it can stand in for 0 of 13 "
-        "raters) but passes once calibrated (it can stand in for 13 of 13 raters); it takes 2 people to beat it "
-        "(Spearman 0.79 against its 0.78); its bias is +1.99 points (a mean of 5.37 against people's 3.38), and +0.02 "
-        "after calibration."
+        "On simlex999/en-leviant, gpt-4 fails the alternative annotator test (ε = 0.1) as it stands (it can stand in "
+        "for 0 of 13 raters, taken one at a time) but passes once calibrated (13 of 13 raters); it takes 2 people to "
+        "beat it (Spearman 0.79 against its 0.78); its bias is +1.99 points (a mean of 5.37 against people's 3.38), "
+        "and +0.02 after calibration, which leaves a mean error of 1.27."
     )
     assert found.value("alt_advantage") == approx(0.4821, abs=5e-5)
     assert [found.value(name, "raters=2") for name in ("crowd_spearman", "model_spearman")] == approx(
@@ -63,7 +63,7 @@ def test_the_head_start_decides_the_example_worked_by_hand(epsilon, verdict):
 
 def test_every_number_in_a_verdict_is_a_metric():
     found, finding = verdict_of(GOOD + 2)
-    assert "fails the alternative annotator test as it stands" in finding["text"]
+    assert "fails the alternative annotator test (ε = 0.1) as it stands" in finding["text"]
     assert "but passes once calibrated" in finding["text"]
     values = pl.concat([found.metrics["value"], found.metrics["n"].cast(pl.Float64)]).drop_nulls()
     numbers = re.findall(r"[-+]?\d[\d.]*\d|\d", finding["text"])
@@ -97,6 +97,37 @@ def test_a_model_that_uses_the_scale_backwards_passes_only_once_calibrated():
     found, finding = verdict_of(10 - GOOD)
     assert (finding["verdict"], found.value("raters_to_beat")) == ("fails", 1)
     assert found.row("alt_winning_rate", "calibrated")["note"] == "passes"
+    assert "passes once calibrated, which turns its ratings round" in finding["text"]
+
+
+def test_a_pass_against_careless_raters_says_so():
+    careless = np.random.default_rng(6).uniform(0, 10, (240, 2))
+    people = np.column_stack([PEOPLE[:, :4], careless, np.full(240, 5)])
+    found, finding = verdict_of(GOOD, people)
+    assert (finding["verdict"], found.value("raters_standing_out")) == ("passes", 3)
+    assert "3 of the raters stand out from the others" in finding["text"]
+    assert "rater 7 (gave every item 5)" in found.warnings()
+    found, finding = verdict_of(GOOD, people[:, :4])
+    assert ("out from the others" in finding["text"], found.warnings()) == (False, "")
+
+
+def test_raters_who_could_not_be_tested_are_counted():
+    brief = np.where(np.arange(240)[:, None] < 20, PEOPLE[:, 3:5], np.nan)
+    found, finding = verdict_of(GOOD, np.column_stack([PEOPLE[:, :3], brief, np.full(240, np.nan)]))
+    assert "3 of 3 raters" in finding["text"]
+    assert "says nothing about 2 of the 5 raters" in found.warnings()
+
+
+def test_a_model_that_is_also_one_of_the_raters_gets_a_warning():
+    found, _ = verdict_of(PEOPLE[:, 1])
+    assert "has exactly the ratings of rater 2" in found.warnings()
+
+
+def test_a_crowd_that_wins_narrowly_is_given_with_enough_digits():
+    found, finding = verdict_of(noisy(TRUTH, 1, 1, seed=30))
+    crowd, model = (found.value(name, "raters=1") for name in ("crowd_spearman", "model_spearman"))
+    assert round(crowd, 2) == round(model, 2)
+    assert f"Spearman {crowd:.3f} against its {model:.3f}" in finding["text"]
 
 
 def test_guessing_near_the_middle_does_not_pass_against_raters_who_disagree():
@@ -113,8 +144,9 @@ def with_gaps(values, share):
 @pytest.mark.parametrize(
     ("ratings", "people", "why"),
     [
-        (GOOD, PEOPLE[:, :2], "fewer than 3 raters"),
-        (GOOD[:29], PEOPLE[:29], "fewer than 3 raters each scored 30"),
+        (GOOD, PEOPLE[:, :2], "needs 3 raters"),
+        (GOOD[:29], PEOPLE[:29], "needs 3 raters who each share 30"),
+        (GOOD, np.where(np.arange(240)[:, None] % 6 == np.arange(6), PEOPLE, np.nan), "with another rater"),
         (GOOD[:5], PEOPLE[:5], "fewer than 10"),
         (GOOD, PEOPLE[:, :1], "single raters"),
         (np.full(240, 4), PEOPLE, "the same rating"),
