@@ -1,4 +1,4 @@
-"""A program that reads all of one workbook or Parquet file and keeps nothing. `uploads.py` watches what that takes."""
+"""A program that reads every table in one file, and writes nothing. `uploads.py` watches what that takes."""
 
 import sys
 from contextlib import suppress

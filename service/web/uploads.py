@@ -17,11 +17,12 @@ from ...gold.tables import workbook
 MAX_FILES = 32
 MAX_FILE_BYTES = 32 << 20
 MAX_UNPACKED_BYTES = 1 << 30
-"""The most memory that reading one workbook or Parquet file may take."""
+"""The most memory that reading one file may take."""
 MAX_UNPACKING_SECONDS = 60
 """Of processor time, so that a busy machine refuses no more than an idle one."""
 
 _PACKED = (*workbook.SIGNATURES, b"PAR1")
+_CELLS_THAT_SURELY_FIT = 20_000_000
 _SECONDS_BETWEEN_LOOKS = 0.02
 _known_to_fit: set[bytes] = set()
 """The checksums of the files that have passed, since the form sends its list again with every change."""
@@ -37,7 +38,7 @@ def save_upload(folder: Path, name: str, content: bytes) -> None:
     if len(content) > MAX_FILE_BYTES:
         raise InputError(f"{name} is larger than {MAX_FILE_BYTES >> 20} MiB.", "Split it.")
     write_whole(folder / name, content)
-    if content.startswith(_PACKED) and (checksum := sha256(content).digest()) not in _known_to_fit:
+    if _may_be_vast(content) and (checksum := sha256(content).digest()) not in _known_to_fit:
         if not _unpacks_within_limits(folder / name):
             raise InputError(
                 f"it cannot be read in {MAX_UNPACKED_BYTES >> 30} GiB of memory and {MAX_UNPACKING_SECONDS} seconds.",
@@ -45,6 +46,14 @@ def save_upload(folder: Path, name: str, content: bytes) -> None:
                 place=name,
             )
         _known_to_fit.add(checksum)
+
+
+def _may_be_vast(content: bytes) -> bool:
+    """In a table of text, every row becomes as wide as the widest, and no row has more cells than bytes."""
+    if content.startswith(_PACKED):
+        return True
+    lines = content.splitlines()
+    return len(lines) * max(map(len, lines), default=0) > _CELLS_THAT_SURELY_FIT
 
 
 def _unpacks_within_limits(path: Path) -> bool:
