@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from zlib import crc32
 
+from ...clients import obstacles
 from ...common.errors import Problem
 from ...common.exchange import Request
 from ..dispatch.options import Demand, DispatchOptions
@@ -88,6 +89,8 @@ def estimate(plan: Plan, cache: Path, redactor: Redactor) -> JobEstimate:
 
 
 def _warnings(forecast: Forecast) -> Iterator[Problem]:
+    if forecast.wanted:
+        yield from obstacles(forecast.model)
     if forecast.repeats_at_zero:
         yield Problem(
             "it runs at temperature 0, so asking again will mostly give the same reply.", "Asking once is enough."

@@ -80,7 +80,7 @@ class JobRun:
         job = self._job
         job.status.spent = self._spent_before + sum(tally.spent or 0 for tally in tallies.values())
         job.status.models = {label: self._draws(tally) for label, tally in tallies.items()}
-        job.analysing = all(tally.finished for tally in tallies.values())
+        job.analysing = all(tally.finished and not tally.wait for tally in tallies.values())
         left = [self._seconds_left(label, tally) for label, tally in tallies.items() if not tally.finished]
         known = [seconds for seconds in left if seconds is not None]
         job.expected_end = datetime.now(UTC) + timedelta(seconds=max(known)) if known and known == left else None

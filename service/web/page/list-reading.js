@@ -26,6 +26,7 @@ const CURES = {
   context: "Choose the column of sentences below.",
   context1: "Choose the columns of sentences below.",
   score: "Choose the column of people's ratings below, or choose “none”.",
+  scores: "Choose the column of people's ratings below, or choose “none”.",
   scale: "Below, give the two ends of the scale that people rated on.",
   header: "Say below whether the file has column names.",
   encoding: "Choose its text encoding below, and check that the accents look right.",
@@ -112,11 +113,11 @@ function showControls(list) {
     setOptions(select, [blank, ...columns], corrections.columns?.[select.name] ?? list.columns[select.name] ?? "");
     showField(select, columns.length > 0 && ROLES[list.item].includes(select.name));
   }
-  const byRaters = list.raters.length && !list.score ? [["", `the mean of ${list.raters.length} raters`]] : [];
-  const score = corrections.score ?? list.score ?? (byRaters.length ? "" : "none");
-  setOptions(control("score"), [...byRaters, ["none", "none"], ...columns], score);
+  const score = corrections.score ?? list.score ?? (list.raters.length || list.problem ? "" : "none");
+  const noColumn = list.raters.length ? ["", `the mean of ${list.raters.length} raters`] : undecided;
+  setOptions(control("score"), [...(score === "" ? [noColumn] : []), ["none", "none"], ...columns], score);
   for (const name of ["item", "header", "score"]) showField(control(name), columns.length > 0);
-  $("#human-scale").hidden = score === "none" && !list.problem?.keys.includes("scale");
+  $("#human-scale").hidden = score === "none" || !(list.rated || corrections.scale || list.problem?.keys.includes("scale"));
 }
 
 function summary({ items, noun, plural, rated, lowest, highest }) {
@@ -128,7 +129,7 @@ function summary({ items, noun, plural, rated, lowest, highest }) {
 
 function showProblem(problem) {
   const keys = problem?.keys ?? [];
-  const cures = keys.map((key) => CURES[key]).filter(Boolean);
+  const cures = [...new Set(keys.map((key) => CURES[key]).filter(Boolean))];
   const cure = cures.length ? cures.join(" ") : problem?.cure;
   say($("#reading-problem"), problem && words.problem({ ...problem, cure }));
   const marked = keys.flatMap((key) => CONTROLS_OF[key] ?? key);

@@ -171,6 +171,8 @@ function showFailure(error) {
 
 $("#list-file").addEventListener("change", ({ target }) => takeFiles(target).forEach(chooseList));
 $("#rate").addEventListener("submit", (event) => event.preventDefault());
+// Jobs may have stored replies in the meantime, which changes the cost.
+$("nav a[href='#rate']").addEventListener("click", () => file && changed());
 $("#edit-made").addEventListener("click", () => openInEditor(made));
 
 // Typing counts at once. Its `change` comes only when the box is left, and would undo a click on Start.

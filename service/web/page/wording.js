@@ -70,7 +70,7 @@ export function queued({ reason, behind, queued_ahead, until }) {
 /** What one model of a running job waits for, and until when. */
 export function pause({ wait, wait_until, note }) {
   if (wait === "pause" && wait_until) return `The provider's rate limit is reached. It goes on at ${moment(wait_until)}.`;
-  if (wait === "outage" && wait_until) return `The model is not answering. It will be tried until ${moment(wait_until)}.`;
+  if (wait === "outage" && wait_until) return `Its requests keep failing. They will be tried until ${moment(wait_until)}.`;
   return note && sentence(note);
 }
 
