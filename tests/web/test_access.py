@@ -7,6 +7,15 @@ import pytest
 
 from support.service import model_at, token_of
 
+RELEASED_SCHEMAS = (
+    "Added After Body_submit_job Draws Entry HTTPValidationError JobStatus Keys Listing Offer Overview Page Rows "
+    "ValidationError "
+)
+RELEASED_OPERATIONS = (
+    "add_replies cancel_job fetch_replies fetch_result fetch_results find_missing health list_jobs list_replies "
+    "look_up_questions overview prometheus_metrics submit_job watch_job "
+)
+
 
 def test_without_tokens_only_this_machine_and_this_site_are_served(service, server):
     service.configure(models={"m": model_at(server)}).serve()
@@ -51,6 +60,10 @@ def test_every_route_but_health_needs_a_token_and_all_are_described(service):
     assert token_of("rui") not in service.log()
     schemas = description.json()["components"]["schemas"]
     assert set(re.findall(r"#/components/schemas/([\w-]+)", description.text)) <= set(schemas)
+    operations = {
+        route["operationId"] for methods in description.json()["paths"].values() for route in methods.values()
+    }
+    assert {*RELEASED_SCHEMAS.split()} <= set(schemas) and {*RELEASED_OPERATIONS.split()} <= operations
     assert service.get("/docs").status_code == 404
 
 

@@ -26,7 +26,9 @@ def test_a_job_gives_the_numbers_of_a_local_run_and_shares_its_replies(lab, serv
     assert service.get(f"{results}/..%2Fjob.json", "ana").status_code == 404
     assert service.get(f"{results}/report.html").status_code == 401
     report = service.get(f"{results}/report.html?ticket={job['ticket']}")
-    assert report.status_code == 200 and report.headers["content-security-policy"].startswith("sandbox;")
+    assert report.status_code == 200
+    assert report.headers["content-security-policy"].startswith("sandbox allow-scripts allow-modals;")
+    assert service.get(f"{results}/metrics.csv", "rui").headers["content-security-policy"].startswith("sandbox;")
 
     again = service.finished(service.submit(sweep_text(repetitions=2), person="ana"), "ana")
     assert (again["models"]["m"]["cached"], again["spent"], server.draws) == (20, 0, 20)
@@ -122,6 +124,24 @@ def test_a_budget_covers_all_of_a_persons_jobs(service, server):
     capped = service.submit(files={"pairs.csv": pairs_file(10, "c")}, person="rui", budget=0.025)
     draws = service.finished(capped, "rui", "incomplete")["models"]["m"]
     assert (draws["cached"], draws["bought"]) == (5, 2)
+    assert "this job's limit of $0.025 is used up: it has spent $0.02," in draws["note"]
+
+
+def test_a_pause_longer_than_patience_ends_the_job_with_its_length_and_holds_up_no_other(service, server):
+    server.answer = lambda _: failure(429, headers={"retry-after": "86400"})
+    service.configure(models={"m": model_at(server)}).serve()
+    problem = service.finished(service.submit(), state="incomplete")["problem"]
+    assert "24.0 h" in problem and problem.endswith("Submit the job again later.")
+    server.answer = lambda _: 3
+    service.finished(service.submit())
+
+
+def test_a_job_that_waits_for_the_replies_of_another_says_so(service, server):
+    hold_replies(server, until=lambda: False)
+    service.configure(models={"m": model_at(server)}).serve().submit()
+    server.wait_for(1)
+    second = service.submit()
+    wait_until(lambda: service.job(second)["models"]["m"]["wait"] == "other run")
 
 
 def test_a_failing_job_names_no_key_address_or_path(service, server, monkeypatch):
