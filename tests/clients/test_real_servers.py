@@ -3,13 +3,16 @@
 LEXIPROBE_TEST_SERVER, LEXIPROBE_TEST_MODEL   a running server's base URL, and its model
 LEXIPROBE_TEST_PROVIDER                       default: vllm
 LEXIPROBE_TEST_LLAMA                          a folder made by `llama-cpu install`
+LEXIPROBE_TEST_THINKER                        a GGUF file of a model that thinks first, for that llama.cpp
 """
 
 import os
+import re
 import socket
 import subprocess
 import time
 from contextlib import contextmanager
+from types import SimpleNamespace
 
 import httpx
 import numpy as np
@@ -140,3 +143,25 @@ def test_llama_cpp_continues_a_started_reply(llama):
         model, [("user", "What is the capital of France?")], AnswerFormat(4, reply_start="The capital of France is")
     )
     assert answer.text.startswith(" Paris")
+
+
+@pytest.fixture(scope="module")
+def thinker(shared, tmp_path_factory):
+    log = tmp_path_factory.mktemp("thinker") / "log"
+    with llama_server(shared, log, "--model", setting("LEXIPROBE_TEST_THINKER"), "--parallel", "1") as url:
+        yield SimpleNamespace(url=url)
+
+
+def test_check_fails_a_thinking_model_that_cannot_answer_and_its_cure_works(lab, thinker):
+    direct = {"chat_template_kwargs": {"enable_thinking": False}, "temperature": 0}
+    models = {
+        "first_token": {"answer": "logprobs"},
+        "no_room": {"params": {"max_tokens": 8}},
+        "cured": {"answer": "logprobs", "params": direct},
+        "cured_json": {"answer": "json", "params": direct},
+    }
+    lab.rating_sweep(thinker, models=models)
+    output = lab.lexiprobe("check", "sweep.toml", status=3)
+    assert re.findall(r"^(\w+) +\w+ +fails", output, re.MULTILINE) == ["first_token", "no_room"]
+    assert re.search("first_token .*first token is '<think>'.*enable_thinking = false", output)
+    assert re.search("no_room .*cut off.*Raise params.max_tokens", output)
