@@ -67,6 +67,7 @@ def draw_sample(
         origin=origin,
         fixed_raters=dataset.fixed_raters,
         seed=seed,
+        is_part=settings.sample is not None and settings.sample < items.height,
     )
 
 

@@ -64,6 +64,7 @@ def _finding(test: PairedTest, name: Namer) -> Finding:
         verdict=test.verdict,
         text=f"On {test.first.scope.dataset}, {'; '.join([claim, *_further_clauses(test, name)])}.",
         tied=(name(upper), name(lower)) if test.verdict is Verdict.TIED else (),
+        credited=() if test.verdict is Verdict.NOT_COMPARABLE else (upper.scope.model, lower.scope.model),
     )
 
 

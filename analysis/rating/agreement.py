@@ -23,6 +23,11 @@ _MEANS = {
     "mean_human_human": "Groups of people with each other",
 }
 _WIDEST_OPEN_TABLE = 8
+_CORRELATING = "Each model's mean ratings and each dataset's scores were correlated with all the others (Pearson)."
+_TESTING = (
+    "The mean correlation between datasets was compared with that between models and datasets by a paired bootstrap, "
+    "leaving out any model that had no correlation or left more than a tenth of the items unrated."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,6 +128,9 @@ def agreement_results(matrices: Sequence[RatingMatrix], humans: Mapping[str, Arr
             *failures_table(matrices),
         ],
         cautions=[replace(caution, dataset="") for matrix in matrices for caution in cautions(matrix, shared)],
+        method=_CORRELATING
+        + (f" {_TESTING}" if gaps else "")
+        + " Holm's correction covered the prompts." * (len(gaps) > 1),
     )
 
 
@@ -184,7 +192,7 @@ def _matrix_blocks(panel: _Panel) -> list[Block]:
 def _findings(panel: _Panel, gap: Metric | None, sample: Sample) -> list[Finding]:
     among_models, with_people, among_people = panel.means
     only_model = panel.models[0].name if len(panel.models) == 1 else None
-    where = f"On the {sample.items.height:,} shared {sample.item_type.plural}"
+    where = f"On {'a sample of' if sample.is_part else 'the'} {sample.items.height:,} shared {sample.item_type.plural}"
     where += f", with the prompt “{panel.prompt}”" if panel.prompt else ""
     between = {
         f"between {only_model or 'models'} and people": with_people,
@@ -192,19 +200,27 @@ def _findings(panel: _Panel, gap: Metric | None, sample: Sample) -> list[Finding
         "between two groups of people": among_people,
     }
     means = [f"{value_text(row)} {raters}" for raters, row in between.items() if row.value is not None]
-    texts = []
+    claims: list[tuple[str, Sequence[_Rater]]] = []
     if with_people.value is not None or among_models.value is not None:
         undefined = any(link.row.value is None for link in panel.links.values())
         caveats = ", leaving out the correlations that are undefined" * undefined
         if skipping := [model.name for model in panel.models if model.skips_many]:
             caveats += f"; but {some_of(skipping)} left many {sample.item_type.plural} unrated"
-        texts.append(f"{where}, the mean Pearson correlation is {with_and(means)}{caveats}.")
+        claims.append((f"{where}, the mean Pearson correlation is {with_and(means)}{caveats}.", panel.models))
     if gap and gap.value is not None and gap.p_value is not None:
         names = [model.name for model in panel.fair_models]
         models = f"{some_of(names)} on average" if len(names) > 1 else names[0]
-        texts.append(f"{where}, {_people_against_models(gap, models)}.")
+        claims.append((f"{where}, {_people_against_models(gap, models)}.", panel.fair_models))
     return [
-        Finding(kind=FindingKind.AGREEMENT, subject=only_model, dataset=None, verdict=None, text=text) for text in texts
+        Finding(
+            kind=FindingKind.AGREEMENT,
+            subject=only_model,
+            dataset=None,
+            verdict=None,
+            text=text,
+            credited=tuple(model.name for model in credited),
+        )
+        for text, credited in claims
     ]
 
 

@@ -1,6 +1,6 @@
 """Sets how well each model follows people against what its ratings cost."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from ...common.phrases import listed, some_of
 from ..cells import money_text, number_text
@@ -37,7 +37,7 @@ def price_results(matrices: Sequence[RatingMatrix]) -> ExperimentResults:
             continue
         points = _points(choices)
         panels[sample.name] = list(points.values())
-        results.findings.append(_finding(sample, panels[sample.name]))
+        results.findings.append(_finding(sample, points))
         rows += [[*one.scope, Money(point.dollars), choices[one], "yes" * point.best] for one, point in points.items()]
         left_out += [matrix for matrix in group if matrix not in choices]
     if panels:
@@ -71,13 +71,17 @@ def _points(choices: dict[RatingMatrix, Metric]) -> dict[RatingMatrix, PricedPoi
     return points
 
 
-def _finding(sample: Sample, points: Sequence[PricedPoint]) -> Finding:
-    best = [f"{one.name} ({money_text(one.dollars)}, Spearman {number_text(one.value)})" for one in points if one.best]
+def _finding(sample: Sample, points: Mapping[RatingMatrix, PricedPoint]) -> Finding:
+    chosen = {matrix: point for matrix, point in points.items() if point.best}
+    best = [f"{one.name} ({money_text(one.dollars)}, Spearman {number_text(one.value)})" for one in chosen.values()]
     text = (
-        f"On {sample.name}, by the price of 1,000 {sample.item_type.plural} and the correlation with people as "
+        f"On {sample.title}, by the price of 1,000 {sample.item_type.plural} and the correlation with people as "
         f"measured, without a test, the best {'trade-off is' if len(best) == 1 else 'trade-offs are'} {some_of(best)}."
     )
-    return Finding(kind=FindingKind.AGREEMENT, subject=None, dataset=sample.name, verdict=None, text=text)
+    models = tuple(matrix.model for matrix in chosen)
+    return Finding(
+        kind=FindingKind.AGREEMENT, subject=None, dataset=sample.name, verdict=None, text=text, credited=models
+    )
 
 
 def _on_those_left_out(matrices: Sequence[RatingMatrix]) -> str:

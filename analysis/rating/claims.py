@@ -47,8 +47,9 @@ def _where(dataset: str | None, matrices: Sequence[RatingMatrix], of: str = "mod
     if of == "prompt" and len(models_of(matrices)) > 1:
         others = "models"
     if dataset is None:
-        return f"Averaged over the {listed(filter(None, ('datasets', others)))}"
-    return f"On {dataset}, averaged over the {others}" if others else f"On {dataset}"
+        datasets = "sampled datasets" if any(matrix.sample.is_part for matrix in matrices) else "datasets"
+        return f"Averaged over the {listed(filter(None, (datasets, others)))}"
+    return f"On {matrices[0].sample.title}" + (f", averaged over the {others}" if others else "")
 
 
 def _correlation_alone(metrics: RatingMetrics, dataset: str | None, matrices: Sequence[RatingMatrix]) -> Finding:
@@ -61,7 +62,8 @@ def _correlation_alone(metrics: RatingMetrics, dataset: str | None, matrices: Se
         details = (
             [] if row.ci_low is None else [f"95% interval {number_text(row.ci_low)} to {number_text(row.ci_high)}"]
         )
-        details += [f"{row.n:,} {plural}"] if len(matrices) == 1 else []
+        size_is_said = matrices[0].sample.is_part and row.n == matrices[0].sample.items.height
+        details += [f"{row.n:,} {plural}"] if len(matrices) == 1 and not size_is_said else []
         text = f"{where}, {model} has a Spearman correlation of {value_text(row)} with people"
         text += f" ({', '.join(details)})" if details else ""
         if any(map(skips_many, matrices)):
@@ -96,6 +98,7 @@ def _verdict(metrics: RatingMetrics, contest: Contest) -> Finding:
         verdict=ranking.verdict,
         text=f"{where}, {claim}.",
         tied=tuple(ranking.leaders) if ranking.verdict is Verdict.TIED else (),
+        credited=tuple(models_of(matrices)) if contest.of == "prompt" else (),
     )
 
 
@@ -146,7 +149,8 @@ def _tied(contest: Contest, scores: Mapping[str, Metric]) -> str:
 
 def _too_small(contest: Contest, matrices: Sequence[RatingMatrix]) -> Finding:
     plural = plural_for(matrix.sample for matrix in matrices)
-    text = f"On {contest.dataset or 'these datasets'}, too few {plural} have a human score to rank the {contest.of}s."
+    where = matrices[0].sample.title if contest.dataset else "these datasets"
+    text = f"On {where}, too few {plural} have a human score to rank the {contest.of}s."
     return Finding(
         kind=_KINDS[contest.of], subject=None, dataset=contest.dataset, verdict=Verdict.NOT_COMPARABLE, text=text
     )
@@ -167,7 +171,7 @@ def _not_comparable(contest: Contest, name: str, matrix: RatingMatrix) -> Findin
         reason = f"{who} has no correlation with people{place}, as its ratings or theirs are all alike"
     else:
         reason = f"{who} rated too few {plural}{place} ({rated:,})"
-    where = f"On {contest.dataset}" if contest.dataset else "Over all the datasets"
+    where = f"On {matrix.sample.title}" if contest.dataset else "Over all the datasets"
     text = f"{where}, {_named(contest, name)} cannot be compared with other {contest.of}s: {reason}."
     return Finding(
         kind=_KINDS[contest.of], subject=name, dataset=contest.dataset, verdict=Verdict.NOT_COMPARABLE, text=text
@@ -198,9 +202,12 @@ def _against_people(metrics: RatingMetrics, sample: Sample) -> Iterator[Finding]
         prompts = listed(map(_quoted, prompts_of(one for one, _ in shown)))
         under = f", under the top-ranked prompt {prompts}," if metrics.compares_prompts and prompts else ""
         text = (
-            f"On {sample.name}, one person has a Spearman correlation of {value_text(ceiling)} with the mean of the "
+            f"On {sample.title}, one person has a Spearman correlation of {value_text(ceiling)} with the mean of the "
             f"other people, while the correlation of a single draw with the human scores{under} is {draws}; "
             "the difference was not tested."
         )
-        subject = shown[0][0].model if len(shown) == 1 else None
-        yield Finding(kind=FindingKind.AGREEMENT, subject=subject, dataset=sample.name, verdict=None, text=text)
+        models = tuple(one.model for one, _ in shown)
+        subject = models[0] if len(models) == 1 else None
+        yield Finding(
+            kind=FindingKind.AGREEMENT, subject=subject, dataset=sample.name, verdict=None, text=text, credited=models
+        )

@@ -37,6 +37,15 @@ class Sample:
     """Whether each position in an item's `raters` is the same person for every item."""
     seed: int = 0
     """The seed of every resampling of these items."""
+    is_part: bool = False
+    """Whether the dataset has further items, which are not asked about."""
+
+    @property
+    def title(self) -> str:
+        """What a finding calls these items, so that a number from a sample is not quoted as the whole dataset's."""
+        size = self.items.height
+        items = self.item_type.plural if size > 1 else self.item_type.noun
+        return f"a sample of {size:,} {items} from {self.name}" if self.is_part else self.name
 
     @cached_property
     def human(self) -> Array:

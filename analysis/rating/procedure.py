@@ -60,15 +60,21 @@ def _prompting(matrices: Sequence[RatingMatrix]) -> Iterator[str]:
         languages.setdefault(f"“{matrix.prompt}” ({low:g} to {high:g}", []).append(matrix.prompt_language)
     prompts = listed(f"{start}; {_wording(tags)})" for start, tags in languages.items())
     most, longest = max(one.repetitions for one in matrices), max(one.list_length for one in matrices)
-    how = "in a request of its own"
+    times, how = {1: "once", 2: "twice"}.get(most, f"{most:,} times"), "in a request of its own"
     if longest:
         how = f"in lists of up to {longest:,} that were shuffled for each repetition and matched by their words"
     yield (
-        f"Language models were asked about each item {'once' if most == 1 else f'{most:,} times'}, {how}, "
+        f"Language models were asked about each item {times}, {how}, "
         f"with the prompt{'s' * (len(languages) > 1)} {prompts}."
     )
     if len({matrix.prompt_language for matrix in matrices} - {None}) > 1:
         yield "Each dataset had the built-in prompts in its own language."
+    off_task: dict[tuple[str, str], list[str]] = {}
+    for matrix in matrices:
+        if matrix.asked and matrix.sample.quality not in (None, matrix.asked):
+            off_task.setdefault((matrix.prompt, matrix.asked), []).append(matrix.sample.name)
+    for (prompt, asked), datasets in off_task.items():
+        yield f"On {listed(datasets)}, the prompt “{prompt}” asked about {asked} instead."
     if any(matrix.model_written for matrix in matrices):
         yield "The built-in prompts were written by a language model and not checked by a native speaker."
 

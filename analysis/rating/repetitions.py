@@ -1,7 +1,7 @@
 """Says how many repetitions are enough, from how agreement with people grows with their number."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from math import sqrt
 
 from ...common.phrases import some_of
@@ -43,6 +43,15 @@ def repetition_results(matrices: Sequence[RatingMatrix], measured: Iterable[Metr
         title = "Agreement against repetitions"
         results.blocks.append(Curves(title, _CAPTION, "Repetitions", "Spearman with people", panels))
     return results
+
+
+def describe_repetitions(matrices: Iterable[RatingMatrix]) -> Iterator[str]:
+    """A sentence for the methods, if there are repetitions to judge."""
+    if any(matrix.repetitions > 1 and matrix.sample.has_scores for matrix in matrices):
+        yield (
+            "A number of repetitions was called enough if neither the further ones that were asked nor, by the "
+            f"Spearman–Brown formula, any number of them would add {NEGLIGIBLE_GAIN} to the correlation with people."
+        )
 
 
 def _curve(by_draws: dict[int, Metric]) -> Curve | None:
@@ -91,9 +100,11 @@ def _finding(sample: Sample, rows: Sequence[Metric], several_prompts: bool) -> F
             f"the number of repetitions that is enough is {some_of(enough)}, as further ones are expected to add less "
             f"than {NEGLIGIBLE_GAIN} to the correlation with people"
         )
-    if short := [f"{model} ({row.n:,} so far)" for model, row in neediest.items() if row.value is None]:
-        clauses.append(f"more repetitions are still expected to raise the correlation of {some_of(short)} with people")
-    text = f"On {sample.name}{', with the prompt that needs the most' * several_prompts}, {'; '.join(clauses)}."
+    if short := [model for model, row in neediest.items() if row.value is None]:
+        clauses.append(
+            f"for {some_of(short)}, more repetitions are still expected to raise the correlation with people"
+        )
+    text = f"On {sample.title}{', with the prompt that needs the most' * several_prompts}, {'; '.join(clauses)}."
     subject = next(iter(neediest)) if len(neediest) == 1 else None
     return Finding(kind=FindingKind.AGREEMENT, subject=subject, dataset=sample.name, verdict=None, text=text)
 

@@ -56,7 +56,7 @@ def _between(a: RatingMatrix, b: RatingMatrix) -> Metric:
 
 def _steadiness(metrics: RatingMetrics, matrix: RatingMatrix, name_the_prompt: bool) -> Finding:
     sample = matrix.sample
-    start = f"On {sample.name}, {matrix.rater if name_the_prompt else matrix.model}"
+    start = f"On {sample.title}, {matrix.rater if name_the_prompt else matrix.model}"
     if matrix.valid_draws:
         coverage = share_text(matrix.valid_draws / matrix.ratings.size)
         text = f"{start} gave a rating in {coverage} of its draws{_repetitions(matrix, metrics.get(matrix, 'icc'))}"
@@ -100,7 +100,7 @@ def _agreement(sample: Sample, between: Sequence[Metric]) -> Iterator[Finding]:
         )
         if len(rows) < len(between):
             claim += ", leaving out those whose ratings are too few or all alike"
-    text = f"On {sample.name}, {claim}."
+    text = f"On {sample.title}, {claim}."
     yield Finding(kind=FindingKind.AGREEMENT, subject=None, dataset=sample.name, verdict=None, text=text)
 
 

@@ -29,7 +29,7 @@ def finding(assessment: Assessment, odd_raters: int, memorisation: Verdict | Non
         subject=matrix.model,
         dataset=matrix.sample.name,
         verdict=assessment.as_given.outcome.verdict,
-        text=f"On {matrix.sample.name}, {matrix.rater} {'; '.join(filter(None, clauses))}.",
+        text=f"On {matrix.sample.title}, {matrix.rater} {'; '.join(filter(None, clauses))}.",
     )
 
 

@@ -64,9 +64,10 @@ def _on_translations(data: RoundTripData, numbers: RoundTripNumbers) -> str:
     if numbers.value(data, "round_trip_match") is None:
         back = f"gave no usable translation back from {target} to {source}"
     else:
+        pairs = "one pair" if len(data.pairs) == 1 else f"{len(data.pairs):,} pairs"
         back = (
-            f"got the same {source} word back from {target} for {share('round_trip_match')} of the words, not "
-            "counting mere copies"
+            f"got the same {source} word back from {target} for {share('round_trip_match')} of the words in {pairs} "
+            f"of {data.source}, not counting mere copies"
         )
     there = []
     if data.has_gold:
@@ -97,7 +98,7 @@ def _on_shifts(data: RoundTripData, prompt: str, numbers: RoundTripNumbers) -> s
     else:
         test = f"there is no evidence that {knows} ({p_text(row)})"
     few = (row.n or 0) < LOW_COVERAGE * len(data.pairs)
-    limit = f", on only the {row.n:,} pairs that it and people rated in both" if few else ""
+    limit = f", on only the {row.n:,} pairs that it and people rated in both" if few else f" on {row.n:,} pairs"
     return (
         f"{shifts} correlate with people's at r = {cell_text(replace(row, p_value=None))}{limit}, against {chance} "
         f"with its {data.target_language} ratings shuffled; {test}."

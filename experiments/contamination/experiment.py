@@ -14,6 +14,7 @@ from ...analysis.findings import Caution, ExperimentResults, Finding, FindingKin
 from ...common.errors import InputError, suggest
 from ...common.exchange import Message, Reply, Request
 from ...common.items import Item
+from ...common.phrases import with_and
 from ...common.status import DrawStatus
 from ...gold import Dataset
 from ..base import Experiment, ExperimentSettings, Rater, Study
@@ -115,8 +116,16 @@ class Contamination(Experiment):
         for dataset in datasets:
             results.cautions += [Caution(note, dataset=dataset.name, mild=True) for note in dataset.notes]
         results.prompts = self._sent_prompts()
-        results.method += f" {self._on_the_prompts()}"
+        results.method += f"{self._on_the_controls()} {self._on_the_prompts()}"
         return results
+
+    def _on_the_controls(self) -> str:
+        served: dict[str, list[str]] = {}
+        for probed in self._probed:
+            if probed.other:
+                served.setdefault(probed.other.name, []).append(probed.dataset.name)
+        sources = "; ".join(f"{other} for {with_and(names)}" for other, names in served.items())
+        return f" The controls' pairs came from {sources}." if served else ""
 
     def _prompt_language(self, dataset: Dataset) -> str:
         return dataset.language if self._settings.prompt_language == "dataset" else self._settings.prompt_language

@@ -60,11 +60,11 @@ class Agreement(Survey):
         results.cautions += [replace(one, dataset="") if one.prompt else one for one in self.cautions]
         results.cautions += self._unlike_datasets()
         names, ignored = listed(one.name for one in self.datasets), " and word order" * sample.item_type.symmetric
-        what = f"the {sample.items.height:,} {sample.item_type.plural} common to {names} (ignoring case{ignored})"
+        count = f"{sample.items.height:,} of the" if sample.is_part else f"the {sample.items.height:,}"
+        what = f"{count} {sample.item_type.plural} common to {names} (ignoring case{ignored})"
         what += f" for {sample.quality}" if sample.quality else ""
         sentences = describe_asking(what, self.matrices, self.describe_sampling())
-        closing = "Each model's mean ratings and each dataset's scores were correlated with all the others."
-        results.method = " ".join([*sentences, closing])
+        results.method = " ".join([*sentences, results.method])
         results.prompts, results.items = sent_prompts(self.matrices, self.explain), item_ratings(self.matrices)
         return results
 

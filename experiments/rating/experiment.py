@@ -10,7 +10,7 @@ from ...analysis.rating.matrices import Sample
 from ...analysis.rating.metrics import RatingMetrics
 from ...analysis.rating.partly_rated import describe_whole_list, whole_list_results
 from ...analysis.rating.procedure import describe_analysis, describe_asking, describe_sample
-from ...analysis.rating.repetitions import repetition_results
+from ...analysis.rating.repetitions import describe_repetitions, repetition_results
 from ...analysis.rating.results import rating_results
 from ...common.errors import InputError
 from ...common.phrases import listed
@@ -56,7 +56,8 @@ class Rating(Survey):
         results.extend(repetition_results(self.matrices, results.metrics))
         results.cautions += [*self.cautions, *unlike_samples(samples, self.asking)]
         asking = describe_asking(listed(map(describe_sample, samples)), self.matrices, self.describe_sampling())
-        results.method = " ".join([*asking, *describe_analysis(self.metrics), *describe_whole_list(self.matrices)])
+        analysing = [*describe_analysis(self.metrics), *describe_repetitions(self.matrices)]
+        results.method = " ".join([*asking, *analysing, *describe_whole_list(self.matrices)])
         return results
 
     def analyse_beside(

@@ -174,8 +174,8 @@ class Survey(Experiment):
         size = self.asking.sample
         if size is None or all(dataset.items.height <= size for dataset in self.datasets):
             return ""
-        by = "ids" if self.asking.sample_by == "id" else "words"
-        return f"Where there were more than {size:,} items, all raters saw the same seeded sample, drawn by their {by}."
+        by = "id" if self.asking.sample_by == "id" else "word"
+        return f"Where there were more than {size:,} items, every model got the same seeded sample, drawn by {by}."
 
     def _requests(self, series: _Series, swapped: bool) -> Iterator[Request]:
         if isinstance(series.judge, ListJudge):

@@ -11,7 +11,7 @@ from ...analysis.rating.cases import item_ratings, sent_prompts
 from ...analysis.rating.matrices import Sample, by_sample
 from ...analysis.rating.partly_rated import describe_whole_list, whole_list_results
 from ...analysis.rating.procedure import describe_asking, describe_sample
-from ...analysis.rating.repetitions import repetition_results
+from ...analysis.rating.repetitions import describe_repetitions, repetition_results
 from ...analysis.replacement.memorisation import memorisation_verdicts
 from ...analysis.replacement.results import describe_tests, replacement_results
 from ...common.errors import InputError
@@ -58,7 +58,8 @@ class Replacement(Survey):
         self.collect()
         samples = listed(map(describe_sample, by_sample(self.matrices)))
         asking = describe_asking(samples, self.matrices, self.describe_sampling())
-        method = " ".join([*asking, describe_tests(self._epsilon), *describe_whole_list(self.matrices)])
+        analysing = [describe_tests(self._epsilon), *describe_repetitions(self.matrices)]
+        method = " ".join([*asking, *analysing, *describe_whole_list(self.matrices)])
         return ExperimentResults(cautions=list(self.cautions), method=method)
 
     def analyse_beside(

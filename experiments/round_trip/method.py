@@ -26,8 +26,10 @@ def method_text(
     sentences = [
         f"Following Ye and Bloem, word pairs in {language_name(source.language)} ({source.name}) were taken to "
         f"{with_and(described)}.",
-        f"Each model rated the source pairs{' and their gold translations' if settings.target else ''}.",
     ]
+    if settings.sample and settings.sample < source.items.height:
+        sentences.append(f"They were a seeded sample of the {source.items.height:,} in {source.name}.")
+    sentences.append(f"Each model rated the source pairs{' and their gold translations' if settings.target else ''}.")
     if any(map(reads_prompts, study.raters)):
         sentences += _on_the_chain(settings, study.repetitions, model_written)
     sentences += [
@@ -52,8 +54,8 @@ def _on_the_chain(settings: RoundTripSettings, repetitions: int, model_written: 
     )
     yield (
         f"Ratings were asked with the {'prompt' if len(settings.prompts) == 1 else 'prompts'} "
-        f"{with_and([repr(name) for name in settings.prompts])}, and translations with "
-        f"{settings.translation_prompt!r}{f' after {examples} example words' if examples else ''}."
+        f"{with_and([f'“{name}”' for name in settings.prompts])}, and translations with "
+        f"“{settings.translation_prompt}”{f' after {examples} example words' if examples else ''}."
     )
     if model_written:
         own_language = settings.prompt_language == "dataset"

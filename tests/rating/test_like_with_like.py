@@ -6,11 +6,12 @@ import re
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 import pytest
 from scipy.stats import spearmanr
 
 from lexiprobe.gold import Datasets
-from support.probed import reciter
+from support.probed import honest, reciter
 from support.standin import prompt_of, steady_rating
 from support.studies import dataset, findings_of, page, pairs, recorded, row, saved, served, study, table
 
@@ -130,6 +131,69 @@ def test_the_mark_of_memorisation_reaches_the_parts_of_a_set(lab, server, shared
         for title in ("correlation-with-human-ratings", "prompt-table"):
             (path,) = results.folder.glob(f"paper/tables/*{name}*{title}.tex")
             assert ("memorised" in path.read_text()) == is_marked, path.name
+
+
+def test_every_finding_that_quotes_a_memorising_model_says_so(lab, server):
+    """The model `m` recites the set `seen`, and rates `seen` and `fresh` as well as the honest `h` does."""
+    chance, items = np.random.default_rng(0), pl.DataFrame(pairs(120))
+    people = chance.normal(chance.uniform(2, 8, (120, 1)), 0.5, (120, 7)).round(2).clip(0, 10)
+    truth, datasets = dict(zip(items.rows(), people.mean(axis=1).round(2), strict=True)), {}
+    for name, part in (("seen", slice(60)), ("fresh", slice(60, None))):
+        raters = {f"p{n}": column for n, column in enumerate(people[part].T)}
+        path = saved(lab.folder, name, items[part], score=[*truth.values()][part], **raters)
+        datasets[name] = {"path": path, "language": "en", "scale": [0, 10], "columns": {"raters": list(raters)}}
+    probed = {"m": reciter(dict([*truth.items()][:60]), "untitled"), "h": honest(truth, (0, 10))}
+
+    def answer(body):
+        if pair := re.search(r'Words: "(.*)" and "(.*)"', prompt_of(body)):
+            return round(1 + truth[pair.groups()] * (0.2 if "synonyms" in prompt_of(body) else 0.4))
+        return probed[body["model"]](body)
+
+    server.answer = answer
+    experiments = [{"kind": "contamination", "datasets": ["seen"]}]
+    for name in datasets:
+        experiments += [
+            {"kind": "rating", "name": name, "datasets": [name], "prompts": ["basic", "scale"]},
+            {"kind": "agreement", "name": f"{name}-agreement", "datasets": [name], "prompts": ["survey"]},
+            {"kind": "rating", "name": f"{name}-again", "datasets": [name], "prompts": ["simlex"]},
+        ]
+    price = {"input": 1, "output": 1}
+    models = {"m": served(server, "m", price=price), "h": served(server, "h", price=price)}
+    results = study(lab.folder, datasets=datasets, models=models, experiments=experiments)
+
+    for words in (
+        "no model is ahead",
+        "no prompt is ahead",
+        "one person has",
+        "best trade-off",
+        "mean Pearson",
+        " m in the",
+    ):
+        texts = [(one["experiment"], one["text"]) for one in results.findings if words in one["text"]]
+        marked = {(name.partition("-")[0], "evidence of memorisation by m that" in text) for name, text in texts}
+        assert marked == {("seen", True), ("fresh", False)}, words
+    assert {"memorisation" in one["text"] for one in results.findings if " h in the" in one["text"]} == {False}
+    assert (
+        "The controls' pairs came from everyday-pairs for seen." in (results.folder / "paper/methods.txt").read_text()
+    )
+
+
+@pytest.mark.parametrize(("sample", "start"), [(40, "On a sample of 40 pairs from d,"), (60, "On d,")])
+def test_a_number_from_a_sample_is_not_given_as_the_whole_datasets(lab, server, sample, start):
+    scores = np.random.default_rng(0).uniform(0, 10, 60)
+    server.answer = lambda body: round(1 + 0.4 * scores[int(re.search(r'"a(\d+)', prompt_of(body))[1])])
+    asking = {"datasets": ["d"], "sample": sample}
+    results = study(
+        lab.folder,
+        repetitions=2,
+        datasets={"d": dataset(lab.folder, "d", pairs(60), scores) | {"relation": "relatedness"}},
+        models={"m": served(server, "m")},
+        experiments=[{"kind": kind, "prompts": ["simlex"], **asking} for kind in ("rating", "replacement")],
+    )
+    assert [one["text"][: len(start)] for one in results.findings] == [start] * 4
+    methods = (results.folder / "paper/methods.txt").read_text()
+    assert methods.count("On d, the prompt “simlex” asked about similarity instead.") == 2
+    assert methods.count("Spearman–Brown") == 2
 
 
 def test_the_rows_of_ratings_parquet_do_not_move_with_the_order_of_arrival(tmp_path, server):

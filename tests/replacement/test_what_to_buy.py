@@ -82,7 +82,7 @@ def test_enough_repetitions_for_models_whose_noise_is_known():
     assert [found.value("repetitions_enough", model=name) for name in models] == [1, 5, None, None]
     (text,) = [one["text"] for one in found.findings if "repetitions" in one["text"]]
     assert "that is enough is 1 for steady and 5 for fair, as" in text
-    assert "still expected to raise the correlation of erratic (10 so far)" in text
+    assert "for erratic, more repetitions are still expected to raise the correlation" in text
     (figure,) = [one for one in found.experiments["replacement"].blocks if one.title == "Agreement against repetitions"]
     curve = figure.panels["set"]["erratic"]
     assert curve.x == [1, 2, 3, 5, 10]
