@@ -61,7 +61,7 @@ def share_covered(scores: Array, scale: Ends, rated: int, runs: int, random: Gen
 
 
 def print_means(datasets: Datasets) -> None:
-    counts = (20, 30, 50, 100, 200, 500)
+    counts = (20, 30, 50, 60, 100, 200, 500)
     print(f"| Scores from | {' | '.join(f'{count} rated' for count in counts)} |\n{'|---' * (len(counts) + 1)}|")
     for name in ("brysbaert/concreteness", "warriner/valence", "simlex999", "multisimlex/en"):
         dataset, random = datasets.load(name), np.random.default_rng(0)

@@ -15,8 +15,8 @@ from ..stats.prediction_powered import MeanEstimate, corrected_mean, human_only_
 from .human_scale import calibrated, on_human_scale
 from .matrices import RatingMatrix, Sample, by_sample
 
-AMPLE_RATED = 100
-"""With fewer rated items, the 95% interval may hold the truth less than 93% of the time, and the results say so."""
+AMPLE_RATED = 60
+"""With fewer rated items, the papers' 95% interval holds the truth less than 93% of the time, so it is widened."""
 _UNLIKE_A_RANDOM_SAMPLE = 0.001
 """The p-value below which the rated items are said to differ from the rest."""
 
@@ -57,7 +57,7 @@ def describe_whole_list(matrices: Sequence[RatingMatrix]) -> Iterator[str]:
         yield (
             "Where people had rated only some items, their mean over the whole list was estimated by "
             "prediction-powered inference with power tuning (Angelopoulos et al., 2023), which takes the rated items "
-            "to be a random sample."
+            f"to be a random sample. With fewer than {AMPLE_RATED} of them, its interval used Student's t."
         )
 
 
@@ -114,16 +114,12 @@ def _too_few(sample: Sample) -> str:
 
 
 def _row(metric: str, found: MeanEstimate, rated: int, sample: Sample, labels: Labels) -> Metric:
-    low, high = map(rounded, found.interval)
+    low, high = map(rounded, found.interval if rated >= AMPLE_RATED else found.small_sample_interval(rated))
     row = Metric(metric=metric, value=rounded(found.value), ci_low=low, ci_high=high, n=rated, **labels)
     row = noted(row, f"assumes that the {sample.item_type.plural} that people rated are a random sample")
     if found.standard_error < 1e-12:
         return noted(replace(row, ci_low=None, ci_high=None), "the human scores do not vary, so there is no interval")
-    return (
-        noted(row, f"with fewer than {AMPLE_RATED} of them, the interval is a little too narrow")
-        if rated < AMPLE_RATED
-        else row
-    )
+    return row
 
 
 def _line(matrix: RatingMatrix) -> list[Metric]:
@@ -148,8 +144,7 @@ def _finding(matrix: RatingMatrix, corrected: Metric, people: Metric, turned: bo
             f"people's mean score for the whole list is estimated at {_with_interval(corrected)} with the help of "
             f"{matrix.rater}, and at {_with_interval(people)} from their scores alone"
         )
-        text += ", on their scale turned round so that a high score means more" * turned
-        text += "; with so few, the intervals are a little too narrow." if (corrected.n or 0) < AMPLE_RATED else "."
+        text += ", on their scale turned round so that a high score means more" * turned + "."
     return Finding(kind=FindingKind.AGREEMENT, subject=matrix.model, dataset=sample.name, verdict=None, text=text)
 
 

@@ -29,6 +29,14 @@ class MeanEstimate:
         margin = _STANDARD_ERRORS_FOR_95_PERCENT * self.standard_error
         return self.value - margin, self.value + margin
 
+    def small_sample_interval(self, rated: int) -> tuple[float, float]:
+        """The 95% interval by Student's t, allowing for the mean and any weight having come from the same few items."""
+        from scipy.special import stdtrit
+
+        freedom = rated - (2 if self.weight else 1)
+        margin = float(stdtrit(freedom, 0.975)) * (rated / freedom) ** 0.5 * self.standard_error
+        return self.value - margin, self.value + margin
+
 
 def human_only_mean(human: Array) -> MeanEstimate:
     """The estimate from the human scores alone."""

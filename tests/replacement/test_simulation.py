@@ -15,11 +15,12 @@ def benchmark():
     return SimpleNamespace(**runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "replacement.py")))
 
 
-def test_the_corrected_mean_of_a_biased_model_covers_the_truth_as_often_as_it_says(benchmark):
+@pytest.mark.parametrize("rated", [20, 150])
+def test_the_corrected_mean_of_a_biased_model_covers_the_truth_as_often_as_it_says(benchmark, rated):
     random = np.random.default_rng(0)
     scores = 1 + 4 * random.beta(2, 3, 5000)
     assert benchmark.biased_model(scores, (1, 5), random).mean() > scores.mean() + 0.7
-    covered, _ = benchmark.share_covered(scores, (1, 5), rated=150, runs=1500, random=random)
+    covered, _ = benchmark.share_covered(scores, (1, 5), rated, runs=1500, random=random)
     assert 0.93 <= covered <= 0.97
 
 
