@@ -37,7 +37,7 @@ class CausalLM:
         device, source = best_device(model), {"revision": model.revision, "trust_remote_code": False}
         self.batch_size = 8 if device == "cpu" else 64
         self._name = model.model
-        self._tokenizer: Any = AutoTokenizer.from_pretrained(model.model, **source)
+        self._tokenizer: Any = AutoTokenizer.from_pretrained(model.model, clean_up_tokenization_spaces=False, **source)
         network: Any = AutoModelForCausalLM.from_pretrained(
             model.model, dtype=model.params.get("dtype", "auto"), **source
         )

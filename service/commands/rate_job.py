@@ -13,6 +13,7 @@ import typer
 
 from ...analysis.findings import FindingKind
 from ...analysis.scores.workbooks import FOLDER, workbook_paths
+from ...analysis.stats.ranking import AMPLE_ITEMS
 from ...clients import Model, check_ready, model_warnings, obstacles
 from ...common.errors import InputError, Interface, errors_within, suggest
 from ...common.items import ItemType
@@ -207,6 +208,12 @@ class ListJob:
         counts = counts.agg(rated=pl.count("mean"), asked=pl.len()).collect(engine="streaming")
         for model, prompt, rated, asked in counts.iter_rows():
             _say(f"{model} rated {rated:,} of your {_count(asked, self._own.item_type)} for {prompt}.")
+        for model in _failing_the_check(result):
+            _say(
+                f"warning: {model} failed the check: its ratings are not shown to follow people's at all, so do not "
+                "rely on them. Try a larger model, with --check-only at first.",
+                err=True,
+            )
         if spent := [f"{dollars(tally.spent)} for {label}" for label, tally in result.tallies.items() if tally.spent]:
             at_most = "at most " * any(tally.assumed for tally in result.tallies.values())
             _say(f"This run cost {at_most}{with_and(spent)}.")
@@ -214,6 +221,15 @@ class ListJob:
         if workbook := workbook_paths(names).get(self._name):
             _say(f"Workbook: {out / workbook}")
         _say(f"Report: {out / 'report.html'}")
+
+
+def _failing_the_check(result: RunResult) -> list[str]:
+    """The models whose correlation with the norms may be zero or less, under every prompt."""
+    check = result.findings.get(CHECK_EXPERIMENT)
+    rows = [row for row in check.metrics if (row.metric, row.subset) == ("spearman", "")] if check else []
+    passing = {row.model for row in rows if (row.ci_low or 0) > 0}
+    judged = (row.model for row in rows if (row.n or 0) >= AMPLE_ITEMS)
+    return [model for model in dict.fromkeys(judged) if model not in passing]
 
 
 def _settings(model: Model) -> str:

@@ -11,7 +11,7 @@ import pytest
 import xlsxwriter
 
 from lexiprobe.gold import Datasets
-from support.standin import failure, prompt_of
+from support.standin import failure, prompt_of, steady_rating
 
 WORDS = {"justice": 1, "=1+1": 2, "007": 3, "TRUE": 4, "apple": 5}
 
@@ -49,7 +49,8 @@ def test_the_workbook_comes_back_rated_and_the_model_is_checked_on_norms(shared,
     output = rate("--answer", "text")
     assert "words.xlsx has 5 words in English: justice, =1+1, 007, …" in output
     assert "205 replies to ask for" in output
-    assert re.search(r"On brysbaert/concreteness, toy has a Spearman correlation of 1\.00.*200 words", output)
+    assert re.search(r"of 200 words from brysbaert/concreteness, toy has a Spearman correlation of 1\.00", output)
+    assert "failed the check" not in output
     assert "toy rated 5 of your 5 words" in output
     assert "Workbook: words-concreteness/scores/words.xlsx" in output
     expected = [(word, 10 * rating, rating) for word, rating in WORDS.items()]
@@ -65,10 +66,16 @@ def test_the_check_can_come_first_and_is_not_paid_for_twice(shared, lab, server,
     lab.write("palabras.txt", "zzuno\nzzdos\n")
     spanish = {"file": "palabras.txt", "dimension": "Valence"}
     output = rate("--language", "es", "--check-only", **spanish)
-    assert "On guasch/valence" in output
+    assert "200 words from guasch/valence" in output
     assert "Workbook" not in output
     assert len(server.requests) == 200
     assert "2 replies to ask for (200 more are already here)" in rate("--language", "es", "--dry-run", **spanish)
+
+
+@pytest.mark.parametrize("answer", [steady_rating, lambda body: 4], ids=["at random", "always the same"])
+def test_a_model_that_does_not_follow_people_is_said_to_fail_the_check(shared, server, rate, answer):
+    server.answer = answer
+    assert "warning: toy failed the check" in rate()
 
 
 def test_the_list_is_rated_though_the_norms_cannot_be_had(lab, rate, monkeypatch, tmp_path):
