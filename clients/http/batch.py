@@ -7,6 +7,7 @@ from collections.abc import AsyncGenerator, AsyncIterator, Callable, Collection,
 from contextlib import aclosing, asynccontextmanager, contextmanager
 from typing import Any, NamedTuple, TypeVar
 
+import aiohttp
 import httpx
 import msgspec
 
@@ -19,6 +20,7 @@ from ..wire import Json, WireFormat, decode
 from .credentials import Credentials
 from .failures import HttpResponse, ResponseReader
 from .host import MAX_REPLY_BYTES, NETWORK_ERRORS, Host
+from .transport import time_limits
 
 logger = logging.getLogger(__name__)
 
@@ -190,7 +192,7 @@ class BatchApi(ABC):
     async def send(self, method: str, path: str, **content: Any) -> HttpResponse:
         """Sends one request. Raises CallError unless it succeeds."""
         request = self.host.request(method, path, **content)
-        seconds = self.model.timeout + len(request.read()) / _SLOWEST_UPLOAD_BYTES_PER_SECOND
+        seconds = self.model.timeout + len(request.body) / _SLOWEST_UPLOAD_BYTES_PER_SECOND
         response = await self.host.send(request, seconds)
         if not 200 <= response.status < 300:
             raise self._reader.error(response)
@@ -225,27 +227,27 @@ class BatchApi(ABC):
         try:
             response = await self._open_download(path)
             try:
-                if response.status_code == 200:
-                    async for line in _split_into_lines(response.aiter_raw()):
+                if response.status == 200:
+                    async for line in _split_into_lines(response.content.iter_any()):
                         yield self._scrubber.body(line)
-                elif response.status_code not in (404, 410):
+                elif response.status not in (404, 410):
                     raise self._reader.error(await self.host.read(response))
             finally:
-                await response.aclose()
+                response.release()
         except NETWORK_ERRORS as error:
             raise self.host.failure(error, self.model.timeout) from None
 
-    async def _open_download(self, path: str) -> httpx.Response:
+    async def _open_download(self, path: str) -> aiohttp.ClientResponse:
         path, _, query = path.partition("?")
         request = self.host.request("GET", path, httpx.QueryParams(query))
-        request.extensions["timeout"] = {"read": self.model.timeout}
-        response = await self.host.open(request)
-        if response.has_redirect_location:
-            target = request.url.join(response.headers["location"])
-            if (target.scheme, target.netloc) == (request.url.scheme, request.url.netloc):
-                await response.aclose()
-                request.url = target
-                return await self.host.open(request)
+        limits = time_limits(silence=self.model.timeout)
+        response = await self.host.open(request, limits)
+        if httpx.codes.is_redirect(response.status) and (location := response.headers.get("location")):
+            asked = httpx.URL(request.url)
+            target = asked.join(location)
+            if (target.scheme, target.netloc) == (asked.scheme, asked.netloc):
+                response.release()
+                return await self.host.open(request._replace(url=str(target)), limits)
         return response
 
 

@@ -1,8 +1,7 @@
 """Sends HTTP requests to one base URL. No redirect to another host is followed, so a key goes nowhere else."""
 
-import asyncio
 import ssl
-from collections.abc import Mapping
+from collections.abc import Awaitable, Mapping
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -14,13 +13,13 @@ from ..base import CallError, Fault
 from .credentials import Credentials
 from .failures import HttpResponse
 from .network import authorities, proxy_for
-from .transport import Transport
+from .transport import HttpRequest, Transport, time_limits
 
 MAX_REPLY_BYTES = 8 * 2**20
 NETWORK_ERRORS = (aiohttp.ClientError, OSError)
 
 _HEADERS = {"User-Agent": "lexiprobe", "Accept-Encoding": "identity"}
-_JSON_HEADERS = httpx.Headers({**_HEADERS, "Content-Type": "application/json"}, "utf-8")
+_JSON_HEADERS = [*_HEADERS.items(), ("Content-Type", "application/json")]
 _MOST_KEYS_TRIED = 3
 
 
@@ -32,7 +31,7 @@ class Host:
         self._base = urlsplit(url)
         self.name = f"{self._base.scheme}://{self._base.netloc}"
         self._credentials = credentials
-        self._urls: dict[str, httpx.URL] = {}
+        self._urls: dict[str, str] = {}
         proxy = None if direct else proxy_for(url)
         self._proxy = str(proxy.url) if proxy else None
         self._transport = Transport(authorities(url, proxy), proxy, lambda: credentials.headers)
@@ -49,63 +48,60 @@ class Host:
         query: Mapping[str, str | int] | None = None,
         headers: Mapping[str, str] | None = None,
         **content: Any,
-    ) -> httpx.Request:
+    ) -> HttpRequest:
         """A request, not yet sent. `content` is as httpx takes it."""
         url = self.url(path).copy_merge_params(query) if query else self.url(path)
-        return httpx.Request(method, url, headers={**_HEADERS, **(headers or {})}, **content)
+        return HttpRequest.of(httpx.Request(method, url, headers={**_HEADERS, **(headers or {})}, **content))
 
-    def json_request(self, path: str, body: bytes) -> httpx.Request:
+    def json_request(self, path: str, body: bytes) -> HttpRequest:
         """A POST of JSON, made with a fraction of the CPU that `request` takes."""
-        url = self._urls.get(path) or self._urls.setdefault(path, self.url(path))
-        # Given a stream, httpx skips working out the headers that aiohttp adds anyway.
-        request = httpx.Request("POST", url, stream=httpx.ByteStream(body))
-        request.headers = _JSON_HEADERS
-        return request
+        url = self._urls.get(path) or self._urls.setdefault(path, str(self.url(path)))
+        return HttpRequest("POST", url, _JSON_HEADERS, body)
 
-    async def send(self, request: httpx.Request, seconds: float) -> HttpResponse:
+    async def send(self, request: HttpRequest, seconds: float) -> HttpResponse:
         """Sends the request and reads the whole response, within this many seconds. Raises CallError."""
         try:
-            async with asyncio.timeout(seconds):
-                return await self.read(await self.open(request))
+            return await self.read(await self.open(request, time_limits(in_all=seconds)))
         except NETWORK_ERRORS as error:
             raise self.failure(error, seconds) from None
 
-    async def open(self, request: httpx.Request) -> httpx.Response:
+    def open(self, request: HttpRequest, limits: aiohttp.ClientTimeout) -> Awaitable[aiohttp.ClientResponse]:
         """Sends the request and gives the response unread. If the key is refused, a new one is tried where possible."""
+        send = self._send_renewing_the_key if self._credentials.can_be_renewed else self._transport.send
+        return send(request, limits)
+
+    async def _send_renewing_the_key(
+        self, request: HttpRequest, limits: aiohttp.ClientTimeout
+    ) -> aiohttp.ClientResponse:
         credentials = self._credentials
-        if not credentials.can_be_renewed:
-            return await self._transport.handle_async_request(request)
         if not credentials.key:
             await credentials.renew("")
         keys_tried: list[str] = []
 
-        async def try_current_key() -> httpx.Response:
+        async def try_current_key() -> aiohttp.ClientResponse:
             keys_tried.append(credentials.key)
-            response = await self._transport.handle_async_request(request)
-            if response.status_code not in (401, 403) or len(keys_tried) == _MOST_KEYS_TRIED:
-                return response
-            refusal = await self.read(response)
-            if await credentials.renew(keys_tried[-1]):
+            response = await self._transport.send(request, limits)
+            may_be_stale = response.status in (401, 403) and len(keys_tried) < _MOST_KEYS_TRIED
+            if may_be_stale and await credentials.renew(keys_tried[-1]):
+                response.release()
                 raise TryAgain
-            return httpx.Response(refusal.status, headers=response.headers, stream=httpx.ByteStream(refusal.body))
+            return response
 
         return await AsyncRetrying(retry=retry_never)(try_current_key)
 
-    async def read(self, response: httpx.Response) -> HttpResponse:
+    async def read(self, response: aiohttp.ClientResponse) -> HttpResponse:
         """Reads the whole of a response that `open` gave."""
-        stream = response.stream
-        assert isinstance(stream, httpx.AsyncByteStream)
         body = bytearray()
         try:
-            async for chunk in stream:
-                body += chunk
+            while not response.content.at_eof():
+                body += await response.content.readany()
                 if len(body) > MAX_REPLY_BYTES:
                     cause = f"the reply is larger than the limit of {MAX_REPLY_BYTES >> 20} MiB."
                     raise CallError(Fault.BAD_REQUEST, cause, may_be_billed=True)
         finally:
-            await stream.aclose()
+            response.release()
         scrubbed = self._credentials.scrubber.body(bytes(body))
-        return HttpResponse(response.status_code, response.headers, scrubbed, self._proxy)
+        return HttpResponse(response.status, response.headers, scrubbed, self._proxy)
 
     def failure(self, error: Exception, seconds: float) -> CallError:
         """What one of the `NETWORK_ERRORS` means."""
@@ -130,4 +126,4 @@ class Host:
         return CallError(Fault.TRANSIENT, cause, may_be_billed=True)
 
     async def close(self) -> None:
-        await self._transport.aclose()
+        await self._transport.close()

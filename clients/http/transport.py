@@ -2,7 +2,9 @@
 
 import ssl
 from base64 import b64encode
-from collections.abc import AsyncIterator, Callable
+from collections.abc import Awaitable, Callable
+from functools import lru_cache
+from typing import NamedTuple
 
 import aiohttp
 import httpx
@@ -10,14 +12,34 @@ import httpx
 _CONNECT_SECONDS = 10
 # Uvicorn, and so vLLM, drops a connection that has been idle for five seconds.
 _IDLE_SECONDS = 4
-_TIMEOUT = aiohttp.ClientTimeout(connect=_CONNECT_SECONDS)
+
+Headers = list[tuple[str, str]]
 
 
-class Transport(httpx.AsyncBaseTransport):
+class HttpRequest(NamedTuple):
+    """A request that httpx has built, in the plain form in which aiohttp takes it."""
+
+    method: str
+    url: str
+    headers: Headers
+    body: bytes
+
+    @classmethod
+    def of(cls, request: httpx.Request) -> "HttpRequest":
+        return cls(request.method, str(request.url), request.headers.multi_items(), request.read())
+
+
+@lru_cache(maxsize=64)
+def time_limits(*, in_all: float | None = None, silence: float | None = None) -> aiohttp.ClientTimeout:
+    """How many seconds a whole exchange may take, and for how many the server may send nothing."""
+    return aiohttp.ClientTimeout(total=in_all, connect=_CONNECT_SECONDS, sock_read=silence)
+
+
+class Transport:
     """Sends requests through aiohttp. It raises aiohttp's errors, and gives bodies already decompressed."""
 
     def __init__(
-        self, authorities: ssl.SSLContext, proxy: httpx.Proxy | None, key_headers: Callable[[], list[tuple[str, str]]]
+        self, authorities: ssl.SSLContext, proxy: httpx.Proxy | None, key_headers: Callable[[], Headers]
     ) -> None:
         """`key_headers` gives the headers to add to each request, which change when a key is renewed."""
         self._key_headers = key_headers
@@ -27,39 +49,26 @@ class Transport(httpx.AsyncBaseTransport):
         self._proxy_headers = {"Proxy-Authorization": f"Basic {b64encode(b':'.join(login)).decode()}"} if login else {}
         self._session: aiohttp.ClientSession | None = None
 
-    async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
+    def send(self, request: HttpRequest, limits: aiohttp.ClientTimeout) -> Awaitable[aiohttp.ClientResponse]:
+        """Gives the response unread. The caller must release it."""
         if self._session is None:
             connector = aiohttp.TCPConnector(limit=0, keepalive_timeout=_IDLE_SECONDS, ssl=self._authorities)
             self._session = aiohttp.ClientSession(connector=connector, cookie_jar=aiohttp.DummyCookieJar())
-        assert isinstance(request.stream, httpx.SyncByteStream)
-        headers = request.headers.multi_items() + self._key_headers()
+        headers = request.headers + self._key_headers()
         # A proxy reads its login from the request for a tunnel, or where there is no tunnel, from the request itself.
-        if self._proxy_headers and request.url.scheme == "http":
+        if self._proxy_headers and request.url.startswith("http:"):
             headers += self._proxy_headers.items()
-        silence = request.extensions.get("timeout", {}).get("read")
-        response = await self._session.request(
+        return self._session.request(
             request.method,
-            str(request.url),
-            data=b"".join(request.stream) or None,
+            request.url,
+            data=request.body or None,
             headers=headers,
             allow_redirects=False,
             proxy=self._proxy,
             proxy_headers=self._proxy_headers,
-            timeout=aiohttp.ClientTimeout(connect=_CONNECT_SECONDS, sock_read=silence) if silence else _TIMEOUT,
+            timeout=limits,
         )
-        return httpx.Response(response.status, headers=response.raw_headers, stream=_Body(response))
 
-    async def aclose(self) -> None:
+    async def close(self) -> None:
         if self._session:
             await self._session.close()
-
-
-class _Body(httpx.AsyncByteStream):
-    def __init__(self, response: aiohttp.ClientResponse) -> None:
-        self._response = response
-
-    def __aiter__(self) -> AsyncIterator[bytes]:  # pyright: ignore[reportIncompatibleMethodOverride]
-        return self._response.content.iter_any()
-
-    async def aclose(self) -> None:
-        self._response.release()
