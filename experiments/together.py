@@ -22,7 +22,8 @@ def analyse_together(
     for results in analysed.values():
         results.cautions += list(memorisation_elsewhere(results.cautions, datasets))
         results.cautions += list(_memorisation_in_ensembles(results.cautions, ensembles))
-    ratings = [one for each in experiments.values() if isinstance(each, Survey) for one in each.mean_ratings()]
+    surveys = [each for each in experiments.values() if isinstance(each, Survey)]
+    ratings = [one for each in surveys for one in each.mean_ratings()] if len(surveys) > 1 else []
     compared = compare_experiments(ratings, seed)
     for name, experiment in experiments.items():
         others = {key: other for key, other in experiments.items() if key != name}

@@ -7,19 +7,19 @@ from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from xlsxwriter import Workbook
 from xlsxwriter.exceptions import FileCreateError
 from xlsxwriter.format import Format
-from xlsxwriter.worksheet import Worksheet
+
+from .long_sheet import LARGEST_EXACT_NUMBER, LongSheet
 
 MAX_ROWS = 1_048_576
 MAX_COLUMNS = 16_384
 
 _LONGEST_SHEET_NAME = 31
 _NOT_IN_A_SHEET_NAME = re.compile(r"[\[\]:*?/\\\x00-\x1f]|^'|'$")
-_LARGEST_EXACT_NUMBER = 10**15
 _FIRST_YEAR = 1900
 _NUMBER_FORMATS = {
     str: "@",
@@ -73,13 +73,16 @@ class _RowWriter:
             self._sheet, self._row = self._new_sheet(), 0
             if self._header:
                 self._add_header(self._header)
-        self._write_cells(row, self._formats[str])
+        if self._sheet.append_plain_row(self._row, row, self._formats[str]):
+            self._row += 1
+        else:
+            self._write_cells(row, self._formats[str])
 
-    def _new_sheet(self) -> Worksheet:
+    def _new_sheet(self) -> LongSheet:
         number = len(self._book.worksheets()) + 1
         ending = f" ({number})" if number > 1 else ""
         name = _NOT_IN_A_SHEET_NAME.sub("-", self._sheet_name[: _LONGEST_SHEET_NAME - len(ending)])
-        return self._book.add_worksheet(name + ending)
+        return cast(LongSheet, self._book.add_worksheet(name + ending, LongSheet))
 
     def _add_header(self, header: Header) -> None:
         self._header = header
@@ -118,5 +121,5 @@ def _is_date_or_time(value: object) -> bool:
 def _is_exact_number(value: object) -> bool:
     """Excel has no infinity, and keeps only 15 digits of a whole number."""
     if type(value) is int:
-        return abs(value) < _LARGEST_EXACT_NUMBER
+        return abs(value) < LARGEST_EXACT_NUMBER
     return isinstance(value, float | Decimal) and math.isfinite(value)

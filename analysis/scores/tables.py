@@ -10,6 +10,7 @@ from ..report.spreadsheet import text_field
 from .item_scores import ItemScores
 
 _ROWS_AT_ONCE = 65_536
+_PLAINLY_HARMLESS = r"^\p{L}[\p{L}\p{M}\p{N}\p{P} ]*$"
 _NUMBERS = {"mean": pl.Float64, "sd": pl.Float64, "n": pl.Int64, "human": pl.Float64, "calibrated": pl.Float64}
 
 
@@ -42,6 +43,7 @@ def _escapes(scores: Sequence[ItemScores]) -> dict[str, str | None]:
             yield from one.labels.values()
         for sample in {one.matrix.sample for one in scores}:
             for column in sample.item_type.columns:
-                yield from sample.items[column]
+                words = sample.items[column]
+                yield from words.filter(~words.str.contains(_PLAINLY_HARMLESS))
 
     return {"": None} | {text: field for text in texts() if (field := text_field(text)) != text}

@@ -82,11 +82,9 @@ class Prompts:
             prompt = self._own_rating(name, item_type, relation, lists)
         else:
             prompt = self._built_in_rating(name, item_type, relation, prompt_language, lists)
-        values = {
-            "min": show_number(prompt.scale[0]),
-            "max": show_number(prompt.scale[1]),
-            "language": self.language_name(words_language, prompt_language),
-        }
+        values = {"min": show_number(prompt.scale[0]), "max": show_number(prompt.scale[1])}
+        if "language" in prompt.dialogue.fields:  # Loading the names of languages takes time and memory.
+            values["language"] = self.language_name(words_language, prompt_language)
         if asked := prompt.relation or relation:
             values["relation"] = asked
         elif "relation" in prompt.dialogue.fields:

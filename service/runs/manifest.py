@@ -16,6 +16,8 @@ from ..dispatch.used import ID_BYTES
 from .planner import Plan
 
 FORMAT = 1
+_BYTES_AT_ONCE = 3 * 2**18
+"""A multiple of three, so that the pieces need no padding in base64."""
 _NOT_SHARED = {"models": {"__all__": {"api_key_command"}}}
 """A manifest goes to co-authors and journals, and a command that fetches a key may hold a secret of its own."""
 
@@ -34,9 +36,16 @@ def write_manifest(
         "prompts": {name: dict(experiment.prompt_hashes) for name, experiment in plan.experiments.items()},
         "models": {label: asdict(model) for label, model in summary.models.items()},
         "files": files,
-        "replies": base64.b64encode(packed_ids(queues.values())).decode(),
+        "replies": "",
     }
-    path.write_bytes(msgspec.json.format(msgspec.json.encode(manifest)) + b"\n")
+    # Ten million replies take 100 MB here, so they are written a piece at a time, and never copied whole.
+    before, _, after = msgspec.json.format(msgspec.json.encode(manifest)).rpartition(b'""')
+    packed = packed_ids(queues.values())
+    with path.open("wb") as file:
+        file.write(before + b'"')
+        for start in range(0, len(packed), _BYTES_AT_ONCE):
+            file.write(base64.b64encode(packed[start : start + _BYTES_AT_ONCE]))
+        file.write(b'"' + after + b"\n")
 
 
 class _Dataset(msgspec.Struct):
@@ -94,7 +103,12 @@ def read_manifest(path: Path) -> Manifest:
 def packed_ids(queues: Iterable[ModelQueue]) -> bytes:
     """The short checksums of all the replies that these models' results rest on, sorted and joined."""
     ids = np.concatenate([np.empty(0, np.uint64), *(queue.used.ids for queue in queues)])
-    return np.unique(ids).astype(">u8").tobytes()
+    ids.sort()
+    is_new = np.ones(len(ids), bool)
+    is_new[1:] = ids[1:] != ids[:-1]
+    ids = ids[is_new]
+    ids = ids.astype(">u8")
+    return ids.tobytes()
 
 
 class ReplyIds:
