@@ -13,7 +13,8 @@ from ...common.errors import CacheError, InputError
 from ..source import ReadOnlyCache
 from ..store import Store
 from .files import update
-from .reading import Damage, Digested, Readable, digests_held, in_groups, rows, scan
+from .reading import Damage, Digested, contested_draws, digests_held, in_groups, scan
+from .totals import note_totals
 
 _PAGE_CACHE_KIB = 65_536
 _MOST_DAMAGE_SHOWN = 10
@@ -72,6 +73,7 @@ def merge(sources: Sequence[Path], into: Path, *, skip_damaged: bool = False) ->
         skipped = Damages()
         merged = absorb(store, _entries_of(others, skipped if skip_damaged else None))
         merged.skipped = skipped
+        note_totals(store)
         return merged
 
     return update(into, work)
@@ -100,13 +102,6 @@ def absorb(store: Store, entries: Iterable[Digested], also: Callable[[Store], No
         also(store)
     merged.contested = contested_draws(store, after=last) if merged.added else 0
     return merged
-
-
-def contested_draws(cache: Readable, *, after: int = 0) -> int:
-    """The number of draws that have several replies, at least one of which is in a row after `after`."""
-    select = "SELECT 1 FROM replies GROUP BY question, stream, draw HAVING count(*) > 1 AND max(id) > ?"
-    [(count,)] = rows(cache, f"SELECT count(*) FROM ({select})", (after,))
-    return count
 
 
 def _entries_of(paths: Sequence[Path], skipped: Damages | None) -> Iterator[Digested]:

@@ -67,6 +67,13 @@ def digests_held(cache: Readable, keys: Iterable[bytes]) -> set[bytes]:
     return {digest for some in _chunks(set(keys)) for (digest,) in rows(cache, select.format(_marks(some)), some)}
 
 
+def contested_draws(cache: Readable, *, after: int = 0) -> int:
+    """The number of draws that have several replies, at least one of which is in a row after `after`."""
+    select = "SELECT 1 FROM replies GROUP BY question, stream, draw HAVING count(*) > 1 AND max(id) > ?"
+    [(count,)] = rows(cache, f"SELECT count(*) FROM ({select})", (after,))
+    return count
+
+
 def all_entries(cache: Readable, *, after: int = 0) -> Iterator[Digested]:
     return _sound(cache, "WHERE replies.id > ? ORDER BY replies.id", [(after,)])
 

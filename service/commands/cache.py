@@ -27,9 +27,11 @@ def stats(cache: _Cache = _HERE, as_json: Annotated[bool, typer.Option("--json",
     from rich.filesize import decimal
 
     from ...cache.sharing import inspection
+    from ..screen import showing
     from .output import print_table
 
-    found = inspection.stats(cache.expanduser())
+    with showing("Counting the replies"):
+        found = inspection.stats(cache.expanduser())
     if as_json:
         typer.echo(json.dumps(asdict(found), indent=2))
         return
@@ -61,8 +63,10 @@ def verify(cache: _Cache = _HERE) -> None:
     import shlex
 
     from ...cache.sharing import inspection
+    from ..screen import showing
 
-    sound, damages = inspection.verify(cache.expanduser())
+    with showing("Checking the replies"):
+        sound, damages = inspection.verify(cache.expanduser())
     if damages.count:
         raise CacheError(
             f"{cache} is damaged.\n{damages}\n{sound:,} replies are sound.",
@@ -85,8 +89,10 @@ def merge(
     Example: lexiprobe cache merge from-ana.sqlite from-bo.sqlite
     """
     from ...cache.sharing.merge import merge
+    from ..screen import showing
 
-    merged = merge([path.expanduser() for path in sources], cache.expanduser(), skip_damaged=skip_damaged)
+    with showing("Merging"):
+        merged = merge([path.expanduser() for path in sources], cache.expanduser(), skip_damaged=skip_damaged)
     typer.echo(f"Added {merged.added:,} replies to {cache}; it held the other {merged.read - merged.added:,} already.")
     if merged.contested:
         typer.echo(
@@ -118,6 +124,7 @@ def export(
     from ...cache.sharing.export import check_destination, export
     from ..runs.runner import cache_of
     from ..runs.selection import used_by_run, used_by_sweep
+    from ..screen import showing
     from ..sweep import Sweep
 
     if sweep and manifest:
@@ -125,8 +132,9 @@ def export(
     loaded, file = sweep and Sweep.load(sweep), file.expanduser()
     cache = cache_of(loaded, cache) if loaded else (cache or _HERE).expanduser()
     check_destination(cache, file, replace=force)
-    chosen = used_by_sweep(loaded, cache) if loaded else used_by_run(manifest.expanduser()) if manifest else None
-    count = export(cache, file, chosen.digests if chosen else None)
+    with showing("Exporting"):
+        chosen = used_by_sweep(loaded, cache) if loaded else used_by_run(manifest.expanduser()) if manifest else None
+        count = export(cache, file, chosen.digests if chosen else None)
     typer.echo(f"Wrote {count:,} replies to {file} ({decimal(file.stat().st_size)}).")
     if chosen and (lacking := chosen.wanted - count):
         cure = "`lexiprobe run` asks for them" if loaded else "Merge in the cache of that run"

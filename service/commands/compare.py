@@ -27,11 +27,13 @@ def compare(
     from ...analysis.report.results import write_metrics_and_findings
     from ..runs.finished import read_runs
     from ..runs.folder import MANIFEST
+    from ..screen import showing
     from .output import print_table
 
     if out and (out / MANIFEST).exists():
         raise InputError("it holds a run's results, which would be overwritten.", "Name another.", place=f"--out {out}")
-    found = compare_runs(read_runs(results))
+    with showing("Comparing the runs"):
+        found = compare_runs(read_runs(results))
     for table in found.blocks:
         if isinstance(table, Table):
             print_table(table.columns, ([*map(cell_text, row)] for row in table.rows), table.title)

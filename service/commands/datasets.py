@@ -193,9 +193,10 @@ def _choose(language: str | None, **wanted: str | None) -> "list[CatalogEntry]":
 def _read_to_show(path: str, options: dict[str, Any]) -> "tuple[DatasetFile, ParsedFile]":
     """Reads it as a sweep would. A list of single words is read too, with a note of the keys that a sweep needs."""
     from ...gold import TableError, guess_item, guess_scores, read_dataset_file
+    from ..screen import showing
 
     file = file_from_options(path, options)
-    with cures_with_flags(options):
+    with cures_with_flags(options), showing("Reading the file"):
         try:
             return file, read_dataset_file(file, Path())
         except TableError:
@@ -210,8 +211,9 @@ def _read_to_show(path: str, options: dict[str, Any]) -> "tuple[DatasetFile, Par
 
 def _read_to_compare(path: str, options: dict[str, Any]) -> "tuple[DatasetFile, ParsedFile]":
     from ...gold import guess_item, read_dataset_file
+    from ..screen import showing
 
     file = file_from_options(path, options | {"scores": "none"})
-    with cures_with_flags(options):
+    with cures_with_flags(options), showing("Reading the file"):
         file = file.model_copy(update={"item": file.item or guess_item(file, Path())})
         return file, read_dataset_file(file, Path())

@@ -76,13 +76,16 @@ def rate(
     Example: lexiprobe rate words.xlsx --dimension concreteness --model openai/gpt-6-luna
     """
     file_options = {key: value for key, value in locals().items() if key in _FILE_OPTIONS.split()}
+    from ..screen import showing
     from .rate_job import ListJob, read_list
     from .rate_models import model_tables
 
     models = model_tables(model, base_url, answer, param or ())
     asking = {"repetitions": repetitions, "prompt_language": prompt_language}
     asking = {key: value for key, value in asking.items() if value}
-    job = ListJob(read_list(path, dimension, item, file_options), out, budget, keep_going)
+    with showing("Reading the list"):
+        own_list = read_list(path, dimension, item, file_options)
+    job = ListJob(own_list, out, budget, keep_going)
     job.prepare(models, asking, check=not no_check, check_only=check_only)
     job.show_cost()
     if not dry_run:

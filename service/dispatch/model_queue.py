@@ -49,6 +49,8 @@ class ModelQueue:
         self.planned = demand.requests
         self.used = UsedReplies(self.rates)
         self.replay_sample = ReplaySample()
+        self.checksum = 0
+        """The sum of the checksums of the requests that are finished."""
         self._missing = IdSet()
         self._planned_with_repeats = demand.planned_draws
         self._repeats_met = 0
@@ -90,6 +92,7 @@ class ModelQueue:
             self.expect_shared(self._shared_in_plan)
         if len(answers) > 1:
             self.replay_sample.offer(pending)
+        self.checksum += pending.checksum()
         tally.bought += pending.bought
         tally.cached = max(0, len(self.used) - tally.bought)
 

@@ -59,6 +59,11 @@ class PendingRequest:
         """The claim on the draws to buy."""
         return span_of_draws(self.key, self.request.stream, range(self.wanted[0], self.wanted[-1] + 1))
 
+    def checksum(self) -> int:
+        """A number that stands for the question and its draws. Those of a whole plan can be added up in any order."""
+        span = span_of_draws(self.key, self.request.stream, self.request.draws)
+        return span.start * len(span)
+
     def draw_ids(self) -> Iterator[tuple[int, bytes]]:
         """Each draw, with 8 bytes that tell it from every other draw of every question."""
         draws = self.request.draws

@@ -1,8 +1,9 @@
 """Works out what a run would ask, cost and take, from the cache and, if wanted, from a few real requests."""
 
 import heapq
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import msgspec
 
@@ -15,8 +16,11 @@ from ..dispatch.limits.prices import FREE, rates_of
 from ..dispatch.options import Demand, DispatchOptions
 from ..dispatch.pending import PendingRequest
 from ..dispatch.running import dispatch, refuse_obstacles
+from ..dispatch.tally import Tally
 from ..dispatch.used import IdSet
+from ..screen import Work, working_on
 from ..sweep import Sweep
+from .answered import answered_plans
 from .folder import temporary_scratch
 from .history import runs_of
 from .missing import MissingDraws, missing_draws
@@ -171,16 +175,28 @@ def forecast(sweep: Sweep, options: DispatchOptions, pilot: int) -> tuple[dict[s
 def _look_through(sweep: Sweep, options: DispatchOptions, pilot: int) -> dict[str, Forecast]:
     """Goes through the sweep as far as the cache can answer it."""
     with temporary_scratch() as scratch:
-        demands = Plan(sweep, scratch).demands()
-        forecasts = {label: Forecast(demand.model, pilot) for label, demand in demands.items()}
-        observed = {label: demand._replace(observe=forecasts[label].observe) for label, demand in demands.items()}
-        queues = dispatch(observed, replace(options, offline=True, watch=lambda _: None))
+        with working_on("Reading the datasets"):
+            plan = Plan(sweep, scratch)
+        with Store(options.cache, create=False) as store:
+            answered = answered_plans(store, plan)
+        forecasts = {label: Forecast(model, pilot, answered.get(label, 0)) for label, model in plan.models.items()}
+        observed = {
+            label: demand._replace(observe=forecasts[label].observe)
+            for label, demand in plan.demands().items()
+            if label not in answered
+        }
+        with working_on("Looking the draws up in the cache") as work:
+            queues = dispatch(observed, replace(options, offline=True, watch=partial(_show_share_done, work)))
     if pilot:
         refuse_obstacles(queues)
     for label, queue in queues.items():
         if queue.tally.missing:
             forecasts[label].later = queue.tally.total - queue.tally.done
     return forecasts
+
+
+def _show_share_done(work: Work, tallies: Mapping[str, Tally]) -> None:
+    work.share_done = sum(one.done for one in tallies.values()) / max(1, sum(one.total for one in tallies.values()))
 
 
 def _size(pending: PendingRequest) -> int:

@@ -14,6 +14,8 @@ from ...experiments.base import Ensemble, Experiment, ExperimentSettings, Rater,
 from ...experiments.kinds import KINDS
 from ...experiments.prompts.library import Prompts
 from ...experiments.rating.ensembles import EnsembleSettings, ensemble_of
+from ...experiments.rating.judges import reads_prompts
+from ...experiments.rating.survey import Survey
 from ...gold import Dataset, Datasets, RecordedFile, read_recorded
 from ..dispatch.limits.prices import FREE, rates_of
 from ..dispatch.options import Demand
@@ -74,6 +76,11 @@ class Plan:
 
     def planned_draws(self, label: str) -> int:
         return sum(experiment.planned_draws(rater) for experiment, rater in self._experiments_with(label))
+
+    def is_known_in_advance(self, label: str) -> bool:
+        """Whether no reply changes what this model or another is asked. Its requests can then be listed repeatedly."""
+        own = self._experiments_with(label)
+        return bool(own) and all(isinstance(one, Survey) and reads_prompts(rater) for one, rater in own)
 
     def _requests(self, label: str) -> Iterator[Request]:
         for experiment, rater in self._experiments_with(label):

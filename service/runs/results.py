@@ -14,6 +14,7 @@ from ...analysis.scores.workbooks import write_workbooks
 from ...experiments.rating.survey import Survey
 from ...experiments.together import analyse_together
 from ..dispatch.model_queue import ModelQueue
+from ..screen import working_on
 from .folder import MANIFEST, files_in
 from .manifest import write_manifest
 from .planner import Plan
@@ -29,14 +30,18 @@ def analyse_and_write(
     """Gives each experiment's results, and the warnings about the run as a whole."""
     from ...analysis.report.results import write_results  # Matplotlib would hold up the first request by half a second.
 
-    findings = analyse_together(plan.experiments, plan.draw_counts, plan.sweep.seed)
+    with working_on("Analysing the replies"):
+        findings = analyse_together(plan.experiments, plan.draw_counts, plan.sweep.seed)
     folder.mkdir()
-    _write_scores(plan, findings, folder)
-    summary = summarise(plan, queues, missing)
-    with _drawing:
-        write_results(folder, summary, findings)
-    _write_observations(plan, folder)
-    write_manifest(folder / MANIFEST, plan, summary, queues, files_in(folder), complete=not missing)
+    with working_on("Writing the scores"):
+        _write_scores(plan, findings, folder)
+    with working_on("Writing the report"):
+        summary = summarise(plan, queues, missing)
+        with _drawing:
+            write_results(folder, summary, findings)
+    with working_on("Writing the table of all draws"):
+        _write_observations(plan, folder)
+        write_manifest(folder / MANIFEST, plan, summary, queues, files_in(folder), complete=not missing)
     return findings, list(summary.cautions)
 
 

@@ -4,17 +4,22 @@ import logging
 import math
 import shutil
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
 
 from ...analysis.findings import Caution, ExperimentResults
-from ...common.errors import InputError, Interface, PerInterface
+from ...cache.sharing.totals import note_totals
+from ...cache.store import Store
+from ...common.errors import CacheError, InputError, Interface, LexiprobeError, PerInterface, Problem
 from ..dispatch.model_queue import ModelQueue
 from ..dispatch.options import Demands, DispatchOptions
 from ..dispatch.running import dispatch
 from ..dispatch.tally import Tally
+from ..screen import working_on
 from ..sweep import Sweep
+from .answered import note_answered_plans
 from .folder import publish, scratch_in
 from .manifest import ReplyIds, read_manifest
 from .missing import MissingDraws, missing_draws
@@ -60,7 +65,8 @@ def execute(sweep: Sweep, options: DispatchOptions, out: Path, manifest: Path | 
     """Runs the sweep and writes its results to `out`. With a manifest, it uses exactly the replies of that run."""
     check_options(options, replaying=manifest is not None)
     with scratch_in(out) as scratch:
-        plan = Plan(sweep, scratch / "rows")
+        with working_on("Reading the datasets"):
+            plan = Plan(sweep, scratch / "rows")
         if manifest:
             options = _replaying(manifest, plan, options)
 
@@ -77,6 +83,8 @@ def execute(sweep: Sweep, options: DispatchOptions, out: Path, manifest: Path | 
         result = RunResult.without_analysis(queues, options)
         if options.shard[1] > 1:
             return result
+        if not options.offline:
+            _leave_notes(options.cache, plan, queues)
         for queue in queues.values():
             queue.replayed = queue.replay_sample.find_replays(options.cache)
         missing = {label: str(draws) for label, draws in result.missing_draws.items()}
@@ -84,6 +92,18 @@ def execute(sweep: Sweep, options: DispatchOptions, out: Path, manifest: Path | 
         publish(scratch / "results", out)
         log.info("the results are in %s", out)
         return replace(result, findings=findings, cautions=cautions)
+
+
+def _leave_notes(cache: Path, plan: Plan, queues: Mapping[str, ModelQueue]) -> None:
+    """The notes only save time later, so a cache that cannot take them is no reason to withhold the results."""
+    with working_on("Counting the new replies"), suppress(LexiprobeError), Store(cache, on_wait=_do_not_wait) as store:
+        note_totals(store)
+        note_answered_plans(store, plan, queues)
+
+
+def _do_not_wait(obstacle: Problem | None) -> None:
+    if obstacle:
+        raise CacheError.of(obstacle)
 
 
 def check_options(options: DispatchOptions, *, replaying: bool = False) -> None:

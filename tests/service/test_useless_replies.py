@@ -123,7 +123,7 @@ def test_a_gateway_that_replays_its_responses_is_named_in_the_results(lab, serve
     server.answer = lambda body: response_with_id(prompt_of(body))
     lab.rating_sweep(server, pairs=10, repetitions=3, draws_per_request=1, params={"temperature": 1})
     warning = "m: a gateway or proxy seems to replay cached responses: 20 of the 20 repetitions"
-    assert warning in lab.run()
+    assert warning in " ".join(lab.run().split())
     assert warning in (lab.results / "report.html").read_text()
 
 
