@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
-from .findings import Block, Metric
+from .findings import Block, Metric, Verdict
 
 
 class Standing(StrEnum):
@@ -23,6 +23,8 @@ class Score:
     name: str
     metric: Metric
     standing: Standing | None = None
+    verdict: Verdict | None = None
+    """What a test that rests on this number found."""
 
     @property
     def leads(self) -> bool:

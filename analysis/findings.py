@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, StrEnum, auto
+from functools import cached_property
 from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
 
 if TYPE_CHECKING:
@@ -219,6 +220,9 @@ class Points:
     x_label: str = field(default="", kw_only=True)
     y_label: str = field(default="", kw_only=True)
     """These two replace the figure's own labels, for panels whose scales differ."""
+    x_scale: tuple[float, float] | None = field(default=None, kw_only=True)
+    y_scale: tuple[float, float] | None = field(default=None, kw_only=True)
+    """An axis spans the whole of its scale, if it has one, so that panels can be compared."""
 
 
 @dataclass(frozen=True)
@@ -249,6 +253,12 @@ class Histogram(Block):
     x_label: str
     panels: Mapping[str, Bins]
 
+    @cached_property
+    def largest_share(self) -> float:
+        """The most that one bar holds of its series, in any panel."""
+        series = (counts for bins in self.panels.values() for counts in bins.counts.values())
+        return max((max(counts) / total for counts in series if (total := sum(counts)) > 0), default=1)
+
 
 @dataclass(frozen=True)
 class BarRows:
@@ -266,6 +276,11 @@ class Bars(Block):
 
     x_label: str
     panels: Mapping[str, BarRows]
+
+    @cached_property
+    def values(self) -> set[float]:
+        """Those of all the panels."""
+        return {value for rows in self.panels.values() for values in rows.values.values() for value in values}
 
 
 @dataclass(frozen=True)
@@ -343,9 +358,12 @@ class ExperimentResults:
     items: list[ItemRatings] = field(default_factory=list)
 
     def extend(self, more: "ExperimentResults") -> None:
-        """Adds further metrics, findings, blocks and cautions after its own."""
+        """Adds further results after its own. It keeps its own picture, if it has one."""
         self.metrics += more.metrics
         self.findings += more.findings
         self.blocks += more.blocks
         self.cautions += more.cautions
+        self.picture = self.picture or more.picture
+        self.main_scores += more.main_scores
         self.prompts += more.prompts
+        self.items += more.items

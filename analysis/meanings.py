@@ -42,6 +42,8 @@ MEANINGS = {
     "raters_to_beat": "The smallest group of people whose mean follows the other raters better than the model does.",
     "crowd_spearman": "How closely the mean of that many people follows the order of the remaining raters.",
     "model_spearman": "How closely the model follows the order of those same remaining raters.",
+    # Memorisation
+    "exact_values_constant": "The share of values that would be matched by always giving the commonest one.",
     # The round trip
     "spearman_source": "How closely the ratings of the source pairs follow the order that people gave.",
     "spearman_target": "How closely the ratings of the gold translations follow the order that people gave.",
@@ -85,6 +87,17 @@ for _direction, _ends in {"forward": "translation and the gold one", "backward":
     MEANINGS[f"{_direction}_levenshtein_sd"] = f"The standard deviation of {_edits}."
     MEANINGS[f"{_direction}_levenshtein_normalised"] = f"The mean of {_edits}, over the longer one's length."
     MEANINGS[f"{_direction}_levenshtein_normalised_sd"] = "The standard deviation of that share of differing letters."
+for _probe in ("pairs_from_name", "pairs_from_sample", "exact_values"):
+    MEANINGS[_probe] = "The share of the listed pairs that are real, or of the ratings that equal the published value."
+    MEANINGS[f"{_probe}_chance"] = "What the model could score without any memory of the dataset."
+for _name, _what in {
+    "round_trip_match": "the share of words that were translated and came back the same",
+    "forward_match": "the share of words translated as in the target dataset",
+    "spearman_source": "Spearman's correlation with people on the source pairs",
+    "spearman_target": "Spearman's correlation with people on the gold translations",
+    "delta_pearson": "how well its shifts between the languages follow people's",
+}.items():
+    MEANINGS[f"{_name}_difference"] = f"The first model's lead in {_what}."
 
 
 def column_meanings(table: Table) -> dict[str, str]:

@@ -25,8 +25,16 @@ def against_people(matrices: Sequence[RatingMatrix]) -> list[Scatter]:
         labels = [*map(sample.item_type.label, sample.items[drawn].select(sample.item_type.columns).iter_rows())]
         for matrix in group:
             if np.isfinite(means := matrix.means[drawn]).any():
-                x_label, y_label = f"Human score ({scale_text(sample.scale)})", f"Rating ({rating_scale(matrix)})"
-                panels[matrix.title] = Points(human, means, labels, matrix.scope, x_label=x_label, y_label=y_label)
+                panels[matrix.title] = Points(
+                    human,
+                    means,
+                    labels,
+                    matrix.scope,
+                    x_label=f"Human score ({scale_text(sample.scale)})",
+                    y_label=f"Rating ({rating_scale(matrix)})",
+                    x_scale=sample.scale,
+                    y_scale=matrix.scale,
+                )
     caption = "Each point is one item, placed by its human score and by the model's mean rating."
     if any(len(matrix.sample.scored) > _MOST_POINTS for matrix in matrices):
         caption += f" A panel draws at most {_MOST_POINTS:,} items, evenly spaced through the dataset."

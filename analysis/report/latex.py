@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Container, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import takewhile
 
 from rich.cells import cell_len
@@ -13,10 +13,11 @@ from .notes import Footnotes
 from .tex import self_contained, tex
 
 # A page of a one-column paper, in the letters and lines of \footnotesize.
-PAGE_WIDTH = 114
+PAGE_WIDTH = 111
 PAGE_LINES = 54
 COLUMN_GAP = 2
 MAX_COLUMN_WIDTH = 30
+NARROW_COLUMN_WIDTH = 14
 MAX_CHARACTERS = 500
 EM_PER_LETTER = 0.54
 
@@ -27,6 +28,8 @@ class _Entry:
     width: int
     lines: int = 1
     marks: Sequence[str] = ()
+    longest_word: int = 0
+    """For text, which may be broken into lines."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,8 @@ class _Column:
 
 def latex_table(table: Table, name: str, notes: Footnotes, remark: str, bold: Container[Metric] = ()) -> str:
     columns = [_column(table, index, numeric, notes, bold) for index, numeric in enumerate(numeric_columns(table))]
+    if _width(columns) > PAGE_WIDTH >= _width(narrower := [*map(_narrowed, columns)]):
+        columns = narrower
     parts = [(group, rows) for group in _side_by_side(columns) for rows in _pages(group, notes)]
     floats = []
     for number, (group, rows) in enumerate(parts, 1):
@@ -77,6 +82,16 @@ def _column(table: Table, index: int, numeric: bool, notes: Footnotes, bold: Con
     return _Column(heading, numeric, entries, min(max(widths), MAX_COLUMN_WIDTH))
 
 
+def _narrowed(column: _Column) -> _Column:
+    """The column with its longer texts on more lines, which is better than a table in two parts."""
+    if column.numeric:
+        return column
+    words = [*(entry.longest_word for entry in column.entries), *map(cell_len, column.heading.split())]
+    width = min(column.width, max([NARROW_COLUMN_WIDTH, *words]))
+    entries = [replace(entry, lines=max(1, math.ceil(entry.width / width))) for entry in column.entries]
+    return replace(column, entries=entries, width=width)
+
+
 def _entry(cell: Cell, marks: Sequence[str], bold: Container[Metric]) -> _Entry:
     numbers = ",".join(marks)
     superscript = rf"\textsuperscript{{{numbers}}}" if marks else ""
@@ -84,7 +99,8 @@ def _entry(cell: Cell, marks: Sequence[str], bold: Container[Metric]) -> _Entry:
         text = shortened(cell_text(cell), MAX_CHARACTERS)
         source = tex(text) if isinstance(cell, str) else _number(text)
         width = cell_len(text) + len(numbers)
-        return _Entry(source + superscript, width, max(1, math.ceil(width / MAX_COLUMN_WIDTH)), marks)
+        longest_word = max(map(cell_len, text.split()), default=0) + len(numbers)
+        return _Entry(source + superscript, width, max(1, math.ceil(width / MAX_COLUMN_WIDTH)), marks, longest_word)
     value = value_text(cell)
     details = [text for text in (interval_text(cell), p_text(cell)) if text]
     first = _number(value) if finite(cell.value) is not None else rf"\textit{{{value}}}"

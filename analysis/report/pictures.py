@@ -1,7 +1,10 @@
 """Chooses the picture that opens an experiment's part of the report. It only shows what the experiment found."""
 
+from collections import defaultdict
+from dataclasses import replace
 from itertools import takewhile
 
+from ..cells import interval_text
 from ..charts import Score, Scores
 from ..findings import Block, Cell, ExperimentResults, FindingKind, Metric, Table
 from ..meanings import column_meanings
@@ -37,13 +40,22 @@ def _chart_of_headline(results: ExperimentResults) -> Scores | None:
     heading = table.charted if table.charted in with_metrics else with_metrics[0]
     column = list(table.columns).index(heading)
     naming = [at for at in range(column) if at == 0 or _names_rows(table, at)]
-    scores = [
-        Score(" · ".join(str(row[at]) for at in naming if row[at]), cell)
-        for row in table.rows
-        if isinstance(cell := row[column], Metric)
-    ]
+    # A headline table may leave out its intervals, so as to fit a terminal.
+    charted = {cell.metric for row in table.rows if isinstance(cell := row[column], Metric)}
+    with_intervals = {replace(one, ci_low=None, ci_high=None): one for one in results.metrics if one.metric in charted}
+    panels: dict[str, list[Score]] = defaultdict(list)
+    for row in table.rows:
+        if isinstance(cell := row[column], Metric):
+            name, *others = [str(row[at]) for at in naming if row[at]] or [""]
+            panels[" · ".join(others)].append(Score(name, with_intervals.get(cell, cell)))
+    if all(len(scores) == 1 for scores in panels.values()):
+        alone = [(" · ".join(filter(None, (one.name, title))), one.metric) for title, (one,) in panels.items()]
+        panels = {"": [Score(*each) for each in alone]}
+    caption = column_meanings(table).get(heading, "")
+    if any(interval_text(score.metric) for scores in panels.values() for score in scores):
+        caption += " A bar is a 95% interval."
     title = table.title if heading.lower() in table.title.lower() else f"{table.title.rstrip('?')}: {heading}"
-    return Scores(title, column_meanings(table).get(heading, ""), heading, {"": scores})
+    return Scores(title, caption.strip(), heading, dict(panels))
 
 
 def _names_rows(table: Table, column: int) -> bool:

@@ -21,7 +21,7 @@ from .ensembles import ensemble_data
 from .frames import pairs_of
 from .method import method_text
 from .run import RoundTripPlan, RoundTripRun
-from .shown import disagreement_cases, sent_prompts
+from .shown import disagreement_cases, item_ratings, sent_prompts
 from .targets import RoundTripSettings, load_pairs, targets_of
 from .translator import Direction
 from .vectors import Vectors
@@ -120,6 +120,7 @@ class RoundTrip(Experiment):
         labels = {target.name: target.labels for target in self._targets if target.labels is not None}
         results = analyse_round_trip(all_data, labels, cases, self.study.seed, self.study.ranking_experiments)
         results.prompts = sorted(prompts.values(), key=lambda prompt: prompt.name)
+        results.items = item_ratings(all_data)
         results.cautions += dict.fromkeys(self._cautions())
         model_written = any(prompt.model_written for prompt in self._prompts[self._source.language])
         model_written |= self._dialogues[self._source.language].model_written

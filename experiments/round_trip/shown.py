@@ -1,8 +1,9 @@
-"""The prompts and replies of a round trip that the report shows word for word."""
+"""The prompts, replies and ratings of a round trip that the report shows one by one."""
 
 from collections.abc import Iterable, Iterator
 
-from ...analysis.findings import Case, Cases, SentPrompt
+from ...analysis.cells import scale_text
+from ...analysis.findings import NO_SCOPE, Case, Cases, ItemRatings, Numbers, Scope, SentPrompt
 from ...analysis.round_trip.data import IS_OK, RoundTripData
 from ...analysis.round_trip.shifts import largest_disagreements, shifts_of
 from ...common.exchange import Message
@@ -51,6 +52,21 @@ def sent_prompts(data: RoundTripData, plan: RoundTripPlan) -> Iterator[SentPromp
         for word in data.translations.filter(IS_OK, step=step)["asked"].head(1):
             name = f"{data.translation_prompt} ({direction.source} to {direction.target})"
             yield SentPrompt(name, word, _as_text(direction.messages(word)))
+
+
+def item_ratings(all_data: Iterable[RoundTripData]) -> list[ItemRatings]:
+    """The mean ratings of the source pairs and of their gold translations, for the report's word search."""
+    lists: dict[tuple[str, tuple[str, ...]], tuple[dict[Scope, Numbers], dict[Scope, str]]] = {}
+    for data in all_data:
+        for (step, human), human_scale in zip(data.human_scores.items(), data.human_scales, strict=False):
+            dataset, prefix = (data.source, "") if step == "source" else (data.target, "target_")
+            labels = tuple(map(PAIR.label, data.pairs.select(f"{prefix}word1", f"{prefix}word2").rows()))
+            people = {NO_SCOPE: human}, {NO_SCOPE: scale_text(human_scale)}
+            ratings, scales = lists.setdefault((dataset, labels), people)
+            for prompt, scale in data.scales.items():
+                scope = Scope(data.model, dataset, prompt)
+                ratings[scope], scales[scope] = data.mean_ratings(prompt, step), scale_text(scale)
+    return [ItemRatings(*items, *rated) for items, rated in lists.items()]
 
 
 def _target_language(data: RoundTripData, plan: RoundTripPlan) -> str:

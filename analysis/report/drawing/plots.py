@@ -36,6 +36,8 @@ MOST_EXACT_POINTS = 300
 
 _DOTS = ((1, 2.0, "#3d97d0"), (2, 2.4, "#2180bd"), (4, 2.8, "#0a69a8"), (8, 3.2, "#074f80"), (16, 3.7, "#053556"))
 """The fewest points that a dot stands for, its size and its colour."""
+_FEW_POINTS = 100
+"""Up to this many, the dots have room to be larger."""
 _MOST_BARS = 50
 _MOST_NAMED_POINTS = 12
 _TOO_MANY_SERIES = f"Only the first {len(SERIES)} series of a panel are drawn."
@@ -47,12 +49,14 @@ def scatter(block: Scatter, title: str, points: Points, width: float) -> Drawing
     values = values[np.isfinite(values).all(axis=1)]
     if not len(values):
         return say_empty(drawing)
-    x, y = (span_of([side.min(), side.max()], steps=6) for side in values.T)
+    sides = zip(values.T, (points.x_scale, points.y_scale), strict=True)
+    x, y = (span_of([side.min(), side.max(), *(scale or ())], steps=6) for side, scale in sides)
     plot = add_plot(drawing, x, y, points.x_label or block.x_label, points.y_label or block.y_label)
     dots, counts = _merged(values)
     kinds = np.digitize(counts, [fewest for fewest, _, _ in _DOTS]) - 1
     for kind in np.unique(kinds):
         _, size, colour = _DOTS[kind]
+        size += len(values) <= _FEW_POINTS
         drawing.add(Dots([plot.at(*dot) for dot in dots[kinds == kind].tolist()], colour, size))
     drawing.axes = (plot.x.at(0), plot.x.slope, plot.y.at(0), plot.y.slope)
     drawing.remarks += ["A larger, darker dot stands for more points."] * bool(kinds.any())
@@ -81,7 +85,7 @@ def histogram(block: Histogram, title: str, bins: Bins, width: float) -> Drawing
         return say_empty(drawing)
     as_bars = len(shares) <= 2 or len(shares) * (len(bins.edges) - 1) <= _MOST_BARS
     add_legend(drawing, list(shares), filled=as_bars)
-    y = span_of([0, 1.05 * max(map(max, shares.values()))], margin=0, steps=4)
+    y = span_of([0, 105 * block.largest_share], margin=0, steps=4)
     y = y._replace(ticks={value: f"{text}%" for value, text in y.ticks.items()})
     plot = add_plot(drawing, span_of(bins.edges, margin=0, steps=7), y, bins.x_label or block.x_label, "", shape=0.5)
     for number, (name, heights) in enumerate(shares.items()):
@@ -150,11 +154,14 @@ def trade_offs(block: TradeOffs, title: str, points: Sequence[PricedPoint], widt
 
 
 def _name_beside(name: str, place: Place, plot: Plot, taken: list[tuple[float, float, float]]) -> list[Label]:
-    """Puts the name where it covers no other, and adds its left end, right end and height to `taken`."""
+    """Puts the name where it covers no other, and adds its left end, right end and height to `taken`.
+
+    It tries the upper left first, where a best trade-off has no other point.
+    """
     text = fitted(name, (plot.x.end - plot.x.start) / 2 - 4)
     length, (x, y) = text_width(text), place
-    for level in (y - 4, y + 4):
-        for left, label in ((x + 4, Label(x + 4, level, text)), (x - 4 - length, Label(x - 4, level, text, "end"))):
+    for level in (y - 5, y + 5):
+        for left, label in ((x - 4 - length, Label(x - 4, level, text, "end")), (x + 4, Label(x + 4, level, text))):
             clashes = any(left < b and a < left + length and abs(level - at) < LINE_HEIGHT - 1 for a, b, at in taken)
             if not clashes and plot.x.start <= left <= plot.x.end - length:
                 taken.append((left, left + length, level))

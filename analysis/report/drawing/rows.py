@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ...cells import finite, value_text
+from ...cells import cell_text, finite, value_text
 from ...charts import Score, Scores
 from ...findings import BarRows, Bars, HeatMap
 from .axes import Axis, Span, add_legend, add_x_axis, say_empty, span_of, titled
@@ -17,6 +17,7 @@ from .shapes import (
     Area,
     Dots,
     Drawing,
+    Group,
     Label,
     Line,
     box,
@@ -29,6 +30,7 @@ STAR = "*"
 _ROW_HEIGHT = 10.5
 _MOST_ROWS = 48
 _NARROWEST_CELL = 8
+_COLOUR_SCALE_WIDTH = 100
 _BLUES = ("#f7fbff", "#c6dbef", "#6baed6", "#2171b5", "#08306b")
 _RED_TO_BLUE = ("#b2182b", "#f4a582", "#f7f7f7", "#92c5de", "#2166ac")
 """These two are from ColorBrewer."""
@@ -48,7 +50,7 @@ def scores(block: Scores, title: str, rows: Sequence[Score], width: float) -> Dr
     if not rows:
         return say_empty(drawing)
     shown = rows[:_MOST_ROWS]
-    left = _add_names(drawing, [score.name for score in shown])
+    left = _add_names(drawing, [_with_verdict(score) for score in shown])
     axis = Axis(score_span(block), left, width - 6 - max(text_width(value_text(each.metric)) for each in shown))
     top, foot = drawing.height, drawing.height + _ROW_HEIGHT * len(shown)
     drawing.add(*(Line([(axis.at(tick), top), (axis.at(tick), foot)], RULE, 0.4) for tick in axis.span.ticks))
@@ -68,14 +70,17 @@ def scores(block: Scores, title: str, rows: Sequence[Score], width: float) -> Dr
     return drawing
 
 
+def _with_verdict(score: Score) -> str:
+    return f"{score.name}: {cell_text(score.verdict)}" if score.verdict else score.name
+
+
 def bars(block: Bars, title: str, rows: BarRows, width: float) -> Drawing:
     """All the panels share one axis, so that their bars can be compared."""
     drawing = titled(title, width)
     if not (rows.names and rows.values):
         return say_empty(drawing)
     add_legend(drawing, list(rows.values), filled=True)
-    every = (value for panel in block.panels.values() for values in panel.values.values() for value in values)
-    axis = Axis(span_of([0, *every]), _add_names(drawing, rows.names), width - 4)
+    axis = Axis(span_of([0, *block.values]), _add_names(drawing, rows.names), width - 4)
     top, thickness = drawing.height, 0.8 * _ROW_HEIGHT / len(rows.values)
     for number, (values, colour) in enumerate(zip(rows.values.values(), SERIES, strict=False)):
         for row, value in enumerate(values):
@@ -109,6 +114,7 @@ def shade(value: float | None, limits: tuple[float, float]) -> tuple[str, str]:
 
 
 def heat_map(block: HeatMap, width: float) -> Drawing:
+    """It stands in the middle, if it needs less than the width."""
     drawing = Drawing(width, 0)
     rows = block.rows[:_MOST_ROWS]
     left = max(text_width(fitted(name, 0.3 * width)) for name in rows) + 5
@@ -139,16 +145,18 @@ def heat_map(block: HeatMap, width: float) -> Drawing:
     for shown, every, noun in ((rows, block.rows, "rows"), (columns, block.columns, "columns")):
         if len(shown) < len(every):
             drawing.remarks.append(f"Only the first {len(shown)} of {len(every):,} {noun} are drawn.")
+    used = left + max(step * len(columns), _COLOUR_SCALE_WIDTH + 8)
+    drawing.shapes = [Group(drawing.shapes, x=max(0, (width - used) / 2))]
     return drawing
 
 
 def _add_colour_scale(drawing: Drawing, left: float, limits: tuple[float, float], steps: int = 25) -> None:
     low, high = limits
-    y = drawing.height
+    y, length = drawing.height, _COLOUR_SCALE_WIDTH / steps
     for step in range(steps):
         fill, _ = shade(low + (high - low) * (step + 0.5) / steps, limits)
-        drawing.add(Area(box(left + 4 * step, y, left + 4 * step + 4.2, y + 5), fill))
+        drawing.add(Area(box(left + length * step, y, left + length * (step + 1.05), y + 5), fill))
     for share in (0, 0.5, 1):
         text = f"{low + share * (high - low):z.3g}".replace("-", "−")
-        drawing.add(Label(left + 4 * steps * share, y + 11, text, "middle", SOFT))
+        drawing.add(Label(left + _COLOUR_SCALE_WIDTH * share, y + 11, text, "middle", SOFT))
     drawing.height += 16

@@ -4,13 +4,18 @@ from html import escape
 
 from markupsafe import Markup
 
-from ...cells import RIGHT_TO_LEFT, isolated, visible
+from ...cells import RIGHT_TO_LEFT, cell_text, isolated, visible
+from ...findings import Verdict
 
 
 def words(text: str) -> Markup:
     """For the content of an element. Right-to-left phrases are isolated, so that they reorder nothing around them."""
     parts = (escape(part, quote=False) for part in RIGHT_TO_LEFT.split(visible(text)))
     return Markup("".join(f"<bdi>{part}</bdi>" if index % 2 else part for index, part in enumerate(parts)))
+
+
+def verdict_label(verdict: Verdict) -> str:
+    return f'<span class="verdict {verdict}">{cell_text(verdict)}</span>'
 
 
 def attribute(name: str, text: str) -> str:

@@ -15,7 +15,7 @@ from ..drawing.rows import score_span
 from ..drawing.svg import svg_element
 from ..notes import Cautions
 from ..outline import MOST_CELLS, Exhibit
-from .markup import attribute, words
+from .markup import attribute, verdict_label, words
 from .menus import Menus, Topic, joined
 from .packing import Listing, key_of, labels_column, numbers_column
 from .tables import Grid, heat_map_grid, note_lines, table_grid
@@ -104,7 +104,7 @@ def _scores(block: Scores, name: str, cautions: Cautions, menus: Menus) -> Part:
         heading = f"<figcaption>{words(title)}</figcaption>" if title else ""
         foot = f'<div class="ticks" aria-hidden="true">{ticks}</div>'
         zero = f' style="--zero:{axis.at(0):.1%}"'
-        pieces.append(f'<figure{zero}{topics[-1].attributes}>{heading}<div class="lines">{rows}</div>{foot}</figure>')
+        pieces.append(f'<figure{zero}{topics[-1].attributes}>{heading}<div class="lines">{rows}{foot}</div></figure>')
     first = max(1, sum(count <= _FIRST_SCORES for count in accumulate(len(each) + 1 for each in block.panels.values())))
     return Part(block, name, "scores", Listing(pieces, "charts", "metrics.csv", first, first), joined(topics))
 
@@ -116,6 +116,7 @@ def _score(score: Score, topic: Topic, axis: Axis, cautions: Cautions) -> str:
     style = ";".join(f"--{name}:{axis.at(at):.1%}" for name, at in places.items() if at is not None)
     dot = "" if value is None else f'<i style="{style}"></i>'
     standing = f' <span class="standing">{score.standing}</span>' if score.standing else ""
+    standing += f" {verdict_label(score.verdict)}" if score.verdict else ""
     details = escape(" ".join(filter(None, (interval_text(metric), p_text(metric)))))
     kind = "score" + " leads" * score.leads + " trails" * bool(score.standing and not score.leads)
     return (

@@ -12,7 +12,7 @@ from ...findings import Cell, HeatMap, Metric, Table, Verdict
 from ...meanings import MEANINGS, column_meanings
 from ..drawing.rows import STAR, shade
 from ..notes import Footnote, Footnotes
-from .markup import attribute, words
+from .markup import attribute, verdict_label, words
 from .menus import Menus, Topic
 
 _LONG_TEXT = 32
@@ -54,7 +54,9 @@ def table_grid(table: Table, name: str, notes: Footnotes, menus: Menus) -> Grid:
 
 
 def _holds_names(table: Table, column: int) -> bool:
-    return all(type(row[column]) is str or row[column] is None for row in table.rows)
+    """A column that needs explaining holds results, even if they are words."""
+    is_text = all(type(row[column]) is str or row[column] is None for row in table.rows)
+    return is_text and table.columns[column] not in table.meanings
 
 
 def _other_names(cells: Sequence[Cell]) -> str:
@@ -95,7 +97,7 @@ def _cell(cell: Cell, kind: str, extra: str, marks: str, row: Sequence[Cell]) ->
         size = f' title="n = {cell.n:,}"' if cell.n is not None else ""
         return f"<td{size}{extra}>{value}{marks}{details}</td>"
     text = cell_text(cell)
-    content = f'<span class="verdict {cell}">{text}</span>' if isinstance(cell, Verdict) else words(text)
+    content = verdict_label(cell) if isinstance(cell, Verdict) else words(text)
     if text in MEANINGS and any(isinstance(other, Metric) and other.metric == text for other in row):
         kind, marks = f"{kind} long", f"{marks}<small>{words(MEANINGS[text])}</small>"
     elif kind and len(text) > _LONG_TEXT:
