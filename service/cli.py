@@ -107,13 +107,16 @@ def main() -> None:
     # After each matrix product, numpy's idle threads would otherwise spin for a while.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
     terminal.name_standard_output_in_errors()
-    terminal.stop_cleanly_on_signals()
     logs.show_warnings()
     try:
         try:
+            terminal.stop_cleanly_on_signals()
             app()
         finally:
             sys.stdout.flush()
+    except KeyboardInterrupt:
+        # Typer does the same, but only once it has built the commands.
+        sys.exit(130)
     except LexiprobeError as error:
         _exit_with(error)
     except OSError as error:

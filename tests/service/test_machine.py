@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 import resource
 import signal
 import sqlite3
@@ -46,6 +47,17 @@ def test_closing_the_terminal_buys_nothing_twice(lab, server):
     go_on.set()
     run.finish(130)
     assert replies_in(lab.cache) == len(server.requests) == 17
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads the handled signals from /proc")
+def test_closing_the_terminal_as_a_run_starts_gives_no_traceback(lab, server):
+    lab.rating_sweep(server)
+    run = Forked(lab, "run", "sweep.toml")
+    status = Path(f"/proc/{run.pid}/status")
+    while not int(re.search(r"SigCgt:\s*(\w+)", status.read_text())[1], 16) & 1 << signal.SIGHUP - 1:
+        pass
+    run.send_signal(signal.SIGHUP)
+    run.finish(130)
 
 
 def test_a_run_under_nohup_carries_on(lab, server):
