@@ -148,7 +148,7 @@ class Finding:
     """None for all of the experiment's datasets."""
     verdict: Verdict | None
     text: str
-    """The claim in one plain sentence. Each number in it is a row of `metrics.csv`."""
+    """The claim in one plain sentence. Each result in it is a row of `metrics.csv`."""
     tied: tuple[str, ...] = ()
     """The models or prompts that share the top place, where the verdict is `tied`."""
     credited: tuple[str, ...] = ()

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 
+from ..charts import Score, Scores
 from ..findings import Cell, ExperimentResults, Metric, Money, Table, Verdict
 from ..rating import coverage
 from ..rating.correlations import by_number_of_draws, correlations
@@ -54,6 +55,7 @@ def replacement_results(
             if assessment.may_pass and sample.name in published and not probed[matrix]:
                 results.cautions.append(on_not_being_probed(matrix))
     results.cautions = list(dict.fromkeys(results.cautions))
+    results.picture = _verdicts_chart(assessments)
     results.blocks = [
         _verdicts_table(assessments, spearmans, probed, epsilon),
         _details_table(assessments),
@@ -81,6 +83,26 @@ def _crowd_rows(assessment: Assessment) -> Iterator[tuple[Metric, Metric]]:
         crowd = Metric(metric="crowd_spearman", value=rounded(contest.crowd), **assessment.matrix.labels)
         crowd = replace(crowd, subset=f"raters={contest.size}")
         yield crowd, replace(crowd, metric="model_spearman", value=rounded(contest.model))
+
+
+def _verdicts_chart(assessments: Sequence[Assessment]) -> Scores | None:
+    """None where the test could be made for no model."""
+    has_several_prompts = len({each.matrix.prompt for each in assessments} - {""}) > 1
+    panels: dict[str, list[Score]] = {}
+    for each in assessments:
+        model, dataset, prompt = each.matrix.scope
+        name = f"{model} · {prompt}" if prompt and has_several_prompts else model
+        for form, examination in (("ratings as they stand", each.as_given), ("ratings calibrated", each.calibrated)):
+            score = Score(name, examination.rows["alt_winning_rate"], verdict=examination.outcome.verdict)
+            panels.setdefault(f"{dataset}, {form}", []).append(score)
+    if all(score.verdict is Verdict.NOT_TESTED for scores in panels.values() for score in scores):
+        return None
+    caption = (
+        "The share of the human raters that the model can stand in for. To pass, it needs half, and must also order "
+        "the items nearly as well as one rater does. Calibrated ratings were shifted and stretched to fit people's "
+        "scores of other items."
+    )
+    return Scores("How many raters each model can stand in for", caption, "Share of the raters", panels)
 
 
 def _verdicts_table(

@@ -41,7 +41,7 @@ def main_table(scores: Sequence[Score], cautions: Cautions) -> MainTable:
 
 
 def _alone(score: Score) -> Metric:
-    return replace(score.metric, ci_low=None, ci_high=None, p_value=None)
+    return replace(score.metric, ci_low=None, ci_high=None, p_value=None, n=None)
 
 
 def _marks(score: Score, cautions: Cautions) -> list[str]:

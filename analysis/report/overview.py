@@ -120,13 +120,14 @@ def methods(summary: RunSummary, of_experiments: Iterable[str]) -> list[str]:
     evaluated = listed(_described(label, model) for label, model in summary.models.items() if model.evaluated)
     rated = [_cited(name, data) for name, data in summary.datasets.items() if data.unscored < data.pairs]
     unrated = [_cited(name, data) for name, data in summary.datasets.items() if data.unscored == data.pairs]
+    how_many = f"All {draws:,} draws, each one question asked once,"
+    if answered < draws:
+        how_many = f"Of {draws:,} draws, each one question asked once, {answered:,}"
     sentences = [
         evaluated and f"We evaluated {evaluated}.",
         rated and f"Human ratings came from {listed(rated)}.",
         unrated and f"Items with no human rating came from {listed(unrated)}.",
-        draws
-        and f"Of {draws:,} draws, each one question asked once, {answered:,} were answered"
-        f"{_period(models, ' on {}', ' between {} and {}')}.",
+        draws and f"{how_many} were answered{_period(models, ' on {}', ' between {} and {}')}.",
         reasked and f"In {reasked:,} of them, a reply that was unparseable or cut off was replaced by asking again.",
         f"Samples and resampling used seed {summary.seed}.",
         libraries and f"The software was {libraries}.",
