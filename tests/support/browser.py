@@ -55,8 +55,14 @@ class Browser:
         self.driver = (_chromium if name == "chromium" else _firefox)(program, driver_program, downloads)
         self.errors = []
         """The errors that scripts have raised, and not caught, since the test began."""
-        self.driver.script.add_javascript_error_handler(lambda entry: self.errors.append(entry.text))
+        self.expected_errors = []
+        """Words of the errors that this test means to cause. Firefox reports what a policy blocks as an error."""
+        self.driver.script.add_javascript_error_handler(self._note_error)
         self._tab = self.driver.current_window_handle
+
+    def _note_error(self, entry):
+        if not any(words in entry.text for words in self.expected_errors):
+            self.errors.append(entry.text)
 
     def open(self, address, size=DESKTOP):
         """Opens a URL or a Path, in a window of that width and height."""
@@ -109,6 +115,7 @@ class Browser:
         self.driver.switch_to.window(self._tab)
         self.driver.get("about:blank")
         self.errors.clear()
+        self.expected_errors.clear()
         for file in self.downloads.iterdir():
             file.unlink()
 
@@ -158,4 +165,4 @@ def browser(request, tmp_path_factory):
     yield _running[name]
     errors = list(_running[name].errors)
     _running[name].reset()
-    assert errors == []
+    assert errors == [], errors

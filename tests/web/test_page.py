@@ -251,6 +251,7 @@ def test_a_job_is_cancelled_read_run_again_with_changes_and_deleted(page, servic
 
 
 def test_another_site_in_the_same_browser_cannot_submit(page, lab, service, server):
+    page.browser.expected_errors.append("Cross-Origin-Resource-Policy")
     hold_all_replies(server)
     service.configure(models={"m": model_at(server)}).serve()
     submit = """const [url, sweep, pairs] = arguments, body = new FormData();
