@@ -128,7 +128,8 @@ def test_json_without_a_schema_on_llama_cpp(llama):
 
 
 def test_embeddings_from_llama_cpp_rate_pairs_by_their_cosine(lab, shared):
-    with llama_server(shared, lab.folder / "log", "--embeddings", "--pooling", "mean") as url:
+    flags = "--embeddings", "--pooling", "mean", "--parallel", "1"
+    with llama_server(shared, lab.folder / "log", *flags) as url:
         ratings = rate(lab, url, model="smol", endpoint="embeddings", answer=None, params={})
         direct = httpx.post(f"{url}/embeddings", json={"input": ["cup", "mug"]}, trust_env=False).json()
     cup, mug = (np.array(one["embedding"]) for one in direct["data"])
