@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 import polars as pl
-from scipy.stats import spearmanr
+from scipy.stats import norm, spearmanr
 
 from lexiprobe.analysis.findings import Verdict
 from lexiprobe.analysis.rating.matrices import RatingMatrix, Sample
@@ -24,6 +24,7 @@ from lexiprobe.experiments.samples import SampledSettings, draw_sample
 from lexiprobe.gold import Datasets
 
 SKIPPED = 0.08
+USUAL_NOISE = 1.5
 SIZES = {"under 100 items": 100, "100 to 499": 500, "500 or more": np.inf}
 SAMPLE_OF_ONE = 1000
 SAMPLE_OF_EACH_OF_EIGHT = 200
@@ -44,7 +45,8 @@ def at_random(errors: list[Array], random: np.random.Generator) -> list[Array]:
 
 
 def own_worst(errors: list[Array], _: np.random.Generator) -> list[Array]:
-    return [np.abs(own) > np.quantile(np.abs(own), 1 - SKIPPED) for own in errors]
+    """The limit is fixed, since a model sees one item at a time and cannot pick the worst 8% of a list."""
+    return [np.abs(own) > USUAL_NOISE * norm.isf(SKIPPED / 2) for own in errors]
 
 
 def second_skips_what_is_hard(errors: list[Array], random: np.random.Generator) -> list[Array]:
@@ -55,13 +57,13 @@ def second_skips_what_is_hard(errors: list[Array], random: np.random.Generator) 
 
 
 SCENARIOS = {
-    "two": Scenario([1.5] * 2),
-    "two-skipping": Scenario([1.5] * 2, at_random),
-    "two-skipping-their-worst": Scenario([1.5] * 2, own_worst),
-    "four": Scenario([1.5] * 4),
-    "two-with-three-prompts": Scenario([1.5] * 2, prompts=3),
+    "two": Scenario([USUAL_NOISE] * 2),
+    "two-skipping": Scenario([USUAL_NOISE] * 2, at_random),
+    "two-skipping-their-worst": Scenario([USUAL_NOISE] * 2, own_worst),
+    "four": Scenario([USUAL_NOISE] * 4),
+    "two-with-three-prompts": Scenario([USUAL_NOISE] * 2, prompts=3),
     "worse-but-choosy": Scenario([0.8, 1.2], second_skips_what_is_hard),
-    "one-is-better": Scenario([1.5, 2]),
+    "one-is-better": Scenario([USUAL_NOISE, 2]),
 }
 
 
