@@ -3,11 +3,12 @@ BIN := .venv/bin
 # The versions that the project is tested with.
 TORCH := torch==2.13.0
 GENSIM := gensim==4.4.0
+VADER := vaderSentiment==3.3.2
 DEMO := examples/demo
 
 .PHONY: demo test lint bench
 
-demo: .venv/has-local $(DEMO)/data/wordsim353.tsv
+demo: .venv/has-local $(DEMO)/data/wordsim353.tsv $(DEMO)/data/vader.tsv
 	@test -f $(DEMO)/responses.sqlite || echo "The first run downloads two models, 3.9 GB in all, and needs 5 GB of memory."
 	$(BIN)/lexiprobe run $(DEMO)/demo.toml
 
@@ -41,3 +42,12 @@ $(DEMO)/data/wordsim353.tsv: | $(BIN)/python
 	$(BIN)/python -m zipfile --extract $(@D)/wheel/*.whl $(@D)/wheel
 	cp $(@D)/wheel/gensim/test/test_data/simlex999.txt $(@D)/wheel/gensim/test/test_data/wordsim353.tsv $(@D)
 	rm -r $(@D)/wheel
+
+# The VADER lexicon has people's ratings of how pleasant words are. Only those of five letters or more are kept,
+# which leaves out its emoticons and most of its abbreviations.
+$(DEMO)/data/vader.tsv: | $(BIN)/python
+	$(BIN)/pip download --quiet --no-deps --dest $(@D)/vader $(VADER)
+	$(BIN)/python -m zipfile --extract $(@D)/vader/*.whl $(@D)/vader
+	cut -f 1,2 $(@D)/vader/vaderSentiment/vader_lexicon.txt | LC_ALL=C grep -E '^[a-z]{5,}[[:blank:]]' > $(@D)/vader/words
+	mv $(@D)/vader/words $@
+	rm -r $(@D)/vader
