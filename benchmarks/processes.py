@@ -10,7 +10,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
 from typing import NamedTuple
+from unittest.mock import patch
 from urllib.request import ProxyHandler, build_opener
+
+import trustme
 
 HERE = Path(__file__).parent
 LEXIPROBE = Path(sys.executable).with_name("lexiprobe")
@@ -43,14 +46,28 @@ def measure(command: Sequence[object], url: str) -> Cost:
 
 
 @contextmanager
-def standin() -> Iterator[str]:
+def standin(*pem_file: Path) -> Iterator[str]:
     """Gives the URL of a stand-in server, which runs until the block ends."""
-    with subprocess.Popen([sys.executable, HERE / "standin.py"], stdout=subprocess.PIPE, text=True) as server:
+    command = [sys.executable, HERE / "standin.py", *pem_file]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:
             assert server.stdout
-            yield f"http://127.0.0.1:{server.stdout.readline().strip()}/v1"
+            yield f"{'https' if pem_file else 'http'}://127.0.0.1:{server.stdout.readline().strip()}/v1"
         finally:
             server.kill()
+
+
+@contextmanager
+def standin_over_tls() -> Iterator[str]:
+    """The same, with a certificate that the processes started from this one trust."""
+    authority = trustme.CA()
+    with (
+        authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.tempfile() as own,
+        authority.cert_pem.tempfile() as trusted,
+        patch.dict(os.environ, SSL_CERT_FILE=trusted),
+        standin(Path(own)) as url,
+    ):
+        yield url
 
 
 @contextmanager

@@ -1,6 +1,6 @@
 """lexiprobe's CPU, throughput, memory and disk, beside its peers', against one local stand-in.
 
-    python benchmarks/speed.py [cpu] [throughput] [resume] [million] [large]
+    python benchmarks/speed.py [cpu] [realistic] [throughput] [resume] [million] [large]
 
 Each figure is a whole process's, from start to exit: for lexiprobe, with durable commits, no folding into `n`, and the
 analysis and report. Every draw is a different question, which is the costliest case. Only `large` folds: it is
@@ -18,7 +18,7 @@ from statistics import median
 
 from large_job import large_job
 from peers import IN_FLIGHT, TEMPLATE, write_pairs
-from processes import HERE, LEXIPROBE, Cost, measure, megabytes_on_disk, scratch, standin
+from processes import HERE, LEXIPROBE, Cost, measure, megabytes_on_disk, scratch, standin, standin_over_tls
 
 PEERS = {"bare": "bare aiohttp loop", "sdk": "openai SDK", "harness": "lm-evaluation-harness"}
 NEEDS = {"bare": "aiohttp", "sdk": "openai", "harness": "lm_eval"}
@@ -29,7 +29,7 @@ SWEEP = """
 provider = "vllm"
 model = "{latency}"
 base_url = "{url}"
-answer = "text"
+answer = "{answer}"
 concurrency = {in_flight}
 draws_per_request = 1
 
@@ -50,8 +50,8 @@ prompts = ["study"]
 
 
 class Bench:
-    def __init__(self, url: str) -> None:
-        self.url = url
+    def __init__(self, url: str, answer: str = "text") -> None:
+        self.url, self.answer = url, answer
 
     def run(self, client: str, requests: int, *, latency: int = 0, folder: Path | None = None) -> Cost:
         with scratch() as fresh:
@@ -64,13 +64,29 @@ class Bench:
 
     def _sweep(self, folder: Path, pairs: int, latency: int) -> Path:
         write_pairs(folder / "pairs.csv", pairs)
-        text = SWEEP.format(latency=latency, url=self.url, in_flight=IN_FLIGHT, template=json.dumps(TEMPLATE))
+        text = SWEEP.format(
+            latency=latency, url=self.url, answer=self.answer, in_flight=IN_FLIGHT, template=json.dumps(TEMPLATE)
+        )
         (folder / "sweep.toml").write_text(text)
         return folder / "sweep.toml"
 
 
 def cpu(bench: Bench) -> None:
     clients = ["lexiprobe", *(peer for peer in PEERS if find_spec(NEEDS[peer]))]
+    print(f"CPU for each further request, at {IN_FLIGHT} in flight (median and range of {ROUNDS})")
+    print_cpu_of_a_request(bench, clients)
+    for peer in PEERS.keys() - clients:
+        print(f"  {PEERS[peer]:24}not installed: pip install '.[bench]'")
+
+
+def realistic(_: Bench) -> None:
+    with standin_over_tls() as url:
+        for path, answer, name in (("reasoning", "text", "2 KB of reasoning"), ("logprobs", "logprobs", "20 logprobs")):
+            print(f"CPU for each further request, over TLS and with {name} in each reply")
+            print_cpu_of_a_request(Bench(url.replace("/v1", f"/{path}/v1"), answer), ["lexiprobe", "bare"])
+
+
+def print_cpu_of_a_request(bench: Bench, clients: list[str]) -> None:
     samples: dict[str, list[float]] = {client: [] for client in clients}
     for _ in range(ROUNDS):
         for client in clients:
@@ -79,13 +95,10 @@ def cpu(bench: Bench) -> None:
             assert (small.requests, large.requests) == (few, many)
             samples[client].append((large.cpu - small.cpu) / (many - few) * 1e6)
     each = {client: median(microseconds) for client, microseconds in samples.items()}
-    print(f"CPU for each further request, at {IN_FLIGHT} in flight (median and range of {ROUNDS})")
     for client, microseconds in each.items():
         spread = f"({min(samples[client]):.0f} to {max(samples[client]):.0f})"
-        ratios = f"{microseconds / each['bare']:5.1f} × bare {microseconds / each['lexiprobe']:5.1f} × lexiprobe"
+        ratios = f"{microseconds / each['bare']:5.2f} × bare {microseconds / each['lexiprobe']:5.1f} × lexiprobe"
         print(f"  {PEERS.get(client, client):24}{microseconds:7.0f} µs {spread:16}{ratios}")
-    for peer in PEERS.keys() - clients:
-        print(f"  {PEERS[peer]:24}not installed: pip install '.[bench]'")
 
 
 def throughput(bench: Bench) -> None:
@@ -125,7 +138,7 @@ def large(bench: Bench) -> None:
 
 
 def main() -> None:
-    every_part = (cpu, throughput, resume, million, large)
+    every_part = (cpu, realistic, throughput, resume, million, large)
     parts: dict[str, Callable[[Bench], None]] = {part.__name__: part for part in every_part}
     if set(sys.argv[1:]) - set(parts):
         sys.exit(__doc__)

@@ -1,12 +1,18 @@
 """A chat server that costs almost nothing, so that the clients are what is measured. It prints its port.
 
-The model's name is the latency in milliseconds. GET gives the count and time span of the requests since the last GET.
+    python standin.py [PEM_FILE]
+
+With a key and certificate it speaks TLS. The model's name is the latency in milliseconds. Under /reasoning/ and
+/logprobs/ the replies are long ones. GET gives the count and time span of the requests since the last GET.
 """
 
 import asyncio
 import json
 import random
 import re
+import ssl
+import string
+import sys
 import time
 from typing import cast
 
@@ -25,6 +31,26 @@ LENGTH = re.compile(rb"content-length: *(\d+)", re.IGNORECASE)
 MODEL = re.compile(rb'"model": *"(\d+)"')
 DRAWS = re.compile(rb'"n": *(\d+)')
 
+WORDS = ["".join(random.choices(string.ascii_lowercase, k=random.randint(2, 8))) for _ in range(500)]
+TOKENS = [*"0123456", *WORDS[:13]]
+
+
+def with_reasoning() -> str:
+    thoughts = " ".join(random.choices(WORDS, k=500))[:2000]
+    return CHOICE.replace('"refusal"', f'"reasoning":"{thoughts}","refusal"')
+
+
+def with_logprobs() -> str:
+    top = [{"token": token, "logprob": -random.uniform(2, 9), "bytes": [*token.encode()]} for token in TOKENS]
+    return CHOICE.replace('"logprobs":null', f'"logprobs":{json.dumps({"content": [top[0] | {"top_logprobs": top}]})}')
+
+
+# Made beforehand, so that the server stays cheap.
+LONG_CHOICES = {
+    b"reasoning": [with_reasoning() for _ in range(1000)],
+    b"logprobs": [with_logprobs() for _ in range(1000)],
+}
+
 arrivals = {"requests": 0, "first": 0.0, "last": 0.0}
 
 
@@ -40,15 +66,17 @@ class Connection(asyncio.Protocol):
             return
         self.received = b""
         if model := MODEL.search(body):
-            self.answer(model[1].decode(), int(draws[1]) if (draws := DRAWS.search(body)) else 1)
+            long_choices = LONG_CHOICES.get(head.split(b"/", 2)[1])
+            choice = random.choice(long_choices) if long_choices else CHOICE
+            self.answer(model[1].decode(), int(draws[1]) if (draws := DRAWS.search(body)) else 1, choice)
         else:
             self.send(json.dumps(arrivals))
             arrivals.update(requests=0, first=0)
 
-    def answer(self, model: str, draws: int) -> None:
+    def answer(self, model: str, draws: int, choice: str) -> None:
         now = time.time()
         arrivals.update(requests=arrivals["requests"] + 1, first=arrivals["first"] or now, last=now)
-        choices = ",".join([CHOICE % (index, random.randrange(7)) for index in range(draws)])
+        choices = ",".join([choice % (index, random.randrange(7)) for index in range(draws)])
         reply = REPLY % (random.getrandbits(64), now, model, choices, 112 + 2 * draws, 2 * draws)
         asyncio.get_running_loop().call_later(int(model) / 1000, self.send, reply)
 
@@ -59,7 +87,11 @@ class Connection(asyncio.Protocol):
 
 
 async def serve() -> None:
-    server = await asyncio.get_running_loop().create_server(Connection, "127.0.0.1", 0, backlog=4096)
+    tls = None
+    if sys.argv[1:]:
+        tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        tls.load_cert_chain(sys.argv[1])
+    server = await asyncio.get_running_loop().create_server(Connection, "127.0.0.1", 0, backlog=4096, ssl=tls)
     print(server.sockets[0].getsockname()[1], flush=True)
     await server.serve_forever()
 
