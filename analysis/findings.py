@@ -1,6 +1,6 @@
 """What an analysis finds, as plain data. The terminal, the report and the result files only show these values."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, StrEnum, auto
 from functools import cached_property
@@ -331,7 +331,7 @@ class ItemRatings:
     """How the items of one dataset were rated, for the report's word search."""
 
     dataset: str
-    labels: Sequence[str]
+    labels: Iterable[str]
     ratings: Mapping[Scope, Numbers]
     """A value for each item, by model and prompt. The human scores stand under NO_SCOPE."""
     scales: Mapping[Scope, str]

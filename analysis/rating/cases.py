@@ -1,7 +1,7 @@
 """Picks the single items that are worth a look, and gathers what the report needs to show any item."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +9,7 @@ import polars as pl
 
 from ..cells import scale_text
 from ..findings import NO_SCOPE, Case, Cases, ItemRatings, SentPrompt
-from .matrices import RatingMatrix, by_sample
+from .matrices import RatingMatrix, Sample, by_sample
 
 _CASES_FOR_EACH_MATRIX = 5
 _FEWEST_CASES = 12
@@ -105,5 +105,15 @@ def item_ratings(matrices: Sequence[RatingMatrix]) -> list[ItemRatings]:
         ratings = {NO_SCOPE: sample.human} if sample.has_scores else {}
         ratings |= {matrix.scope: matrix.means for matrix in group}
         scales = {NO_SCOPE: scale_text(sample.scale)} | {matrix.scope: rating_scale(matrix) for matrix in group}
-        lists.append(ItemRatings(sample.name, [*map(sample.item_type.label, sample.rows())], ratings, scales))
+        lists.append(ItemRatings(sample.name, _Labels(sample), ratings, scales))
     return lists
+
+
+@dataclass(frozen=True)
+class _Labels:
+    """Makes the items' labels only as they are read, since all at once can take more memory than the ratings."""
+
+    sample: Sample
+
+    def __iter__(self) -> Iterator[str]:
+        return map(self.sample.item_type.label, self.sample.rows())

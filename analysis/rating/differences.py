@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import combinations
 
 import numpy as np
@@ -68,8 +69,12 @@ class Terms:
     """Turns correlations and their differences into terms of a mean, each once."""
 
     def __init__(self, samples: Iterable[Sample]) -> None:
-        self._numbers = _item_numbers(list(samples))
+        self._samples = list(samples)
         self._terms: dict[RatingMatrix | Difference, Term] = {}
+
+    @cached_property
+    def _numbers(self) -> dict[Sample, NDArray[np.integer]]:
+        return _item_numbers(self._samples)
 
     def of_matrix(self, matrix: RatingMatrix) -> Term:
         if matrix not in self._terms:
@@ -90,8 +95,6 @@ class Terms:
 
 def _item_numbers(samples: Sequence[Sample]) -> dict[Sample, NDArray[np.integer]]:
     """For each sample, a number for each item that people rated. An item's copies and translations get its number."""
-    if not samples:
-        return {}
     items = pl.concat(
         sample.items[sample.scored].select("origin_id", key=sample.item_type.key_column(), origin=pl.lit(sample.origin))
         for sample in samples

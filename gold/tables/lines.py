@@ -4,7 +4,7 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterator
-from itertools import product
+from itertools import islice, product
 from pathlib import Path
 
 import polars as pl
@@ -18,7 +18,10 @@ NumberedRows = Iterator[tuple[int, list[str]]]
 # In order of preference. Two spaces stand for columns that are lined up with spaces.
 _SEPARATORS = ("\t", ";", "|", ",", ":", "  ", " ")
 _NEVER_INSIDE_A_WORD = _SEPARATORS[:4]
+_LINE = re.compile("^.*", re.MULTILINE)
+_LINES_AT_ONCE = 65_536
 _SAMPLE_LINES = 300
+_SAMPLE_CHARACTERS = 10_000
 _TOP_LINES = 2
 _QUOTED_OR_BARE = re.compile(r'"([^"]*)"(?!\S)|(\S+)')
 _FENCE = "```"
@@ -26,24 +29,27 @@ _GAP = re.compile(r"\s{2,}|\t")
 _EXCEL_HINT = re.compile(r'"?sep=.?"?\W*')
 
 
-def split_lines(text: str) -> list[str]:
+def split_lines(text: str) -> pl.Series:
     """Blanks Excel's `sep=;` line, and the fences around a table that was copied from a chat."""
-    lines = text.split("\n")
+    # Splitting all of a long text at once takes several times the memory that its lines need.
+    found, parts = _LINE.finditer(text), []
+    while part := [line[0] for line in islice(found, _LINES_AT_ONCE)]:
+        parts.append(pl.Series(part))
+    lines = pl.concat(parts)
     if _EXCEL_HINT.fullmatch(lines[0]):
         lines[0] = ""
-    if lines[0].startswith(_FENCE):
-        lines = ["" if line.startswith(_FENCE) else line for line in lines]
-    return lines
+    return lines.set(lines.str.starts_with(_FENCE), "") if lines[0].startswith(_FENCE) else lines
 
 
-def find_separator(lines: list[str], shape: RowShape) -> str:
+def find_separator(lines: pl.Series, shape: RowShape) -> str:
     """The separator under which most lines look like rated items or, failing that, fall into several cells."""
-    filled = [line[:10_000] for line in lines if line and not line.startswith("# ")]
-    sample = filled[:: len(filled) // _SAMPLE_LINES + 1]
+    filled = lines.filter((lines != "") & ~lines.str.starts_with("# "))
+    top = filled.head(_TOP_LINES).str.head(_SAMPLE_CHARACTERS).to_list()
+    sample = filled.gather_every(len(filled) // _SAMPLE_LINES + 1).str.head(_SAMPLE_CHARACTERS).to_list()
     rows = {separator: [_split(line, separator) for line in sample] for separator in _SEPARATORS}
     rated = {separator: sum(map(shape.is_rated, rows[separator])) for separator in _SEPARATORS}
     splits = {separator: sum(len(row) > 1 for row in rows[separator]) for separator in _SEPARATORS}
-    if shape != RATED_PAIRS and (separator := _separator_of_the_header(filled[:_TOP_LINES], shape)):
+    if shape != RATED_PAIRS and (separator := _separator_of_the_header(top, shape)):
         return separator
     if shape.words == 1 or not shape.always_scored:
         return _separator_of_a_list(rated, splits, len(sample), shape)
@@ -85,19 +91,18 @@ def _split(line: str, separator: str) -> list[str]:
     return next(csv.reader([line], delimiter=separator, skipinitialspace=True))
 
 
-def split_plain(lines: list[str], separator: str, shape: RowShape) -> pl.Series | None:
+def split_plain(lines: pl.Series, separator: str, shape: RowShape) -> pl.Series | None:
     """What `split_rows` gives, many times faster, or None if some line has a quote or may need mending."""
-    series = pl.Series(lines, dtype=pl.String)
-    if separator == "  " or series.str.contains('"', literal=True).any():
+    if separator == "  " or lines.str.contains('"', literal=True).any():
         return None
     if separator == " ":
-        return series.str.extract_all(r"\S+")
+        return lines.str.extract_all(r"\S+")
     may_need_mending = separator == "\t" and shape.always_scored
-    without_tabs = series.filter(~series.str.contains("\t", literal=True)) if may_need_mending else ()
-    return None if any(shape.is_rated(line.split()) for line in without_tabs) else series.str.split(separator)
+    without_tabs = lines.filter(~lines.str.contains("\t", literal=True)) if may_need_mending else ()
+    return None if any(shape.is_rated(line.split()) for line in without_tabs) else lines.str.split(separator)
 
 
-def split_rows(lines: list[str], separator: str, shape: RowShape, path: Path) -> NumberedRows:
+def split_rows(lines: pl.Series, separator: str, shape: RowShape, path: Path) -> NumberedRows:
     """Each row's cells, with the line that it starts on."""
     if not separator.isspace():
         return _quoted_rows(lines, separator, path)
@@ -108,7 +113,7 @@ def split_rows(lines: list[str], separator: str, shape: RowShape, path: Path) ->
     return _mend(rows, lines, shape) if separator != " " and shape.always_scored else rows
 
 
-def _tab_rows(lines: list[str], path: Path) -> NumberedRows:
+def _tab_rows(lines: pl.Series, path: Path) -> NumberedRows:
     """Spreadsheets quote the cells of such a file, and scripts do not: there, a quote is only a character."""
     try:
         for _ in _quoted_rows(lines, "\t", path):
@@ -119,7 +124,7 @@ def _tab_rows(lines: list[str], path: Path) -> NumberedRows:
     return _quoted_rows(lines, "\t", path)
 
 
-def _quoted_rows(lines: list[str], separator: str, path: Path) -> NumberedRows:
+def _quoted_rows(lines: pl.Series, separator: str, path: Path) -> NumberedRows:
     reader = csv.reader(
         (line.rstrip(" ") + "\n" for line in lines), delimiter=separator, skipinitialspace=True, strict=True
     )
@@ -136,7 +141,7 @@ def _quoted_rows(lines: list[str], separator: str, path: Path) -> NumberedRows:
         ) from None
 
 
-def _mend(rows: NumberedRows, lines: list[str], shape: RowShape) -> NumberedRows:
+def _mend(rows: NumberedRows, lines: pl.Series, shape: RowShape) -> NumberedRows:
     """Splits the lines that were typed with single spaces, where that gives them the usual number of cells."""
     widths = Counter(len(_GAP.split(line.strip())) for line in lines[:_SAMPLE_LINES] if line)
     width = max(widths, key=lambda cells: (cells > shape.words, widths[cells]), default=0)

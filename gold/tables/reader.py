@@ -67,7 +67,7 @@ def read_dataset_file(file: DatasetFile, folder: Path) -> ParsedFile:
     has_ids = ids is not None and _are_usable_ids(grid, items, ids, named=names.id is not None)
     if not has_ids:
         items = items.with_columns(id=pl.int_range(1, pl.len() + 1))
-    if repeats := items.height - items.select(item_type.columns).n_unique():
+    if repeats := items.height - items.select(item_type.columns).hash_rows().n_unique():
         grid.notes.append(f"The dataset repeats a {item_type.noun} in {repeats:,} of its rows. Every row is kept.")
     table, schema = grid.table, item_schema(item_type)
     roles = layout.columns(grid) | {"score": scores.score, "sd": scores.sd}

@@ -113,13 +113,10 @@ def read_table(
 
 
 def text_table(content: bytes, path: Path, encoding: str | None, separator: str | None, shape: RowShape) -> RawTable:
-    def read_lines() -> list[str]:
+    def read_lines() -> pl.Series:
         return split_lines(decode(content, path, encoding, can_name_encoding=True))
 
-    lines = read_lines()
-    separator = separator or find_separator(lines, shape)
-    plain = split_plain(lines, separator, shape)
-    cells = _from_rows(split_rows(lines, separator, shape, path), path) if plain is None else _from_lists(plain, path)
+    cells, separator = _from_lines(read_lines(), separator, shape, path)
     return _table(
         cells, path, TableKind.TEXT, content, lambda: split_rows(read_lines(), separator, shape, path), separator
     )
@@ -185,6 +182,14 @@ def _table(
         separator=separator,
         sheet=sheet,
     )
+
+
+def _from_lines(lines: pl.Series, separator: str | None, shape: RowShape, path: Path) -> tuple[pl.DataFrame, str]:
+    """The cells, and the separator between them."""
+    separator = separator or find_separator(lines, shape)
+    if (plain := split_plain(lines, separator, shape)) is not None:
+        return _from_lists(plain, path), separator
+    return _from_rows(split_rows(lines, separator, shape, path), path), separator
 
 
 def _from_rows(rows: Iterator[tuple[int, Sequence[str]]], path: Path) -> pl.DataFrame:

@@ -4,7 +4,7 @@ import base64
 import hashlib
 import zlib
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 
@@ -35,7 +35,7 @@ def numbers_column(values: Numbers) -> str:
     return numbers.cast(pl.String).fill_null("").str.join("\n").item()
 
 
-def labels_column(labels: Sequence[str]) -> str:
+def labels_column(labels: Iterable[str]) -> str:
     return isolated(visible("\n".join(label.replace("\n", " ").replace("\r", " ") for label in labels)))
 
 

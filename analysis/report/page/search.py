@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 from ...cells import isolated, one_line
@@ -12,6 +13,8 @@ from .menus import Menus
 from .packing import Store, key_of, labels_column, numbers_column
 
 SEARCH_BYTES = 5_000_000
+MOST_ITEMS = 500_000
+"""Of each dataset."""
 
 
 @dataclass(frozen=True)
@@ -28,7 +31,8 @@ def word_search(sections: Sequence[Section], menus: Menus, store: Store) -> Word
     lists = [(section.title, items) for section in sections for items in section.results.items]
     if not lists:
         return None
-    longest = most = max(len(items.labels) for _, items in lists)
+    longest = max((len(values) for _, items in lists for values in items.ratings.values()), default=0)
+    most = min(longest, MOST_ITEMS)
     while most:
         columns: list[str] = []
         several = len({title for title, _ in lists}) > 1
@@ -58,7 +62,7 @@ def _entry(experiment: str, items: ItemRatings, most: int, menus: Menus, columns
     return {
         "title": _joined(items.dataset, experiment),
         "dataset": menus.datasets.get(items.dataset),
-        "labels": kept(labels_column(items.labels[:most])),
+        "labels": kept(labels_column(islice(items.labels, most))),
         "raters": raters,
     }
 
