@@ -25,7 +25,7 @@ class Interface(Enum):
 
 @dataclass(frozen=True, kw_only=True)
 class PerInterface:
-    """Words that depend on how lexiprobe is being used. An interface that is left out gets the command line's."""
+    """Words that depend on how lexiprobe is being used. Where `python` or `web` is None, `command_line` is used."""
 
     command_line: str
     python: str | None = None

@@ -61,7 +61,7 @@ class ExactValues:
         return ProbeTest(Verdict.NO_EVIDENCE, p_value)
 
     def control(self) -> Array:
-        """For each answer, the hit that is put down to chance: its probability, or all of it if it was not tested."""
+        """Each answer's chance of a hit. One outside the tested group gets its own result, so it adds no evidence."""
         if not self.items:
             return self._chances
         _, tested = self._decided
@@ -114,6 +114,7 @@ class ExactValues:
     def _would_be_evidence(self, group: Mask) -> bool:
         """Whether it would be evidence if every answer of the group that could be a hit were one."""
         possible = self._chances > 0
+        # The 2 is Bonferroni's correction for the two groups that may be tested.
         p_value = 2 * self._chances[group & possible & self._first].prod()
         return is_evidence(p_value, self._excess(possible, group))
 

@@ -29,7 +29,7 @@ class ReplacementSettings(SurveySettings):
     epsilon: float = Field(default=0.1, ge=0, le=0.5)
     """The head start that a model gets for being cheap: 0.1 against crowd workers, 0.2 against experts."""
     swap_order: bool = False
-    """Taken so that a `rating` table can be copied. Only the dataset's own word order is asked and tested."""
+    """Accepted but ignored, so that a `rating` experiment's settings can be pasted here."""
 
 
 class Replacement(Survey):

@@ -43,7 +43,7 @@ class Part:
     notes: Listing | None = None
     remarks: Sequence[str] = ()
     columns: dict[str, str] = field(default_factory=dict)
-    """By key, the items and values that name a scatter plot's dots."""
+    """The labels, x values and y values of a scatter plot's dots, under the keys in its `data-points` attribute."""
 
 
 def part_of(exhibit: Exhibit, cautions: Cautions, menus: Menus) -> Part:
