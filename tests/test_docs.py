@@ -56,7 +56,8 @@ def test_a_python_example_runs(text, lab, server, shared):
 @pytest.mark.parametrize("path", sorted((ROOT / "examples").rglob("*.toml")), ids=lambda path: path.stem)
 def test_an_example_sweep_can_be_planned(path, lab, shared):
     for table in Sweep.load(path).datasets.values():
-        lab.write(table.path, "word1,word2,score\ncup,mug,9\ncup,sky,1\ncat,dog,5\n")
+        pairs, words = "word1,word2,score\ncup,mug,9\ncup,sky,1\ncat,dog,5\n", "word,score\njoy,3\nwar,-3\ncup,0\n"
+        lab.write(table.path, words if table.item == "word" else pairs)
     lab.write("sweep.toml", path.read_text())
     assert "Still to spend" in lab.lexiprobe("plan", "sweep.toml")
 
