@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
     from .charts import Score
 
-Numbers: TypeAlias = "Sequence[float] | NDArray[np.float64]"
+Numbers: TypeAlias = "Sequence[float] | NDArray[np.floating]"
 """Many numbers, in which NaN stands for one that is missing."""
 
 

@@ -48,7 +48,7 @@ def furthest_from_people(matrices: Sequence[RatingMatrix], explain: Explain) -> 
                 f"{people[index]:,.0f} of {len(rated):,}), model {matrix.means[position]:.3g} "
                 f"({rating_scale(matrix)}; rank {model[index]:,.0f}) · {matrix.title}"
             )
-            gaps[Pick(matrix, position, summary)] = abs(model[index] - people[index]) / len(rated)
+            gaps[Pick(matrix, position, summary)] = float(abs(model[index] - people[index])) / len(rated)
     picks = sorted(gaps, key=lambda pick: -gaps[pick])
     caption = (
         f"For each model, dataset and prompt, up to {_cases_for_each(len(matrices))} items whose rank by the model's "

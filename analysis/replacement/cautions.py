@@ -24,7 +24,7 @@ def odd_raters(sample: Sample, panel: RaterPanel) -> list[RaterCheck]:
     if panel.scores is None or not panel.identified or not sample.has_scores:
         return []
     names = [f"rater {number}" for number in range(1, panel.scores.shape[1] + 1)]
-    scale = sample.scale or (np.nanmin(panel.scores), np.nanmax(panel.scores))
+    scale = sample.scale or (float(np.nanmin(panel.scores)), float(np.nanmax(panel.scores)))
     return [check for check in check_raters(names, panel.scores, scale) if check.stands_out]
 
 

@@ -61,8 +61,8 @@ def item_ratings(all_data: Iterable[RoundTripData]) -> list[ItemRatings]:
         for (step, human), human_scale in zip(data.human_scores.items(), data.human_scales, strict=False):
             dataset, prefix = (data.source, "") if step == "source" else (data.target, "target_")
             labels = tuple(map(PAIR.label, data.pairs.select(f"{prefix}word1", f"{prefix}word2").rows()))
-            people = {NO_SCOPE: human}, {NO_SCOPE: scale_text(human_scale)}
-            ratings, scales = lists.setdefault((dataset, labels), people)
+            ratings, scales = lists.setdefault((dataset, labels), ({NO_SCOPE: human}, {}))
+            scales[NO_SCOPE] = scale_text(human_scale)
             for prompt, scale in data.scales.items():
                 scope = Scope(data.model, dataset, prompt)
                 ratings[scope], scales[scope] = data.mean_ratings(prompt, step), scale_text(scale)

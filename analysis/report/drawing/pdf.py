@@ -6,11 +6,12 @@ from collections.abc import Iterable, Sequence
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 from reportlab.lib.colors import HexColor
 from reportlab.pdfbase.pdfmetrics import registerFont
 from reportlab.pdfbase.ttfonts import TTFont
-from reportlab.pdfgen.canvas import FILL_NON_ZERO, Canvas
+from reportlab.pdfgen.canvas import FILL_NON_ZERO, Canvas  # pyright: ignore[reportAttributeAccessIssue]
 from reportlab.pdfgen.pathobject import PDFPathObject
 
 from ...cells import RIGHT_TO_LEFT
@@ -33,7 +34,8 @@ def _font() -> TTFont:
 def pdf_file(drawing: Drawing) -> tuple[bytes, set[str]]:
     """The file, and the characters in it for which this machine has no font."""
     file = io.BytesIO()
-    canvas = Canvas(file, (drawing.width, drawing.height), invariant=True, initialFontName=_font().fontName)
+    font: Any = _font().fontName  # ReportLab's type stubs take this name for a number.
+    canvas = Canvas(file, (drawing.width, drawing.height), invariant=True, initialFontName=font)
     canvas.setAuthor("")
     canvas.setCreator("lexiprobe")
     canvas.translate(0, drawing.height)

@@ -6,7 +6,7 @@ import threading
 from collections import deque
 from time import monotonic
 
-from asyncio_throttle import Throttler
+from asyncio_throttle.throttler import Throttler
 
 from ....clients import Model
 
