@@ -6,32 +6,14 @@ The run includes durable commits, the analysis, the report and the workbook. The
 then timed on the cache that it leaves.
 """
 
-import json
 import sys
 from pathlib import Path
 
-from peers import IN_FLIGHT, TEMPLATE, write_pairs
+from peers import IN_FLIGHT, STUDY, write_pairs
 from processes import HERE, LEXIPROBE, measure, megabytes_on_disk, scratch, standin
 
 PAIRS, MODELS, REPETITIONS = 400_000, 5, 5
 
-SWEEP = """
-repetitions = {repetitions}
-
-[datasets.made-up]
-path = "pairs.csv"
-language = "en"
-scale = [0, 10]
-
-[prompts.study]
-template = {template}
-scale = [0, 6]
-
-[[experiments]]
-kind = "rating"
-datasets = ["made-up"]
-prompts = ["study"]
-"""
 MODEL = """
 [models.m{number}]
 provider = "vllm"
@@ -46,7 +28,7 @@ draws_per_request = {repetitions}
 
 def write_sweep(folder: Path, url: str, pairs: int) -> Path:
     write_pairs(folder / "pairs.csv", pairs)
-    text = SWEEP.format(repetitions=REPETITIONS, template=json.dumps(TEMPLATE))
+    text = f"repetitions = {REPETITIONS}\n{STUDY}"
     for number in range(MODELS):
         text += MODEL.format(number=number, url=url, in_flight=IN_FLIGHT // MODELS, repetitions=REPETITIONS)
     (folder / "sweep.toml").write_text(text)

@@ -1,6 +1,7 @@
 """The same requests by other means: python peers.py PEER URL MODEL REQUESTS FOLDER"""
 
 import asyncio
+import json
 import sys
 from collections.abc import Awaitable, Callable, Iterator
 from functools import partial
@@ -15,6 +16,22 @@ TEMPLATE = (
     "words that can replace each other. Use the whole scale.\n\nFirst word: {word1}\nSecond word: {word2}\n\n"
     "Answer with one number and nothing else."
 )
+STUDY = f"""
+[datasets.made-up]
+path = "pairs.csv"
+language = "en"
+scale = [0, 10]
+
+[prompts.study]
+template = {json.dumps(TEMPLATE)}
+scale = [0, 6]
+
+[[experiments]]
+kind = "rating"
+datasets = ["made-up"]
+prompts = ["study"]
+"""
+"""The part of a sweep that has lexiprobe ask the same."""
 
 Messages = list[dict[str, str]]
 

@@ -7,7 +7,6 @@ analysis and report. Every draw is a different question, which is the costliest 
 the job of large_job.py.
 """
 
-import json
 import sqlite3
 import sys
 from collections.abc import Callable
@@ -17,14 +16,14 @@ from pathlib import Path
 from statistics import median
 
 from large_job import large_job
-from peers import IN_FLIGHT, TEMPLATE, write_pairs
+from peers import IN_FLIGHT, STUDY, write_pairs
 from processes import HERE, LEXIPROBE, Cost, measure, megabytes_on_disk, scratch, standin, standin_over_tls
 
 PEERS = {"bare": "bare aiohttp loop", "sdk": "openai SDK", "harness": "lm-evaluation-harness"}
 NEEDS = {"bare": "aiohttp", "sdk": "openai", "harness": "lm_eval"}
 ROUNDS = 3
 
-SWEEP = """
+MODEL = """
 [models.m]
 provider = "vllm"
 model = "{latency}"
@@ -32,20 +31,6 @@ base_url = "{url}"
 answer = "{answer}"
 concurrency = {in_flight}
 draws_per_request = 1
-
-[datasets.made-up]
-path = "pairs.csv"
-language = "en"
-scale = [0, 10]
-
-[prompts.study]
-template = {template}
-scale = [0, 6]
-
-[[experiments]]
-kind = "rating"
-datasets = ["made-up"]
-prompts = ["study"]
 """
 
 
@@ -64,9 +49,7 @@ class Bench:
 
     def _sweep(self, folder: Path, pairs: int, latency: int) -> Path:
         write_pairs(folder / "pairs.csv", pairs)
-        text = SWEEP.format(
-            latency=latency, url=self.url, answer=self.answer, in_flight=IN_FLIGHT, template=json.dumps(TEMPLATE)
-        )
+        text = STUDY + MODEL.format(latency=latency, url=self.url, answer=self.answer, in_flight=IN_FLIGHT)
         (folder / "sweep.toml").write_text(text)
         return folder / "sweep.toml"
 

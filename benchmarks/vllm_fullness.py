@@ -19,12 +19,12 @@ from statistics import fmean
 from typing import NamedTuple
 
 import httpx
-from peers import TEMPLATE, word
+from peers import STUDY, TEMPLATE, word
 from processes import LEXIPROBE, scratch
 
 ROUNDS, REQUESTS_FOR_EACH_PLACE, REPLY_TOKENS = 2, 12, 8
 
-SWEEP = """
+MODEL = """
 [models.m]
 provider = "vllm"
 model = "{model}"
@@ -32,20 +32,6 @@ base_url = "{url}/v1"
 answer = "text"
 concurrency = {in_flight}
 params = {{ max_tokens = {tokens}, temperature = 0, ignore_eos = true }}
-
-[datasets.made-up]
-path = "pairs.csv"
-language = "en"
-scale = [0, 10]
-
-[prompts.study]
-template = {template}
-scale = [0, 6]
-
-[[experiments]]
-kind = "rating"
-datasets = ["made-up"]
-prompts = ["study"]
 """
 
 Pairs = Sequence[tuple[str, str]]
@@ -72,7 +58,7 @@ class Server:
     def lexiprobe(self, pairs: Pairs, folder: Path) -> list[object]:
         rows = (f"{first},{second},{number % 11}\n" for number, (first, second) in enumerate(pairs))
         (folder / "pairs.csv").write_text("word1,word2,score\n" + "".join(rows))
-        sweep = SWEEP.format(**vars(self), tokens=REPLY_TOKENS, template=json.dumps(TEMPLATE))
+        sweep = STUDY + MODEL.format(**vars(self), tokens=REPLY_TOKENS)
         (folder / "sweep.toml").write_text(sweep)
         # A reply of a fixed length is cut off, which would otherwise stop the run.
         return [LEXIPROBE, "run", folder / "sweep.toml", "--keep-going"]
