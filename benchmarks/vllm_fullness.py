@@ -22,7 +22,7 @@ import httpx
 from peers import STUDY, TEMPLATE, word
 from processes import LEXIPROBE, scratch
 
-ROUNDS, REQUESTS_FOR_EACH_PLACE, REPLY_TOKENS = 2, 12, 8
+REQUESTS_FOR_EACH_PLACE, REPLY_TOKENS = 12, 8
 
 MODEL = """
 [models.m]
@@ -95,7 +95,7 @@ class Server:
 
 def main(server: Server) -> None:
     requests = REQUESTS_FOR_EACH_PLACE * server.in_flight
-    for turn, client in enumerate([server.lexiprobe, server.vllm_bench] * ROUNDS):
+    for turn, client in enumerate([server.lexiprobe, server.vllm_bench]):
         pairs = [(word(2 * i), word(2 * i + 1)) for i in range(turn * requests, (turn + 1) * requests)]
         with scratch() as folder:
             readings = server.watch(client(pairs, folder), requests)
