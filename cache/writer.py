@@ -11,6 +11,9 @@ from .store import PackedRows, Store
 
 T = TypeVar("T")
 
+# A response that has already arrived takes this many turns of the event loop to be read and handed in.
+_TURNS_BEFORE_COMMIT = 6
+
 
 class CacheWriter:
     """Commits replies in groups: whatever arrives during one commit goes into the next, so nothing waits idly."""
@@ -49,6 +52,8 @@ class CacheWriter:
 
     async def _commit_groups(self) -> None:
         while self._waiting:
+            for _ in range(_TURNS_BEFORE_COMMIT):
+                await asyncio.sleep(0)
             group, waiting, self._group, self._waiting = self._group, self._waiting, [], []
             failure = None
             try:

@@ -28,6 +28,9 @@ _IN_FLIGHT_WHILE_CUT_OFF = 8
 Attempted = tuple[Sequence[Delivery], float]
 """The replies that one attempt brought, which are none if the call is given up, and when it was sent."""
 
+Order = tuple[Client, PendingRequest, range, Done]
+"""The draws of a request that one call is to ask for."""
+
 
 class LiveBuyer:
     """A buyer that keeps up to `concurrency` requests in flight, and commits each reply as it comes."""
@@ -42,8 +45,10 @@ class LiveBuyer:
         self._health = Health(queue.label, model, self._gate, tally)
         self._connection = ModelConnection(model, resources.turns, self._gate, tally)
         self._draws_per_call = draws_per_request(model)
-        # A slot is held until the reply is committed, which bounds what a crash can lose.
-        self._slots = asyncio.Semaphore(concurrency)
+        self._concurrency = concurrency
+        self._workers = 0
+        # Orders wait here, so that the workers can go on while the dispatcher is looking up further requests.
+        self._orders: asyncio.Queue[Order] = asyncio.Queue(concurrency)
         # A model on this machine does best with many requests at once.
         self._stagger = None if takes_turns(model) else Stagger(concurrency)
         self._tasks: set[asyncio.Task[None]] = set()
@@ -74,11 +79,11 @@ class LiveBuyer:
             for draws in pending.draws_by_call(self._draws_per_call):
                 if not self.is_buying or (client := self._connection.client) is None:
                     break
-                await self._slots.acquire()
-                if self._stagger and (delay := self._stagger.delay(self._tally.seconds_per_call)):
-                    await asyncio.sleep(delay)
+                await self._orders.put((client, pending, draws, done))
                 pending.open_tasks += 1
-                self._start(self._buy_draws(client, pending, draws, done))
+                if self._workers < self._concurrency:
+                    self._workers += 1
+                    self._start(self._work())
         finally:
             _let_go(pending, done)
 
@@ -97,18 +102,26 @@ class LiveBuyer:
         for task in self._tasks:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
+        while not self._orders.empty():
+            _, pending, _, done = self._orders.get_nowait()
+            _let_go(pending, done)
         await self._connection.close()
 
     def _start(self, work: Coroutine[None, None, None]) -> None:
-        """The work must call `_end` when it ends. That takes less CPU than a callback on the task."""
-        self._tasks.add(asyncio.create_task(work))
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
 
-    def _end(self, pending: PendingRequest, done: Done) -> None:
-        self._tasks.discard(asyncio.current_task())  # pyright: ignore[reportArgumentType]
-        _let_go(pending, done)
+    async def _work(self) -> None:
+        """A worker takes its next order only once the last reply is committed, which bounds what a crash can lose."""
+        while not self._orders.empty():
+            await self._buy_draws(*self._orders.get_nowait())
+        self._workers -= 1
 
     async def _buy_draws(self, client: Client, pending: PendingRequest, draws: range, done: Done) -> None:
         try:
+            if self._stagger and self.is_buying and (delay := self._stagger.delay(self._tally.seconds_per_call)):
+                await asyncio.sleep(delay)
             # A provider may give fewer replies than it was asked for.
             while draws:
                 call, attempts = pending.call(draws), Attempts(pending.key)
@@ -127,8 +140,7 @@ class LiveBuyer:
         except Exception as error:
             self._resources.on_error(error)
         finally:
-            self._slots.release()
-            self._end(pending, done)
+            _let_go(pending, done)
 
     async def _retry(self, client: Client, pending: PendingRequest, call: Call, attempts: Attempts) -> Attempted:
         """Tenacity takes over only after a first failure, since it would add a tenth to the CPU of every request."""
@@ -212,7 +224,7 @@ class LiveBuyer:
         except Exception as error:
             self._resources.on_error(error)
         finally:
-            self._end(rejection.pending, rejection.done)
+            _let_go(rejection.pending, rejection.done)
 
     async def _store(self, pending: PendingRequest, draws: range, deliveries: Sequence[Delivery]) -> None:
         cache = self._resources.cache
