@@ -19,7 +19,12 @@ class Series:
         self.sample = first.messages.encode()[:SAMPLE_BYTES] + first.raw[:SAMPLE_BYTES]
         self.id = int.from_bytes(sha256(self.form.encode() + self.sample).digest()[:8], signed=True)
         self.room = ENTRIES_IN_SERIES
-        self.compress = ZstdCompressor(level=1, dict_data=_dictionary(self.sample)).compress
+        self._compressor = ZstdCompressor(level=1, dict_data=_dictionary(self.sample))
+        self.nothing = self.compress(b"")
+        """The empty body of a reply that came in the same response as an earlier draw's."""
+
+    def compress(self, part: bytes) -> bytearray:
+        return bytearray(self._compressor.compress(part))
 
 
 def decompressor(sample: bytes) -> ZstdDecompressor:

@@ -23,6 +23,14 @@ _PAGES_IN_LOG = 8000
 # SQLite waits this long for a lock by itself, in silence. After that, `when_unlocked` says so and goes on waiting.
 _SILENT_SECONDS = 3
 
+# Without OR FAIL, SQLite would copy every page that a statement changes, so as to undo that statement alone.
+_ADD_SERIES = "INSERT OR FAIL INTO series (id, form, sample) VALUES {} ON CONFLICT DO NOTHING"
+_ADD_QUESTIONS = "INSERT OR FAIL INTO questions (key, series, messages) VALUES {} ON CONFLICT DO NOTHING"
+_ADD_REPLIES = """
+    INSERT OR FAIL INTO replies (question, stream, draw, digest, reask, created, author, answer, series, raw)
+    SELECT questions.id, column2, column3, column4, column5, column6, column7, column8, column9, column10
+    FROM (VALUES {}) LEFT JOIN questions ON key = column1 WHERE true ON CONFLICT DO NOTHING"""
+
 _NAME_ANOTHER_FILE = PerInterface(
     command_line="Name another file with --cache.",
     python="Name another file in `cache`.",
@@ -31,7 +39,7 @@ _NAME_ANOTHER_FILE = PerInterface(
 
 
 class PackedRows(NamedTuple):
-    """Entries, compressed into the rows of each table."""
+    """Entries, compressed into the rows of each table. Blobs are bytearrays, which sqlite3 binds faster than bytes."""
 
     series: list[tuple[object, ...]]
     questions: list[tuple[object, ...]]
@@ -133,30 +141,26 @@ class Store:
                 series = self._series[entry.form] = Series(entry)
             series.room -= 1
             used[series.id] = series
-            key = entry.key
-            if key not in questions:
-                questions[key] = (key, series.id, series.compress(entry.messages.encode()))
-            facts = (entry.stream, entry.draw, digest, entry.reask, entry.created, entry.author, entry.answer)
-            replies.append((key, *facts, series.id, series.compress(entry.raw)))
+            if entry.key not in questions:
+                questions[entry.key] = (bytearray(entry.key), series.id, series.compress(entry.messages.encode()))
+            key, raw = questions[entry.key][0], series.compress(entry.raw) if entry.raw else series.nothing
+            facts = (entry.stream, entry.draw, bytearray(digest), entry.reask, entry.created, entry.author)
+            replies.append((key, *facts, bytearray(entry.answer), series.id, raw))
         return PackedRows([(one.id, one.form, one.sample) for one in used.values()], list(questions.values()), replies)
 
     def insert(self, packed: PackedRows) -> int:
         """The second half of `add`."""
-        self._insert("series (id, form, sample)", "(?,?,?)", packed.series)
-        self._insert("questions (key, series, messages)", "(?,?,?)", packed.questions)
-        return self._insert(
-            "replies (question, stream, draw, digest, reask, created, author, answer, series, raw)",
-            "((SELECT id FROM questions WHERE key = ?),?,?,?,?,?,?,?,?,?)",
-            packed.replies,
-        )
+        self._insert(_ADD_SERIES, packed.series)
+        self._insert(_ADD_QUESTIONS, packed.questions)
+        return self._insert(_ADD_REPLIES, packed.replies)
 
-    def _insert(self, table: str, placeholders: str, rows: Sequence[tuple[object, ...]]) -> int:
+    def _insert(self, insert: str, rows: Sequence[tuple[object, ...]]) -> int:
         # Unlike executemany, one statement for many rows takes the interpreter's lock from the event loop only once.
         # Sizes are powers of two, so that few statements have to be compiled.
         done = added = 0
         while done < len(rows):
             size = min(_ROWS_IN_STATEMENT, 1 << ((len(rows) - done).bit_length() - 1))
-            statement = f"INSERT INTO {table} VALUES {','.join([placeholders] * size)} ON CONFLICT DO NOTHING"
+            statement = insert.format(",".join([f"({','.join('?' * len(rows[0]))})"] * size))
             added += self.connection.execute(statement, tuple(chain.from_iterable(rows[done : done + size]))).rowcount
             done += size
         return added
