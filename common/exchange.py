@@ -106,7 +106,7 @@ class Reply(Struct, frozen=True, omit_defaults=True, gc=False):
     """The arguments of each function call, where the model made several that differ. It then has no other answer."""
 
 
-class Delivery(NamedTuple):
+class Delivery(Struct, frozen=True, gc=False):
     """A reply together with the response that it was read from."""
 
     reply: Reply

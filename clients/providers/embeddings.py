@@ -57,4 +57,4 @@ class ServedEmbeddings(WireFormat):
 
     def deliveries(self, body: bytes, call: Call) -> list[Delivery]:
         """The body is not kept. It holds nothing but the vector, at five times the size."""
-        return [Delivery(reply, b"") for reply, _ in super().deliveries(body, call)]
+        return [Delivery(one.reply, b"") for one in super().deliveries(body, call)]

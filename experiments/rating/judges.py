@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 
 import numpy as np
+from msgspec import Struct
 
 from ...common.errors import InputError, errors_within
 from ...common.exchange import AnswerFormat, Message, Reply, Request
@@ -62,27 +63,31 @@ class PromptedJudge(Judge):
             raise InputError(f"here it needs {one}, not {many}.", place=f"prompts.{prompt.name}.template")
         self.label, self.prompt_name, self.scale = rater.label, prompt.name, prompt.scale
         self._prompt = prompt
-        self._points = shared_scale(prompt.scale, prompt.step)
-        self._logprobs = rater.answer == "logprobs"
-        if self._logprobs:
-            _require_single_tokens(rater, prompt, self._points)
-        self.repetitions = 1 if self._logprobs else repetitions
-        self.task = prompt.answer_format(logprobs=self._logprobs)
+        points, logprobs = shared_scale(prompt.scale, prompt.step), rater.answer == "logprobs"
+        if logprobs:
+            _require_single_tokens(rater, prompt, points)
+        self._read = (lambda reply, _: points.read_logprobs(reply)) if logprobs else points.read
+        self.repetitions = 1 if logprobs else repetitions
+        self.task = prompt.answer_format(logprobs=logprobs)
 
     def ask(self, item: Item, then: Then, stream: str = "", draws: range | None = None) -> Iterable[Request]:
-        def read(reply: Reply | None) -> ParsedRating:
-            return self._points.read_logprobs(reply) if self._logprobs else self._points.read(reply, item)
+        messages, reader = self._prompt.question(item), _ItemReader(self._read, item, then)
+        draws = draws or range(self.repetitions)
+        return (Request(self.label, self.task, messages, draws, reader.pass_on, stream, reader.is_usable),)
 
-        request = Request(
-            self.label,
-            self.task,
-            self._prompt.question(item),
-            draws or range(self.repetitions),
-            lambda replies: then([read(reply) for reply in replies]),
-            stream,
-            usable=lambda reply: read(reply).status.usable,
-        )
-        return (request,)
+
+class _ItemReader(Struct):
+    """Reads the replies about one item."""
+
+    read: Callable[[Reply | None, Item], ParsedRating]
+    item: Item
+    then: Then
+
+    def pass_on(self, replies: Sequence[Reply | None]) -> Iterable[Request] | None:
+        return self.then([self.read(reply, self.item) for reply in replies])
+
+    def is_usable(self, reply: Reply) -> bool:
+        return self.read(reply, self.item).status.usable
 
 
 def _require_single_tokens(rater: Rater, prompt: RatingPrompt, points: RatingScale) -> None:

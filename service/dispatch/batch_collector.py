@@ -139,12 +139,12 @@ class BatchCollector:
         def store_and_charge(store: Store) -> list[Entry]:
             entries, known, assumed = [], 0.0, 0.0
             for draw in batches.take_draws(store, batch.token, arrived):
-                [(reply, raw), *_], usage = with_usage(arrived[draw.place])
+                [first, *_], usage = with_usage(arrived[draw.place])
                 question = (draw.key, batch.form, draw.messages, draw.stream, draw.draw, draw.reask)
-                entries.append(Entry(*question, now(), self._cache.author, encode_reply(reply), raw))
+                entries.append(Entry(*question, now(), self._cache.author, encode_reply(first.reply), first.raw))
                 if cost := self.rates and self.rates.of(usage):
                     known += cost
-                elif reply.finish != "rejected":
+                elif first.reply.finish != "rejected":
                     assumed += self._most(batch, draw)
             store.add(entries)
             _charge(store, batch, collected, known, assumed)

@@ -2,8 +2,8 @@
 
 import time
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from ...cache.claims import span_of_draws
@@ -16,7 +16,7 @@ _SEED_OFFSETS = 1 << 30
 _NO_DRAWS: dict = {}
 
 
-class Answer(NamedTuple):
+class Answer(Struct, frozen=True, gc=False):
     """The reply that a run uses for one draw."""
 
     reply: Reply

@@ -67,14 +67,14 @@ class UsedReplies:
 
     def add(self, answer: Answer) -> bool:
         """Returns whether the reply was new."""
-        reply, digest, created, replaces_another = answer
+        reply, digest, created = answer.reply, answer.digest, answer.created
         if not self._ids.add(digest[:ID_BYTES]):
             return False
         if reply.usage is not None and (reply.finish != "rejected" or reply.usage.input):
             self._add_usage(reply.usage)
         if reply.served_model:
             self.served_models.add(reply.served_model)
-        if replaces_another:
+        if answer.replaces_another:
             self.reasked.add(digest)
         if created < self.first:
             self.first = created

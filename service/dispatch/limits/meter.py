@@ -1,6 +1,6 @@
 """Estimates the tokens and dollars of each request before it is sent, and books them afterwards."""
 
-from typing import NamedTuple
+from msgspec import Struct
 
 from ....clients import Model, counts_token_limit
 from ....common.exchange import Call, Reply, Usage
@@ -13,7 +13,7 @@ _CHARACTERS_PER_TOKEN = 4
 _WEIGHT_OF_LATEST = 0.1
 
 
-class Quote(NamedTuple):
+class Quote(Struct, frozen=True, gc=False):
     """What one request is expected to take."""
 
     input_tokens: float
