@@ -4,13 +4,15 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterator
-from itertools import islice, product
+from dataclasses import dataclass
+from itertools import chain, islice, product
 from pathlib import Path
 
 import polars as pl
 
 from .errors import TableError
 from .shape import RATED_PAIRS, RowShape
+from .text import as_text
 from .vocabulary import names_the_word
 
 NumberedRows = Iterator[tuple[int, list[str]]]
@@ -18,7 +20,6 @@ NumberedRows = Iterator[tuple[int, list[str]]]
 # In order of preference. Two spaces stand for columns that are lined up with spaces.
 _SEPARATORS = ("\t", ";", "|", ",", ":", "  ", " ")
 _NEVER_INSIDE_A_WORD = _SEPARATORS[:4]
-_LINE = re.compile("^.*", re.MULTILINE)
 _LINES_AT_ONCE = 65_536
 _SAMPLE_LINES = 300
 _SAMPLE_CHARACTERS = 10_000
@@ -29,16 +30,27 @@ _GAP = re.compile(r"\s{2,}|\t")
 _EXCEL_HINT = re.compile(r'"?sep=.?"?\W*')
 
 
-def split_lines(text: str) -> pl.Series:
-    """Blanks Excel's `sep=;` line, and the fences around a table that was copied from a chat."""
-    # Splitting all of a long text at once takes several times the memory that its lines need.
-    found, parts = _LINE.finditer(text), []
-    while part := [line[0] for line in islice(found, _LINES_AT_ONCE)]:
-        parts.append(pl.Series(part))
-    lines = pl.concat(parts)
-    if _EXCEL_HINT.fullmatch(lines[0]):
-        lines[0] = ""
-    return lines.set(lines.str.starts_with(_FENCE), "") if lines[0].startswith(_FENCE) else lines
+@dataclass(frozen=True)
+class Lines:
+    """A text's lines, which are decoded as they are read, so that going through them again takes no memory."""
+
+    content: bytes
+    encoding: str | None
+
+    def __iter__(self) -> Iterator[str]:
+        """Blanks Excel's `sep=;` line, and the fences around a table that was copied from a chat."""
+        lines = (line.removesuffix("\n") for line in as_text(self.content, self.encoding))
+        first = next(lines, "")
+        if first.startswith(_FENCE):
+            return chain([""], ("" if line.startswith(_FENCE) else line for line in lines))
+        return chain(["" if _EXCEL_HINT.fullmatch(first) else first], lines)
+
+    def as_series(self) -> pl.Series:
+        # A string for every line at once would take several times the memory.
+        lines, parts = iter(self), []
+        while part := list(islice(lines, _LINES_AT_ONCE)):
+            parts.append(pl.Series(part))
+        return pl.concat(parts)
 
 
 def find_separator(lines: pl.Series, shape: RowShape) -> str:
@@ -102,7 +114,7 @@ def split_plain(lines: pl.Series, separator: str, shape: RowShape) -> pl.Series 
     return None if any(shape.is_rated(line.split()) for line in without_tabs) else lines.str.split(separator)
 
 
-def split_rows(lines: pl.Series, separator: str, shape: RowShape, path: Path) -> NumberedRows:
+def split_rows(lines: Lines, separator: str, shape: RowShape, path: Path) -> NumberedRows:
     """Each row's cells, with the line that it starts on."""
     if not separator.isspace():
         return _quoted_rows(lines, separator, path)
@@ -113,18 +125,18 @@ def split_rows(lines: pl.Series, separator: str, shape: RowShape, path: Path) ->
     return _mend(rows, lines, shape) if separator != " " and shape.always_scored else rows
 
 
-def _tab_rows(lines: pl.Series, path: Path) -> NumberedRows:
+def _tab_rows(lines: Lines, path: Path) -> NumberedRows:
     """Spreadsheets quote the cells of such a file, and scripts do not: there, a quote is only a character."""
     try:
         for _ in _quoted_rows(lines, "\t", path):
             pass
     except TableError:
-        if not any(line.startswith('"') and '"\t' in line for line in lines[:_SAMPLE_LINES]):
+        if not any(line.startswith('"') and '"\t' in line for line in islice(lines, _SAMPLE_LINES)):
             return ((number, line.split("\t")) for number, line in enumerate(lines, 1))
     return _quoted_rows(lines, "\t", path)
 
 
-def _quoted_rows(lines: pl.Series, separator: str, path: Path) -> NumberedRows:
+def _quoted_rows(lines: Lines, separator: str, path: Path) -> NumberedRows:
     reader = csv.reader(
         (line.rstrip(" ") + "\n" for line in lines), delimiter=separator, skipinitialspace=True, strict=True
     )
@@ -141,12 +153,14 @@ def _quoted_rows(lines: pl.Series, separator: str, path: Path) -> NumberedRows:
         ) from None
 
 
-def _mend(rows: NumberedRows, lines: pl.Series, shape: RowShape) -> NumberedRows:
+def _mend(rows: NumberedRows, lines: Lines, shape: RowShape) -> NumberedRows:
     """Splits the lines that were typed with single spaces, where that gives them the usual number of cells."""
-    widths = Counter(len(_GAP.split(line.strip())) for line in lines[:_SAMPLE_LINES] if line)
+    widths = Counter(len(_GAP.split(line.strip())) for line in islice(lines, _SAMPLE_LINES) if line)
     width = max(widths, key=lambda cells: (cells > shape.words, widths[cells]), default=0)
+    numbered_lines = enumerate(lines, 1)
     for number, cells in rows:
-        if len(cells) < width and "\t" not in (line := lines[number - 1]):
-            spaced = line.split()
-            cells = spaced if len(spaced) == width and shape.is_rated(spaced) else cells
+        if len(cells) < width:
+            line = next(text for place, text in numbered_lines if place == number)
+            if "\t" not in line and len(spaced := line.split()) == width and shape.is_rated(spaced):
+                cells = spaced
         yield number, cells

@@ -15,7 +15,7 @@ import polars as pl
 from ...common.source_table import OwnRows
 from . import workbook
 from .errors import TableError
-from .lines import find_separator, split_lines, split_plain, split_rows
+from .lines import Lines, find_separator, split_plain, split_rows
 from .shape import RATED_PAIRS, RowShape
 from .text import decode, read_bytes
 
@@ -113,13 +113,10 @@ def read_table(
 
 
 def text_table(content: bytes, path: Path, encoding: str | None, separator: str | None, shape: RowShape) -> RawTable:
-    def read_lines() -> pl.Series:
-        return split_lines(decode(content, path, encoding, can_name_encoding=True))
-
-    cells, separator = _from_lines(read_lines(), separator, shape, path)
-    return _table(
-        cells, path, TableKind.TEXT, content, lambda: split_rows(read_lines(), separator, shape, path), separator
-    )
+    decode(content, path, encoding, can_name_encoding=True)  # Only decoding it whole can name the line of a fault.
+    lines = Lines(content, encoding)
+    cells, separator = _from_lines(lines, separator, shape, path)
+    return _table(cells, path, TableKind.TEXT, content, partial(split_rows, lines, separator, shape, path), separator)
 
 
 def _workbook_table(content: bytes, path: Path, name: str | None, shape: RowShape) -> RawTable:
@@ -184,10 +181,11 @@ def _table(
     )
 
 
-def _from_lines(lines: pl.Series, separator: str | None, shape: RowShape, path: Path) -> tuple[pl.DataFrame, str]:
+def _from_lines(lines: Lines, separator: str | None, shape: RowShape, path: Path) -> tuple[pl.DataFrame, str]:
     """The cells, and the separator between them."""
-    separator = separator or find_separator(lines, shape)
-    if (plain := split_plain(lines, separator, shape)) is not None:
+    series = lines.as_series()
+    separator = separator or find_separator(series, shape)
+    if (plain := split_plain(series, separator, shape)) is not None:
         return _from_lists(plain, path), separator
     return _from_rows(split_rows(lines, separator, shape, path), path), separator
 

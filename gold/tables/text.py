@@ -30,9 +30,13 @@ def read_text(path: Path) -> str:
     return decode(read_bytes(path), path)
 
 
+def as_text(content: bytes, encoding: str | None) -> io.TextIOWrapper:
+    return io.TextIOWrapper(io.BytesIO(content), encoding or json.detect_encoding(content))
+
+
 def decode(content: bytes, path: Path, encoding: str | None = None, *, can_name_encoding: bool = False) -> str:
     try:
-        return io.TextIOWrapper(io.BytesIO(content), encoding or json.detect_encoding(content)).read()
+        return as_text(content, encoding).read()
     except UnicodeDecodeError as error:
         other_cure = ', or name its encoding, such as encoding = "cp1252"' if can_name_encoding else ""
         raise TableError(
