@@ -50,10 +50,10 @@ def draw_sample(
         if settings.sample_by == "id":
             raise
         origin, origin_ids = dataset.name, dataset.items["id"]  # Rating needs no alignment, so a faulty one is no bar.
-    # An item that the original lacks must not be taken for the one there that has the same id.
-    items = dataset.items.with_row_index("row").with_columns(
-        origin_id=origin_ids.fill_null("only " + dataset.items["id"])
-    )
+    if origin_ids.has_nulls():
+        # An item that the original lacks must not be taken for the one there that has the same id.
+        origin_ids = origin_ids.fill_null("only " + dataset.items["id"])
+    items = dataset.items.with_row_index("row").with_columns(origin_id=origin_ids)
     if among is not None:
         items = items[among["row"]].with_columns(among)
     by = ["origin_id"] if settings.sample_by == "id" else dataset.item_type.columns

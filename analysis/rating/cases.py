@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 
 from ..cells import scale_text
 from ..findings import NO_SCOPE, Case, Cases, ItemRatings, SentPrompt
+from ..stats.bootstrap import Array
 from .matrices import RatingMatrix, Sample, by_sample
 
 _CASES_FOR_EACH_MATRIX = 5
@@ -40,7 +40,7 @@ def furthest_from_people(matrices: Sequence[RatingMatrix], explain: Explain) -> 
             continue
         sample = matrix.sample
         rated = np.flatnonzero(np.isfinite(matrix.means + sample.human))
-        model, people = (pl.Series(-values[rated]).rank().to_numpy() for values in (matrix.means, sample.human))
+        model, people = (_ranks(-values[rated]) for values in (matrix.means, sample.human))
         for index in np.argsort(-np.abs(model - people), kind="stable")[: _cases_for_each(len(matrices))]:
             position = int(rated[index])
             summary = (
@@ -55,6 +55,12 @@ def furthest_from_people(matrices: Sequence[RatingMatrix], explain: Explain) -> 
         "mean ratings lies furthest from their rank by the human scores. Each value is followed by its scale."
     )
     return [Cases("Where models and people differ most", caption, _explained(picks, explain))] if picks else []
+
+
+def _ranks(values: Array) -> Array:
+    """Ties share their mean rank. Polars and scipy take several times the memory for this."""
+    distinct, counts = np.unique(values, return_counts=True)
+    return (counts.cumsum() - (counts - 1) / 2)[np.searchsorted(distinct, values)]
 
 
 def not_rated(matrices: Sequence[RatingMatrix], explain: Explain) -> list[Cases]:

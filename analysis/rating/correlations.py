@@ -96,7 +96,8 @@ def _spearman_of_draws(matrix: RatingMatrix, draws: int) -> Estimate:
 
 def _scored(matrix: RatingMatrix) -> list[Array]:
     """The ratings and the human scores of the items that people rated."""
-    return [matrix.ratings[matrix.sample.scored], matrix.sample.human[matrix.sample.scored]]
+    scored = slice(None) if matrix.sample.fully_scored else matrix.sample.scored
+    return [matrix.ratings[scored], matrix.sample.human[scored]]
 
 
 def _mean_over_repetitions(metric: str, found: Estimate, matrix: RatingMatrix) -> Metric:

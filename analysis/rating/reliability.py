@@ -63,7 +63,7 @@ def bin_edges(scale: tuple[float, float], step: float) -> Array:
 
 def bin_counts(ratings: Array, edges: Array) -> Array:
     """For each item, how many of its ratings fall in each bin."""
-    counts = np.zeros((len(ratings), len(edges) - 1), np.float32)
+    counts = np.zeros((len(ratings), len(edges) - 1), np.min_scalar_type(ratings.shape[1]))
     for column in ratings.T:
         rated = np.flatnonzero(np.isfinite(column))
         counts[rated, np.searchsorted(edges[1:-1], column[rated], side="right")] += 1
@@ -82,7 +82,7 @@ def scale_use(matrix: RatingMatrix) -> Iterator[Metric]:
 
 
 def _effective_share(weights: Array, counts: Array) -> Array:
-    totals = (counts.T @ weights.astype(np.float32, copy=False)).astype(np.float64)
+    totals = np.array([in_one_bin @ weights for in_one_bin in counts.T], np.float64)
     shares = totals / totals.sum(axis=0)
     return np.exp(-(shares * np.log(np.where(shares > 0, shares, 1))).sum(axis=0)) / len(shares)
 

@@ -1,12 +1,16 @@
 """Sums up one model's ratings of each item: their mean, their spread and their number."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import polars as pl
 
-from ..rating.human_scale import calibrated
 from ..rating.matrices import RatingMatrix
+from ..stats.calibration import Line, fit_line
+
+ROWS_AT_ONCE = 65_536
 
 
 @dataclass(frozen=True)
@@ -20,20 +24,28 @@ class ItemScores:
     def labels(self) -> dict[str, str]:
         return {"experiment": self.experiment, **self.matrix.scope._asdict()}
 
-    def numbers(self) -> pl.DataFrame:
+    @cached_property
+    def line(self) -> Line | None:
+        """Predicts the human scores from the mean ratings. None if it cannot be fitted."""
+        return fit_line(self.matrix.means, self.matrix.sample.human)
+
+    def numbers(self) -> Iterator[pl.DataFrame]:
         """The columns mean, sd, n, human and calibrated, with a row for each item that was asked about.
 
-        They are worked out on each call, so that a long list needs memory for only one model at a time.
+        They are worked out on each call, and `ROWS_AT_ONCE` at a time, so that a long list needs little memory.
         """
-        ratings, means = self.matrix.ratings, self.matrix.means
-        counts = np.isfinite(ratings).sum(axis=1)
-        squares = np.nansum((ratings - means[:, None]) ** 2, axis=1)
-        predicted = calibrated(self.matrix)
-        columns = {
-            "mean": means,
-            "sd": np.sqrt(squares / np.where(counts > 1, counts - 1, np.nan)).round(6),
-            "n": counts,
-            "human": self.matrix.sample.human,
-            "calibrated": np.full(len(means), np.nan) if predicted is None else predicted.round(6),
-        }
-        return pl.DataFrame(columns).fill_nan(None)
+        matrix, line = self.matrix, self.line
+        for start in range(0, len(matrix.means), ROWS_AT_ONCE):
+            rows = slice(start, start + ROWS_AT_ONCE)
+            ratings, means = matrix.ratings[rows], matrix.means[rows]
+            counts = np.isfinite(ratings).sum(axis=1)
+            squares = np.nansum((ratings - means[:, None]) ** 2, axis=1)
+            predicted = line.predict(means, matrix.sample.scale) if line else np.full(len(means), np.nan)
+            columns = {
+                "mean": means,
+                "sd": np.sqrt(squares / np.where(counts > 1, counts - 1, np.nan)).round(6),
+                "n": counts,
+                "human": matrix.sample.human[rows],
+                "calibrated": predicted.round(6),
+            }
+            yield pl.DataFrame(columns).fill_nan(None)

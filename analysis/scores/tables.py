@@ -7,9 +7,8 @@ from tempfile import TemporaryDirectory
 import polars as pl
 
 from ..report.spreadsheet import text_field
-from .item_scores import ItemScores
+from .item_scores import ROWS_AT_ONCE, ItemScores
 
-_ROWS_AT_ONCE = 65_536
 _PLAINLY_HARMLESS = r"^\p{L}[\p{L}\p{M}\p{N}\p{P} ]*$"
 _NUMBERS = {"mean": pl.Float64, "sd": pl.Float64, "n": pl.Int64, "human": pl.Float64, "calibrated": pl.Float64}
 
@@ -24,15 +23,17 @@ def write_score_tables(folder: Path, scores: Sequence[ItemScores]) -> None:
             rows.with_columns(pl.col(pl.String).replace(escapes)).write_csv(file, include_header=not parts)
             parts.append(Path(scratch, f"{len(parts)}.parquet"))
             rows.write_parquet(parts[-1], compression="lz4")
-        pl.scan_parquet(parts, glob=False).sink_parquet(folder / "scores.parquet", row_group_size=_ROWS_AT_ONCE)
+        pl.scan_parquet(parts, glob=False).sink_parquet(folder / "scores.parquet", row_group_size=ROWS_AT_ONCE)
 
 
 def _rows(scores: Sequence[ItemScores], schema: pl.Schema) -> Iterator[pl.DataFrame]:
     for one in scores:
         sample = one.matrix.sample
         labels = {name: pl.lit(label, pl.String) for name, label in one.labels.items()}
-        for rows in sample.items.select(sample.item_type.columns).hstack(one.numbers()).iter_slices(_ROWS_AT_ONCE):
-            yield pl.concat([pl.DataFrame(schema=schema), rows.with_columns(**labels)], how="diagonal_relaxed")
+        parts = sample.items.select(sample.item_type.columns).iter_slices(ROWS_AT_ONCE)
+        for items, numbers in zip(parts, one.numbers(), strict=True):
+            rows = items.hstack(numbers).with_columns(**labels)
+            yield pl.concat([pl.DataFrame(schema=schema), rows], how="diagonal_relaxed")
 
 
 def _escapes(scores: Sequence[ItemScores]) -> dict[str, str | None]:

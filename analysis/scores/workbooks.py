@@ -57,18 +57,19 @@ def _added_columns(scores: Sequence[ItemScores], height: int) -> Iterator[_Added
     """A column that could say nothing is left out: the spread of one rating, or a calibration that was not fitted."""
     several_experiments = len({one.experiment for one in scores}) > 1
     for one in scores:
-        matrix, numbers = one.matrix, one.numbers()
+        matrix = one.matrix
         stem = " ".join(filter(None, [one.experiment * several_experiments, matrix.model, matrix.prompt]))
         scale = f", on a scale from {matrix.scale[0]:g} to {matrix.scale[1]:g}" if matrix.scale else ""
         meanings = {"mean": f"The mean rating by {matrix.rater}{scale}. It is blank where there is no valid rating."}
         if matrix.repetitions > 1:
             meanings["sd"] = "The standard deviation of those ratings."
             meanings["n"] = f"How many valid ratings there are, of {matrix.repetitions:,} at most."
-        if numbers["calibrated"].count():
+        if one.line:
             meanings["calibrated"] = (
                 "The human score that this mean predicts, by a straight line fitted on the rows that people rated. "
                 "A high score means more of what is rated."
             )
+        numbers = pl.concat(part.select(*meanings) for part in one.numbers())
         for name, meaning in meanings.items():
             blank = pl.repeat(None, height, dtype=numbers[name].dtype, eager=True)
             yield _AddedColumn(f"{stem} {name}", meaning, blank.scatter(matrix.sample.items["row"], numbers[name]))

@@ -174,7 +174,8 @@ def pearson_by_column(weights: Array, x: Array, y: Array) -> Array:
     x, y = _standardised(x, present), _standardised(y, present)
     weights = weights.astype(np.float64, copy=False)
     count = present.T @ weights
-    mean_x, mean_y, xx, yy, xy = (column.T @ weights / count for column in (x, y, x * x, y * y, x * y))
+    mean_x, mean_y = (column.T @ weights / count for column in (x, y))
+    xx, yy, xy = ((first * second).T @ weights / count for first, second in ((x, x), (y, y), (x, y)))
     found = _correlation(xy - mean_x * mean_y, xx - mean_x**2, yy - mean_y**2)
     return np.where(present.sum(axis=0)[:, None] >= MIN_CORRELATED, found, np.nan)
 
@@ -230,8 +231,9 @@ def _correlation(covariance: Array, variance_x: Array, variance_y: Array) -> Arr
 def _standardised(values: Array, present: NDArray[np.bool_]) -> Array:
     """Centred and at most 1 in size, so that the unit does not decide what counts as constant. 0 where absent."""
     values = np.where(present, values, 0.0)
-    values = np.where(present, values - values.sum(axis=0) / present.sum(axis=0), 0.0)
-    return values / np.maximum(np.abs(values).max(axis=0), 1e-300)
+    np.subtract(values, values.sum(axis=0) / present.sum(axis=0), out=values, where=present)
+    values /= np.maximum(np.abs(values).max(axis=0), 1e-300)
+    return values
 
 
 def _column_dots(a: Array, b: Array) -> Array:
@@ -244,8 +246,9 @@ class _Ties:
     def __init__(self, values: Array) -> None:
         from scipy.sparse import csc_array
 
-        distinct, self.group_of_item = np.unique(values, return_inverse=True)
-        members = np.ones(len(values), np.float32), self.group_of_item, np.arange(len(values) + 1)
+        distinct = np.unique(values)
+        self.group_of_item = np.searchsorted(distinct, values).astype(np.int32)
+        members = np.ones(len(values), np.float32), self.group_of_item, np.arange(len(values) + 1, dtype=np.int32)
         self._members = csc_array(members, shape=(len(distinct), len(values)))
 
     def sums(self, by_item: Array) -> Array:

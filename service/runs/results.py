@@ -1,8 +1,10 @@
 """Analyses the replies of a finished run, and writes all its result files."""
 
+import ctypes
 import threading
 from collections import defaultdict
 from collections.abc import Mapping
+from contextlib import AbstractContextManager
 from pathlib import Path
 
 import polars as pl
@@ -30,19 +32,26 @@ def analyse_and_write(
     """Gives each experiment's results, and the warnings about the run as a whole."""
     from ...analysis.report.results import write_results  # Matplotlib would hold up the first request by half a second.
 
-    with working_on("Analysing the replies"):
+    with _step("Analysing the replies"):
         findings = analyse_together(plan.experiments, plan.draw_counts, plan.sweep.seed)
     folder.mkdir()
-    with working_on("Writing the scores"):
+    with _step("Writing the scores"):
         _write_scores(plan, findings, folder)
-    with working_on("Writing the report"):
+    with _step("Writing the report"):
         summary = summarise(plan, queues, missing)
         with _drawing:
             write_results(folder, summary, findings)
-    with working_on("Writing the table of all draws"):
+    with _step("Writing the table of all draws"):
         _write_observations(plan, folder)
         write_manifest(folder / MANIFEST, plan, summary, queues, files_in(folder), complete=not missing)
     return findings, list(summary.cautions)
+
+
+def _step(doing: str) -> AbstractContextManager[None]:
+    """Linux's allocator keeps what the last step has freed, where Polars, which has its own, cannot reuse it."""
+    if give_back_freed_memory := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        give_back_freed_memory(0)
+    return working_on(doing)
 
 
 def _write_scores(plan: Plan, findings: Mapping[str, ExperimentResults], folder: Path) -> None:

@@ -6,7 +6,7 @@ import zlib
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import accumulate
+from itertools import accumulate, islice
 
 import numpy as np
 import polars as pl
@@ -19,6 +19,7 @@ PLAIN_BYTES = 1_200_000
 """The room for rows, panels and cases that can be read without the script."""
 PACKED_BYTES = 7_000_000
 DECIMALS = 3
+_LABELS_AT_ONCE = 16_384
 
 
 def packed(text: str) -> str:
@@ -36,7 +37,11 @@ def numbers_column(values: Numbers) -> str:
 
 
 def labels_column(labels: Iterable[str]) -> str:
-    return isolated(visible("\n".join(label.replace("\n", " ").replace("\r", " ") for label in labels)))
+    """One a line. They are joined a part at a time, since a string for each takes ten times the memory."""
+    lines, parts = (label.replace("\n", " ").replace("\r", " ") for label in labels), []
+    while part := list(islice(lines, _LABELS_AT_ONCE)):
+        parts.append(isolated(visible("\n".join(part))))
+    return "\n".join(parts)
 
 
 class Store:
