@@ -7,7 +7,6 @@ from collections.abc import AsyncGenerator, AsyncIterator, Callable, Collection,
 from contextlib import aclosing, asynccontextmanager, contextmanager
 from typing import Any, NamedTuple, TypeVar
 
-import aiohttp
 import httpx
 import msgspec
 
@@ -19,8 +18,8 @@ from ..settings import Model
 from ..wire import Json, WireFormat, decode
 from .credentials import Credentials
 from .failures import HttpResponse, ResponseReader
-from .host import MAX_REPLY_BYTES, NETWORK_ERRORS, Host
-from .transport import time_limits
+from .host import MAX_REPLY_BYTES, Host
+from .transport import NETWORK_ERRORS, Exchange, TimeLimits
 
 logger = logging.getLogger(__name__)
 
@@ -237,10 +236,10 @@ class BatchApi(ABC):
         except NETWORK_ERRORS as error:
             raise self.host.failure(error, self.model.timeout) from None
 
-    async def _open_download(self, path: str) -> aiohttp.ClientResponse:
+    async def _open_download(self, path: str) -> Exchange:
         path, _, query = path.partition("?")
         request = self.host.request("GET", path, httpx.QueryParams(query))
-        limits = time_limits(silence=self.model.timeout)
+        limits = TimeLimits(silence=self.model.timeout)
         response = await self.host.open(request, limits)
         if httpx.codes.is_redirect(response.status) and (location := response.headers.get("location")):
             asked = httpx.URL(request.url)

@@ -47,7 +47,7 @@ class Credentials:
         self.key = key
         self.scrubber.add(key)
         usual = provider_named(self._model.provider).headers(self._model, key)
-        self.headers = list({name.lower(): value for name, value in (usual | self._own_headers).items()}.items())
+        self.headers = tuple({name.lower(): value for name, value in (usual | self._own_headers).items()}.items())
 
     def _run(self, command: Sequence[str]) -> str:
         # A command that has worked before may only have lost the network for a moment.

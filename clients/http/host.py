@@ -13,13 +13,12 @@ from ..base import CallError, Fault
 from .credentials import Credentials
 from .failures import HttpResponse
 from .network import authorities, proxy_for
-from .transport import HttpRequest, Transport, time_limits
+from .transport import NETWORK_ERRORS, Exchange, HttpRequest, TimeLimits, Transport
 
 MAX_REPLY_BYTES = 8 * 2**20
-NETWORK_ERRORS = (aiohttp.ClientError, OSError)
 
 _HEADERS = {"User-Agent": "lexiprobe", "Accept-Encoding": "identity"}
-_JSON_HEADERS = [*_HEADERS.items(), ("Content-Type", "application/json")]
+_JSON_HEADERS = (*_HEADERS.items(), ("Content-Type", "application/json"))
 _MOST_KEYS_TRIED = 3
 
 
@@ -61,24 +60,22 @@ class Host:
     async def send(self, request: HttpRequest, seconds: float) -> HttpResponse:
         """Sends the request and reads the whole response, within this many seconds. Raises CallError."""
         try:
-            return await self.read(await self.open(request, time_limits(in_all=seconds)))
+            return await self.read(await self.open(request, TimeLimits(seconds)))
         except NETWORK_ERRORS as error:
             raise self.failure(error, seconds) from None
 
-    def open(self, request: HttpRequest, limits: aiohttp.ClientTimeout) -> Awaitable[aiohttp.ClientResponse]:
+    def open(self, request: HttpRequest, limits: TimeLimits) -> Awaitable[Exchange]:
         """Sends the request and gives the response unread. If the key is refused, a new one is tried where possible."""
         send = self._send_renewing_the_key if self._credentials.can_be_renewed else self._transport.send
         return send(request, limits)
 
-    async def _send_renewing_the_key(
-        self, request: HttpRequest, limits: aiohttp.ClientTimeout
-    ) -> aiohttp.ClientResponse:
+    async def _send_renewing_the_key(self, request: HttpRequest, limits: TimeLimits) -> Exchange:
         credentials = self._credentials
         if not credentials.key:
             await credentials.renew("")
         keys_tried: list[str] = []
 
-        async def try_current_key() -> aiohttp.ClientResponse:
+        async def try_current_key() -> Exchange:
             keys_tried.append(credentials.key)
             response = await self._transport.send(request, limits)
             may_be_stale = response.status in (401, 403) and len(keys_tried) < _MOST_KEYS_TRIED
@@ -89,7 +86,7 @@ class Host:
 
         return await AsyncRetrying(retry=retry_never)(try_current_key)
 
-    async def read(self, response: aiohttp.ClientResponse) -> HttpResponse:
+    async def read(self, response: Exchange) -> HttpResponse:
         """Reads the whole of a response that `open` gave."""
         body = bytearray()
         try:

@@ -1,23 +1,37 @@
-"""Carries httpx's requests over aiohttp, whose pool needs a fraction of the CPU of httpx's own."""
+"""Carries httpx's requests over aiohttp's pool of connections, and has aiohttp's parser read the responses.
 
+It leaves out aiohttp's ClientSession, whose handling of cookies, redirects and the like would take a quarter of a
+request's CPU. The few calls on a connection's `protocol` are those that ClientSession makes in every 3.x release.
+"""
+
+import asyncio
+import math
 import ssl
 from base64 import b64encode
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable, Mapping
 from functools import lru_cache
+from time import monotonic
 from typing import NamedTuple
 
 import aiohttp
 import httpx
+from aiohttp.connector import Connection
+from aiohttp.http import HttpProcessingError
+from yarl import URL
 
-_CONNECT_SECONDS = 10
+NETWORK_ERRORS = (aiohttp.ClientError, HttpProcessingError, OSError)
+
+_TIME_TO_CONNECT = aiohttp.ClientTimeout(connect=10)
 # Uvicorn, and so vLLM, drops a connection that has been idle for five seconds.
 _IDLE_SECONDS = 4
+_SECONDS_BETWEEN_LOOKS = 0.05
+_INTERIM_STATUSES = range(100, 200)
 
-Headers = list[tuple[str, str]]
+Headers = tuple[tuple[str, str], ...]
 
 
 class HttpRequest(NamedTuple):
-    """A request that httpx has built, in the plain form in which aiohttp takes it."""
+    """A request that httpx has built, in plain form."""
 
     method: str
     url: str
@@ -26,17 +40,61 @@ class HttpRequest(NamedTuple):
 
     @classmethod
     def of(cls, request: httpx.Request) -> "HttpRequest":
-        return cls(request.method, str(request.url), request.headers.multi_items(), request.read())
+        return cls(request.method, str(request.url), tuple(request.headers.multi_items()), request.read())
 
 
-@lru_cache(maxsize=64)
-def time_limits(*, in_all: float | None = None, silence: float | None = None) -> aiohttp.ClientTimeout:
+class TimeLimits(NamedTuple):
     """How many seconds a whole exchange may take, and for how many the server may send nothing."""
-    return aiohttp.ClientTimeout(total=in_all, connect=_CONNECT_SECONDS, sock_read=silence)
+
+    in_all: float = math.inf
+    silence: float | None = None
+
+
+class Exchange:
+    """One request and its response, on one connection. Whoever gets it must release it."""
+
+    status: int
+    headers: Mapping[str, str]
+    content: aiohttp.StreamReader = aiohttp.EMPTY_PAYLOAD
+    """The response's body as it arrives, already decompressed."""
+
+    def __init__(self, connection: Connection, limits: TimeLimits, under_way: set["Exchange"]) -> None:
+        assert connection.protocol is not None
+        self._connection, self._protocol = connection, connection.protocol
+        self._protocol.set_response_params(read_until_eof=True, read_timeout=limits.silence)
+        self.deadline = monotonic() + limits.in_all
+        self._under_way = under_way
+        under_way.add(self)
+
+    async def start(self, head: bytes, body: bytes) -> None:
+        """Sends the request, and waits for the response's status and headers."""
+        try:
+            if (socket := self._protocol.transport) is None or socket.is_closing():
+                raise aiohttp.ServerDisconnectedError
+            socket.writelines((head, body))
+            self._protocol.start_timeout()
+            message, content = await self._protocol.read()
+            while message.code in _INTERIM_STATUSES:
+                message, content = await self._protocol.read()
+        except BaseException:
+            self._protocol.force_close()
+            self.release()
+            raise
+        self.status, self.headers, self.content = message.code, message.headers, content
+
+    def time_out(self) -> None:
+        self._protocol.set_exception(TimeoutError())
+        if not self.content.is_eof():
+            self.content.set_exception(TimeoutError())
+
+    def release(self) -> None:
+        """aiohttp keeps the connection for another request only if the whole response has arrived."""
+        self._under_way.discard(self)
+        self._connection.release()
 
 
 class Transport:
-    """Sends requests through aiohttp. It raises aiohttp's errors, and gives bodies already decompressed."""
+    """Sends requests. It and its exchanges raise `NETWORK_ERRORS`."""
 
     def __init__(
         self, authorities: ssl.SSLContext, proxy: httpx.Proxy | None, key_headers: Callable[[], Headers]
@@ -44,31 +102,50 @@ class Transport:
         """`key_headers` gives the headers to add to each request, which change when a key is renewed."""
         self._key_headers = key_headers
         self._authorities = authorities
-        self._proxy = proxy and str(proxy.url)
+        self._proxy = proxy and URL(str(proxy.url))
         login = proxy and proxy.raw_auth
         self._proxy_headers = {"Proxy-Authorization": f"Basic {b64encode(b':'.join(login)).decode()}"} if login else {}
-        self._session: aiohttp.ClientSession | None = None
+        self._pool: aiohttp.TCPConnector | None = None
+        self._under_way: set[Exchange] = set()
+        self._next_look: asyncio.TimerHandle | None = None
+        self._route_and_head = lru_cache(16)(self._prepare)
 
-    def send(self, request: HttpRequest, limits: aiohttp.ClientTimeout) -> Awaitable[aiohttp.ClientResponse]:
-        """Gives the response unread. The caller must release it."""
-        if self._session is None:
-            connector = aiohttp.TCPConnector(limit=0, keepalive_timeout=_IDLE_SECONDS, ssl=self._authorities)
-            self._session = aiohttp.ClientSession(connector=connector, cookie_jar=aiohttp.DummyCookieJar())
-        headers = request.headers + self._key_headers()
-        # A proxy reads its login from the request for a tunnel, or where there is no tunnel, from the request itself.
-        if self._proxy_headers and request.url.startswith("http:"):
-            headers += self._proxy_headers.items()
-        return self._session.request(
-            request.method,
-            request.url,
-            data=request.body or None,
-            headers=headers,
-            allow_redirects=False,
-            proxy=self._proxy,
-            proxy_headers=self._proxy_headers,
-            timeout=limits,
-        )
+    async def send(self, request: HttpRequest, limits: TimeLimits) -> Exchange:
+        """Gives the response unread."""
+        if self._pool is None:
+            self._pool = aiohttp.TCPConnector(limit=0, keepalive_timeout=_IDLE_SECONDS, ssl=self._authorities)
+        route, head = self._route_and_head(request.method, request.url, request.headers + self._key_headers())
+        exchange = Exchange(await self._pool.connect(route, [], _TIME_TO_CONNECT), limits, self._under_way)
+        if self._next_look is None:
+            self._end_late_exchanges()
+        length = b"" if request.method == "GET" else b"Content-Length: %d\r\n" % len(request.body)
+        await exchange.start(head + length + b"\r\n", request.body)
+        return exchange
+
+    def _prepare(self, method: str, url: str, headers: Headers) -> tuple[aiohttp.ClientRequest, bytes]:
+        """What the pool needs to find a connection, and the start of the request, up to the length of its body."""
+        loop, proxy, login = asyncio.get_running_loop(), self._proxy, self._proxy_headers
+        route = aiohttp.ClientRequest(method, URL(url), headers=headers, proxy=proxy, proxy_headers=login, loop=loop)
+        route.headers.popall("Content-Length", None)
+        target = route.url.raw_path_qs
+        # Without a tunnel, a proxy reads the whole address, and its own login, from the request itself.
+        if proxy and not route.is_ssl():
+            target = str(route.url)
+            route.headers.update(login)
+        lines = [f"{method} {target} HTTP/1.1", *(f"{name}: {value}" for name, value in route.headers.items())]
+        if not all(map(str.isprintable, lines)):
+            raise aiohttp.ClientError("a header holds a control character")
+        return route, "".join(f"{line}\r\n" for line in lines).encode()
+
+    def _end_late_exchanges(self) -> None:
+        """One timer serves them all. One for each would add a twentieth to the CPU of a request."""
+        now = monotonic()
+        for exchange in self._under_way:
+            if exchange.deadline < now:
+                exchange.time_out()
+        call_later = asyncio.get_running_loop().call_later
+        self._next_look = call_later(_SECONDS_BETWEEN_LOOKS, self._end_late_exchanges) if self._under_way else None
 
     async def close(self) -> None:
-        if self._session:
-            await self._session.close()
+        if self._pool:
+            await self._pool.close()
