@@ -17,6 +17,8 @@ import trustme
 
 HERE = Path(__file__).parent
 LEXIPROBE = Path(sys.executable).with_name("lexiprobe")
+ON_DISK = Path("/var/tmp")
+"""/tmp is often memory, where a commit costs nothing."""
 
 
 class Cost(NamedTuple):
@@ -71,9 +73,8 @@ def standin_over_tls() -> Iterator[str]:
 
 
 @contextmanager
-def scratch() -> Iterator[Path]:
-    """On a real disk: /tmp is often memory, where a commit costs nothing."""
-    with TemporaryDirectory(dir="/var/tmp") as folder:
+def scratch(parent: Path = ON_DISK) -> Iterator[Path]:
+    with TemporaryDirectory(dir=parent) as folder:
         yield Path(folder)
 
 

@@ -17,11 +17,12 @@ from statistics import median
 
 from large_job import large_job
 from peers import IN_FLIGHT, STUDY, write_pairs
-from processes import HERE, LEXIPROBE, Cost, measure, megabytes_on_disk, scratch, standin, standin_over_tls
+from processes import HERE, LEXIPROBE, ON_DISK, Cost, measure, megabytes_on_disk, scratch, standin, standin_over_tls
 
 PEERS = {"bare": "bare aiohttp loop", "sdk": "openai SDK", "harness": "lm-evaluation-harness"}
 NEEDS = {"bare": "aiohttp", "sdk": "openai", "harness": "lm_eval"}
 ROUNDS = 3
+IN_MEMORY = Path("/dev/shm")
 
 MODEL = """
 [models.m]
@@ -86,11 +87,18 @@ def print_cpu_of_a_request(bench: Bench, clients: list[str]) -> None:
 
 def throughput(bench: Bench) -> None:
     ideal = IN_FLIGHT / 0.25
-    print(f"Throughput at {IN_FLIGHT} in flight and 250 ms, as a share of {ideal:,.0f} a second")
-    for client in ("lexiprobe", "bare"):
-        cost = bench.run(client, 30_000, latency=250)
-        rate = cost.requests / (cost.seconds + 0.25)
-        print(f"  {PEERS.get(client, client):24}{rate:7.0f} a second {rate / ideal:6.1%}")
+    print(f"Throughput at {IN_FLIGHT} in flight and 250 ms, as a share of {ideal:,.0f} a second (median and range)")
+    turns = {"lexiprobe": ("lexiprobe", ON_DISK), PEERS["bare"]: ("bare", ON_DISK)}
+    if IN_MEMORY.exists():  # This shows how much of lexiprobe's loss is the wait for the disk.
+        turns["lexiprobe on a RAM disk"] = ("lexiprobe", IN_MEMORY)
+    rates: dict[str, list[float]] = {name: [] for name in turns}
+    for _ in range(ROUNDS):
+        for name, (client, parent) in turns.items():
+            with scratch(parent) as folder:
+                cost = bench.run(client, 30_000, latency=250, folder=folder)
+            rates[name].append(cost.requests / (cost.seconds + 0.25) / ideal)
+    for name, shares in rates.items():
+        print(f"  {name:24}{median(shares):7.1%} ({min(shares):.1%} to {max(shares):.1%})")
 
 
 def resume(bench: Bench) -> None:
