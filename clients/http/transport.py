@@ -12,6 +12,7 @@ from collections.abc import Callable, Mapping
 from functools import lru_cache
 from time import monotonic
 from typing import NamedTuple
+from weakref import WeakSet
 
 import aiohttp
 import httpx
@@ -26,6 +27,9 @@ _TIME_TO_CONNECT = aiohttp.ClientTimeout(connect=10)
 _IDLE_SECONDS = 4
 _SECONDS_BETWEEN_LOOKS = 0.05
 _INTERIM_STATUSES = range(100, 200)
+
+# One parser reads all the responses on a connection. Making one for each would add a twentieth to the CPU.
+_with_a_parser: WeakSet[asyncio.Protocol] = WeakSet()
 
 Headers = tuple[tuple[str, str], ...]
 
@@ -61,7 +65,10 @@ class Exchange:
     def __init__(self, connection: Connection, limits: TimeLimits, under_way: set["Exchange"]) -> None:
         assert connection.protocol is not None
         self._connection, self._protocol = connection, connection.protocol
-        self._protocol.set_response_params(read_until_eof=True, read_timeout=limits.silence)
+        if self._protocol not in _with_a_parser:
+            _with_a_parser.add(self._protocol)
+            self._protocol.set_response_params(read_until_eof=True)
+        self._protocol.read_timeout = limits.silence
         self.deadline = monotonic() + limits.in_all
         self._under_way = under_way
         under_way.add(self)

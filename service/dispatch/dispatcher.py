@@ -135,11 +135,11 @@ class Dispatcher:
     async def _serve(self, queue: ModelQueue, requests: list[PendingRequest]) -> None:
         unfinished: Unfinished = dict.fromkeys(requests)
         try:
-            lacking = await self._look_up(queue, requests)
-            if lacking and self._borrow:
-                older_keys = await self._lookup.older_keys(queue.model, lacking)
-                await self._borrow([*(pending.key for pending in lacking), *older_keys])
-                await self._look_up(queue, lacking)
+            if skips_first_look := self._are_likely_all_to_be_bought(queue, requests):
+                for pending in requests:
+                    pending.wanted = list(pending.request.draws)
+            else:
+                await self._look_up_and_borrow(queue, requests)
             ours = []
             for pending in requests:
                 if pending.wanted and self._is_ours(pending):
@@ -153,13 +153,29 @@ class Dispatcher:
             for start in range(0, len(ours), size):
                 if queue.buyer and queue.buyer.is_buying:
                     await self._buy(queue, queue.buyer, ours[start : start + size], unfinished)
+                elif skips_first_look:
+                    await self._look_up(queue, ours[start:])
+                    break
         finally:
             for pending in unfinished:
                 self._finish(pending)
 
+    def _are_likely_all_to_be_bought(self, queue: ModelQueue, requests: list[PendingRequest]) -> bool:
+        """Such requests need only the look-up that follows their claim, and none before it."""
+        were_deferred = any(pending.wanted for pending in requests)
+        return queue.found_nothing and not were_deferred and self._shards == 1 and not self._borrow
+
+    async def _look_up_and_borrow(self, queue: ModelQueue, requests: list[PendingRequest]) -> None:
+        lacking = await self._look_up(queue, requests)
+        if lacking and self._borrow:
+            older_keys = await self._lookup.older_keys(queue.model, lacking)
+            await self._borrow([*(pending.key for pending in lacking), *older_keys])
+            await self._look_up(queue, lacking)
+
     async def _look_up(self, queue: ModelQueue, requests: list[PendingRequest]) -> list[PendingRequest]:
         """Returns the requests that still want draws. A draw that an open batch holds is left to that batch."""
         await self._lookup.fill(queue.model, requests)
+        queue.found_nothing = not any(pending.answers or pending.in_batches for pending in requests)
         for pending in requests if queue.buyer else ():
             if pending.in_batches:
                 queue.leave_to_batches(pending)

@@ -33,6 +33,8 @@ class ModelQueue:
         self.deferred: list[PendingRequest] = []
         """Requests whose draws someone else is buying. They are looked up again shortly."""
         self.look_again_at = 0.0
+        self.found_nothing = False
+        """Whether the cache held nothing for the requests that were last looked up."""
         self.wake = asyncio.Event()
         self.awaited_batches: set[str] = set()
         """The tokens of the open batches that hold draws which this run wants."""

@@ -9,7 +9,7 @@ from contextlib import closing
 
 import pytest
 
-from support.standin import prompt_of
+from support.standin import failure, prompt_of
 
 
 def test_each_kill_costs_at_most_what_was_in_flight(lab, server):
@@ -52,6 +52,22 @@ def test_a_second_interrupt_does_not_wait(lab, server):
     assert "Ctrl-C again" in process.stderr.readline()
     process.send_signal(signal.SIGINT)
     lab.finish(process, 130)
+
+
+@pytest.mark.parametrize("server_is", ["working", "refusing", "not asked"])
+def test_replies_that_lie_behind_a_long_stretch_of_new_questions_are_found(lab, server, server_is):
+    lab.rating_sweep(server, pairs=700)
+    header, *rows = (lab.folder / "pairs.csv").read_text().splitlines(keepends=True)
+    lab.write("pairs.csv", "".join([header, *rows[-70:]]))
+    lab.run()
+
+    lab.rating_sweep(server, pairs=700)
+    if server_is == "refusing":
+        server.intercept = lambda _: failure(401, "Incorrect key")
+    lab.lexiprobe("run", "sweep.toml", *["--offline"] * (server_is == "not asked"), status=3 * (server_is != "working"))
+
+    assert lab.metric("coverage")["value"] == (1 if server_is == "working" else 0.1)
+    assert max(Counter(map(prompt_of, server.requests)).values()) == 1
 
 
 def test_runs_that_share_a_new_cache_share_the_work(lab, server):
