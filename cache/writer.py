@@ -11,12 +11,12 @@ from .store import PackedRows, Store
 
 T = TypeVar("T")
 
-# A response that has already arrived takes this many turns of the event loop to be read and handed in.
+# Responses that have already arrived need a few turns of the event loop to get here. Fewer commits take less CPU.
 _TURNS_BEFORE_COMMIT = 6
 
 
 class CacheWriter:
-    """Commits replies in groups: whatever arrives during one commit goes into the next, so nothing waits idly."""
+    """Commits replies in groups: whatever arrives during one commit goes into the next."""
 
     def __init__(self, store: Store, transaction: Callable[[], AbstractContextManager[None]] | None = None) -> None:
         """`transaction` takes the place of the store's own, for a caller that adds something to every commit."""

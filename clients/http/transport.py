@@ -1,7 +1,8 @@
 """Carries httpx's requests over aiohttp's pool of connections, and has aiohttp's parser read the responses.
 
 It leaves out aiohttp's ClientSession, whose handling of cookies, redirects and the like would take a quarter of a
-request's CPU. The few calls on a connection's `protocol` are those that ClientSession makes in every 3.x release.
+request's CPU. The few calls on a connection's `protocol` are those that ClientSession makes. aiohttp does not document
+them, so before allowing its next major version, run `tests/clients/test_connections.py` with it.
 """
 
 import asyncio

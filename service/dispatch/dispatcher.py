@@ -147,8 +147,7 @@ class Dispatcher:
                 else:
                     del unfinished[pending]
                     self._finish(pending)
-            # Few are claimed at once, so that other runs can take the rest. The number is out of step with the
-            # concurrency, so that the pause for a second look does not delay the same slots every time.
+            # Few are claimed at once, so that other runs can take the rest.
             size = max(queue.model.concurrency * 3 // 4, _FEWEST_CLAIMED_AT_ONCE)
             for start in range(0, len(ours), size):
                 if queue.buyer and queue.buyer.is_buying:

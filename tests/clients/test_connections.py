@@ -1,6 +1,7 @@
 """How replies are told apart on a connection, against a server that writes its own bytes."""
 
 import asyncio
+import gzip
 import json
 import re
 from contextlib import asynccontextmanager, suppress
@@ -85,6 +86,22 @@ def test_each_question_gets_its_own_answer_and_only_sound_connections_are_reused
             return [await ask(question) for question in questions], len(connections)
 
     assert uvloop.run(main()) == (questions, connections_needed)
+
+
+def test_how_one_response_was_encoded_does_not_carry_over_to_the_next():
+    def zipped(body):
+        return with_length(gzip.compress(body), b"Content-Encoding: gzip\r\n")
+
+    responses = {f"question {n}": one for n, one in enumerate([zipped, with_length, in_chunks, zipped, in_chunks] * 2)}
+
+    async def respond(writer, question, body):
+        writer.write(responses[question](body))
+
+    async def main():
+        async with asking(echoing(respond)) as (ask, connections):
+            return [await ask(question) for question in responses], len(connections)
+
+    assert uvloop.run(main()) == (list(responses), 1)
 
 
 @pytest.mark.parametrize("bytes_before_stalling", [0, 10, 50], ids=["nothing", "part of the head", "part of the body"])
