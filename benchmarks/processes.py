@@ -17,8 +17,6 @@ import trustme
 
 HERE = Path(__file__).parent
 LEXIPROBE = Path(sys.executable).with_name("lexiprobe")
-ON_DISK = Path("/var/tmp")
-"""/tmp is often memory, where a commit costs nothing."""
 
 
 class Cost(NamedTuple):
@@ -73,8 +71,9 @@ def standin_over_tls() -> Iterator[str]:
 
 
 @contextmanager
-def scratch(parent: Path = ON_DISK) -> Iterator[Path]:
-    with TemporaryDirectory(dir=parent) as folder:
+def scratch() -> Iterator[Path]:
+    """On a real disk: /tmp is often memory, where a commit costs nothing."""
+    with TemporaryDirectory(dir="/var/tmp") as folder:
         yield Path(folder)
 
 

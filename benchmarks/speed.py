@@ -17,12 +17,11 @@ from statistics import median
 
 from large_job import large_job
 from peers import IN_FLIGHT, STUDY, write_pairs
-from processes import HERE, LEXIPROBE, ON_DISK, Cost, measure, megabytes_on_disk, scratch, standin, standin_over_tls
+from processes import HERE, LEXIPROBE, Cost, measure, megabytes_on_disk, scratch, standin, standin_over_tls
 
 PEERS = {"bare": "bare aiohttp loop", "sdk": "openai SDK", "harness": "lm-evaluation-harness"}
 NEEDS = {"bare": "aiohttp", "sdk": "openai", "harness": "lm_eval"}
 ROUNDS = 3
-IN_MEMORY = Path("/dev/shm")
 
 MODEL = """
 [models.m]
@@ -86,19 +85,18 @@ def print_cpu_of_a_request(bench: Bench, clients: list[str]) -> None:
 
 
 def throughput(bench: Bench) -> None:
+    """lexiprobe sends its first request alone, which costs a short run a larger share of its time than a long one."""
     ideal = IN_FLIGHT / 0.25
     print(f"Throughput at {IN_FLIGHT} in flight and 250 ms, as a share of {ideal:,.0f} a second (median and range)")
-    turns = {"lexiprobe": ("lexiprobe", ON_DISK), PEERS["bare"]: ("bare", ON_DISK)}
-    if IN_MEMORY.exists():  # This shows how much of lexiprobe's loss is the wait for the disk.
-        turns["lexiprobe on a RAM disk"] = ("lexiprobe", IN_MEMORY)
-    rates: dict[str, list[float]] = {name: [] for name in turns}
-    for _ in range(ROUNDS):
-        for name, (client, parent) in turns.items():
-            with scratch(parent) as folder:
-                cost = bench.run(client, 30_000, latency=250, folder=folder)
-            rates[name].append(cost.requests / (cost.seconds + 0.25) / ideal)
-    for name, shares in rates.items():
-        print(f"  {name:24}{median(shares):7.1%} ({min(shares):.1%} to {max(shares):.1%})")
+    for requests in (30_000, 100_000):
+        rates: dict[str, list[float]] = {"lexiprobe": [], "bare": []}
+        for _ in range(ROUNDS):
+            for client, shares in rates.items():
+                cost = bench.run(client, requests, latency=250)
+                shares.append(cost.requests / (cost.seconds + 0.25) / ideal)
+        for client, shares in rates.items():
+            spread = f"({min(shares):.1%} to {max(shares):.1%})"
+            print(f"  {PEERS.get(client, client):24}{median(shares):7.1%} {spread} over {requests:,} requests")
 
 
 def resume(bench: Bench) -> None:
