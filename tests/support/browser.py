@@ -92,7 +92,9 @@ class Browser:
         """The text of each element that fits a CSS selector and that a reader can see."""
         script = """return [...document.querySelectorAll(arguments[0])].filter(each => each.checkVisibility())
             .map(each => (each.innerText ?? each.textContent).trim())"""
-        return self.run(script, selector)
+        texts = self.run(script, selector)
+        # Firefox gives nothing for a script that was running just as the page changed.
+        return self.texts(selector) if texts is None else texts
 
     def choose(self, selector, text):
         """Chooses from a menu."""
