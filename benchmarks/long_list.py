@@ -79,7 +79,7 @@ async def rate(folder: Path, url: str, model: Model, expected_status: int) -> No
 
 def check_workbook(path: Path, count: int) -> None:
     book = CalamineWorkbook.from_path(path)
-    sheets = [book.get_sheet_by_name(name).to_python() for name in book.sheet_names]
+    sheets = [book.get_sheet_by_name(name, load_merged_cells=False).to_python() for name in book.sheet_names]
     assert all(sheet[0] == ["Word", "Frequency", "m concreteness mean"] for sheet in sheets)
     rows = (row for sheet in sheets for row in sheet[1:])
     for row, own in zip_longest(rows, own_rows(count)):

@@ -29,7 +29,8 @@ def split_text(path: Path) -> None:
 
 
 def split_workbook(path: Path) -> None:
-    assert len(CalamineWorkbook.from_path(path).get_sheet_by_index(0).to_python()) == WORDS + 1
+    sheet = CalamineWorkbook.from_path(path).get_sheet_by_index(0, load_merged_cells=False)
+    assert len(sheet.to_python()) == WORDS + 1
 
 
 def load(path: Path, count: int, **keys: Any) -> None:

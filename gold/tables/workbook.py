@@ -29,7 +29,8 @@ def open_sheet(content: bytes, path: Path, name: str | None, shape: RowShape) ->
             raise TableError(f"it has no sheet {name!r}.", suggest(name, book.sheet_names), place=path)
         shown = (SheetTypeEnum.WorkSheet, SheetVisibleEnum.Visible)
         names = [name] if name else [one.name for one in book.sheets_metadata if (one.typ, one.visible) == shown]
-        filled = [sheet for sheet in map(book.get_sheet_by_name, names) if sheet.height]
+        sheets = (book.get_sheet_by_name(one, load_merged_cells=False) for one in names)
+        filled = [sheet for sheet in sheets if sheet.height]
     except (CalamineError, zipfile.BadZipFile) as error:
         cause = f"it cannot be opened as a workbook ({error})."
         raise TableError(cause, "Save it again as xlsx or CSV.", place=path) from None
