@@ -32,7 +32,7 @@ class Labels(TypedDict, total=False):
 
 def complete(*columns: ArrayLike) -> list[Array]:
     """The columns as floats, without the items for which any of them is NaN or None."""
-    arrays = [np.asarray(column, dtype=np.float64) for column in columns]
+    arrays: list[Array] = [np.asarray(column, dtype=np.float64) for column in columns]
     present = np.logical_and.reduce([~np.isnan(array) for array in arrays])
     return arrays if present.all() else [array[present] for array in arrays]
 

@@ -47,7 +47,7 @@ def analyse_and_write(
     return findings, list(summary.cautions)
 
 
-def _step(doing: str) -> AbstractContextManager[None]:
+def _step(doing: str) -> AbstractContextManager[object]:
     """Linux's allocator keeps what the last step has freed, where Polars, which has its own, cannot reuse it."""
     if give_back_freed_memory := getattr(ctypes.CDLL(None), "malloc_trim", None):
         give_back_freed_memory(0)
