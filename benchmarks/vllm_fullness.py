@@ -15,7 +15,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from statistics import fmean
+from statistics import fmean, linear_regression
 from typing import NamedTuple
 
 import httpx
@@ -99,7 +99,8 @@ def main(server: Server) -> None:
         pairs = [(word(2 * i), word(2 * i + 1)) for i in range(turn * requests, (turn + 1) * requests)]
         with scratch() as folder:
             readings = server.watch(client(pairs, folder), requests)
-        rate = (readings[-1].finished - readings[0].finished) / (readings[-1].time - readings[0].time)
+        # Requests finish in waves, so a rate from the first and last readings alone could be a whole wave out.
+        rate = linear_regression([each.time for each in readings], [each.finished for each in readings]).slope
         running = fmean(each.running for each in readings)
         print(
             f"{client.__name__:12}{running:6.1f} of {server.in_flight} running, {rate:.2f} requests a second",
