@@ -5,7 +5,8 @@ import re
 from dataclasses import replace
 from numbers import Integral
 
-from .findings import Cell, Metric, Money, Share, Table, Verdict
+from .blocks import Cell, Money, Share, Table
+from .findings import Metric, Verdict
 
 UNDEFINED = "undefined"
 SMALLEST_P = 0.001

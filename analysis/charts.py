@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
-from .findings import Block, Metric, Verdict
+from .blocks import Block
+from .findings import Metric, Verdict
 
 
 class Standing(StrEnum):

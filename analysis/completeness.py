@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from .cells import share_text
-from .findings import Caution, CautionKind, ExperimentResults, Finding, FindingKind, Metric
+from .experiment_results import ExperimentResults
+from .findings import Caution, CautionKind, Finding, FindingKind, Metric
 
 _COMPARING = (FindingKind.BEST_MODEL, FindingKind.BEST_PROMPT, FindingKind.COMPARISON)
 

@@ -1,6 +1,7 @@
 """One plain sentence for each metric, which the report shows where the metric stands."""
 
-from .findings import Metric, Table
+from .blocks import Table
+from .findings import Metric
 
 _SPEARMAN = "from −1 (the reverse order) through 0 (no relation) to 1 (the same order)"
 _PEARSON = "from −1 through 0 (no relation) to 1 (a perfect straight line)"

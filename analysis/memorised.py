@@ -4,7 +4,8 @@ from collections.abc import Collection, Iterable
 from dataclasses import replace
 
 from ..common.phrases import some_of
-from .findings import CautionKind, ExperimentResults, Finding, FindingKind, Verdict
+from .experiment_results import ExperimentResults
+from .findings import CautionKind, Finding, FindingKind, Verdict
 
 
 def mention_memorisation(

@@ -11,7 +11,7 @@ from typing import Any, ClassVar, Literal, NamedTuple
 
 from pydantic import Field
 
-from ..analysis.findings import ExperimentResults
+from ..analysis.experiment_results import ExperimentResults
 from ..common.exchange import AnswerFormat, AnswerMode, Request
 from ..common.settings import Relation, Settings
 from ..gold import Dataset, Datasets, RecordedRatings

@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from ..analysis.comparison.experiments import compare_experiments
 from ..analysis.completeness import DrawCount, with_missing_draws
-from ..analysis.findings import Caution, CautionKind, ExperimentResults
+from ..analysis.experiment_results import ExperimentResults
+from ..analysis.findings import Caution, CautionKind
 from ..analysis.memorised import mention_memorisation
 from .base import Ensemble, Experiment
 from .overlap import memorisation_elsewhere

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from itertools import combinations
 
-from ..findings import ExperimentResults
+from ..experiment_results import ExperimentResults
 from ..stats.estimates import Labels
 from .paired import PairedTest, RatedItems, nearest_rivals, paired_tests, without_repeats
 from .results import comparison_results

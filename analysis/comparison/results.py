@@ -3,8 +3,10 @@
 from collections.abc import Iterator, Sequence
 
 from ...common.phrases import with_and
+from ..blocks import Cell, Table
 from ..cells import number_text, p_text
-from ..findings import Cell, ExperimentResults, Finding, FindingKind, Table, Verdict
+from ..experiment_results import ExperimentResults
+from ..findings import Finding, FindingKind, Verdict
 from .paired import Namer, PairedTest
 
 

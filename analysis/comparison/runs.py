@@ -7,7 +7,8 @@ from itertools import combinations
 
 from ...common.errors import InputError
 from ...common.phrases import some_of
-from ..findings import Caution, ExperimentResults
+from ..experiment_results import ExperimentResults
+from ..findings import Caution
 from ..stats.estimates import Labels
 from .paired import SAME_HUMAN_SCORE, Namer, RatedItems, nearest_rivals, paired_tests, without_repeats
 from .results import comparison_results

@@ -8,7 +8,8 @@ from itertools import product
 import polars as pl
 
 from ...common.items import ItemType
-from ..findings import ExperimentResults, Metric
+from ..experiment_results import ExperimentResults
+from ..findings import Metric
 from ..stats.estimates import Labels
 from . import metrics, tables
 from .honest_rater import NOISE, PublishedValues

@@ -8,7 +8,8 @@ import polars as pl
 
 from ...common.items import ItemType
 from ...common.status import DrawStatus
-from ..findings import Case, Cases, Cell, HeatMap, Scope, Table, Verdict
+from ..blocks import Case, Cases, Cell, HeatMap, Table
+from ..findings import Scope, Verdict
 from .metrics import ProbeResult, statuses, verdict_words
 from .probes import GRAVEST_FIRST, MARGIN, SIGNIFICANCE, Observation, Probe
 from .verdicts import ProbedModel

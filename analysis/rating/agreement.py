@@ -8,8 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ...common.phrases import some_of, with_and
+from ..blocks import Block, Cell, HeatMap, Table
 from ..cells import number_text, p_text, value_text
-from ..findings import Block, Cell, ExperimentResults, Finding, FindingKind, HeatMap, Metric, Scope, Table
+from ..experiment_results import ExperimentResults
+from ..findings import Finding, FindingKind, Metric, Scope
 from ..stats.bootstrap import Array, Estimate, average, bootstrap, pearson
 from ..stats.estimates import as_metric, complete, holm, noted, tested, why_undefined
 from ..stats.ranking import SIGNIFICANCE, enough_to_compare

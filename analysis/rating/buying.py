@@ -3,9 +3,11 @@
 from collections.abc import Mapping, Sequence
 
 from ...common.phrases import listed, some_of
+from ..blocks import Cell, Money, Table
 from ..cells import money_text, number_text
 from ..charts import PricedPoint, TradeOffs
-from ..findings import Cell, ExperimentResults, Finding, FindingKind, Metric, Money, Table
+from ..experiment_results import ExperimentResults
+from ..findings import Finding, FindingKind, Metric
 from ..stats.estimates import rounded
 from ..stats.ranking import enough_to_compare
 from .correlations import correlations

@@ -6,8 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..blocks import Case, Cases
 from ..cells import scale_text
-from ..findings import NO_SCOPE, Case, Cases, ItemRatings, SentPrompt
+from ..experiment_results import ItemRatings, SentPrompt
+from ..findings import NO_SCOPE
 from ..stats.bootstrap import Array
 from .matrices import RatingMatrix, Sample, by_sample
 

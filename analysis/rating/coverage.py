@@ -7,7 +7,8 @@ import numpy as np
 
 from ...common.status import DrawStatus
 from ...common.thresholds import LOW_COVERAGE
-from ..findings import Caution, CautionKind, Cell, Metric, Table
+from ..blocks import Cell, Table
+from ..findings import Caution, CautionKind, Metric
 from ..stats.bootstrap import Array
 from ..stats.estimates import complete, mean
 from .matrices import RatingMatrix

@@ -6,8 +6,9 @@ from statistics import fmean
 
 import numpy as np
 
+from ..blocks import Bins, HeatMap, Histogram, Points, Scatter
 from ..cells import scale_text
-from ..findings import Bins, HeatMap, Histogram, Metric, Points, Scatter, Scope
+from ..findings import Metric, Scope
 from .cases import rating_scale
 from .matrices import RatingMatrix, by_sample
 from .metrics import RatingMetrics

@@ -2,7 +2,8 @@
 
 from collections.abc import Hashable, Mapping
 
-from ..findings import Cell, ExperimentResults, Table
+from ..blocks import Cell, Table
+from ..experiment_results import ExperimentResults
 from .differences import paired_tests
 from .matrices import RatingMatrix, plural_for
 from .metrics import RatingMetrics

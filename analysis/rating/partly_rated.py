@@ -6,8 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from ...common.thresholds import LOW_COVERAGE
+from ..blocks import Cell, Table
 from ..cells import number_text
-from ..findings import Caution, Cell, ExperimentResults, Finding, FindingKind, Metric, Table
+from ..experiment_results import ExperimentResults
+from ..findings import Caution, Finding, FindingKind, Metric
 from ..stats.bootstrap import Array
 from ..stats.calibration import FEWEST_TO_FIT, fit_line
 from ..stats.estimates import Labels, complete, noted, rounded, undefined_metric

@@ -6,7 +6,8 @@ from math import sqrt
 
 from ...common.phrases import some_of
 from ..charts import Curve, Curves
-from ..findings import ExperimentResults, Finding, FindingKind, Metric, Scope
+from ..experiment_results import ExperimentResults
+from ..findings import Finding, FindingKind, Metric, Scope
 from ..stats.estimates import undefined_metric
 from ..stats.ranking import AMPLE_ITEMS
 from .matrices import RatingMatrix, Sample, by_sample, prompts_of

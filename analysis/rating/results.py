@@ -1,6 +1,7 @@
 """Puts together all that a rating experiment found: its metrics, findings, tables, figures and warnings."""
 
-from ..findings import Block, ExperimentResults
+from ..blocks import Block
+from ..experiment_results import ExperimentResults
 from . import cases, claims, figures, standings, tables, unrated
 from .coverage import cautions, failures_table
 from .matrices import by_sample

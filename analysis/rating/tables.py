@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ..findings import Cell, Metric, Share, Table
+from ..blocks import Cell, Share, Table
+from ..findings import Metric
 from ..stats.ranking import SIGNIFICANCE
 from .contests import Contest, Rival
 from .matrices import RatingMatrix, Sample, by_sample, models_of, plural_for, prompts_of

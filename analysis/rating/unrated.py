@@ -9,8 +9,10 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from ..blocks import Cell, Table
 from ..cells import finite, share_text, value_text
-from ..findings import Cell, ExperimentResults, Finding, FindingKind, Metric, Scope, Table
+from ..experiment_results import ExperimentResults
+from ..findings import Finding, FindingKind, Metric, Scope
 from ..stats.bootstrap import Array
 from ..stats.estimates import correlation
 from ..stats.ranking import FEWEST_ITEMS, enough_to_compare

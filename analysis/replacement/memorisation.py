@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 
 from ..contamination.probes import GRAVEST_FIRST
-from ..findings import CautionKind, ExperimentResults, FindingKind, Verdict
+from ..experiment_results import ExperimentResults
+from ..findings import CautionKind, FindingKind, Verdict
 
 
 def memorisation_verdicts(others: Iterable[ExperimentResults]) -> dict[tuple[str, str], Verdict]:

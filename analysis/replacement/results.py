@@ -3,8 +3,10 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 
+from ..blocks import Cell, Money, Table
 from ..charts import Score, Scores
-from ..findings import Cell, ExperimentResults, Metric, Money, Table, Verdict
+from ..experiment_results import ExperimentResults
+from ..findings import Metric, Verdict
 from ..rating import coverage
 from ..rating.correlations import by_number_of_draws, correlations
 from ..rating.matrices import RatingMatrix, by_sample

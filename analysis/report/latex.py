@@ -7,8 +7,9 @@ from itertools import takewhile
 
 from rich.cells import cell_len
 
+from ..blocks import Block, Cell, Table
 from ..cells import cell_text, finite, interval_text, numeric_columns, p_text, shortened, value_text
-from ..findings import Block, Cell, Metric, Table
+from ..findings import Metric
 from .notes import Footnotes
 from .tex import self_contained, tex
 

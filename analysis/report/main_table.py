@@ -4,8 +4,9 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from ..blocks import Cell, Table
 from ..charts import Score, Standing
-from ..findings import Cell, Metric, Table
+from ..findings import Metric
 from .notes import Cautions, Footnote, Footnotes, legend
 
 _MOST_DATASETS_ACROSS = 7

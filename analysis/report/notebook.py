@@ -5,8 +5,10 @@ from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from ..blocks import Table
 from ..cells import cell_text, visible
-from ..findings import Caution, CautionKind, ExperimentResults, Table
+from ..experiment_results import ExperimentResults
+from ..findings import Caution, CautionKind
 
 MOST_ROWS = 40
 MOST_SENTENCES = 12

@@ -5,7 +5,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain, product
 
-from ..findings import Caution, CautionKind, Cell, ExperimentResults, Metric, NoteKind, notes_text
+from ..blocks import Cell
+from ..experiment_results import ExperimentResults
+from ..findings import Caution, CautionKind, Metric, NoteKind, notes_text
 
 SYMBOLS = {CautionKind.MEMORISATION: "†", CautionKind.MISSING_DRAWS: "‡"}
 """The marks of the two gravest warnings, which are the same in the report, the paper and the terminal."""

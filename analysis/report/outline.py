@@ -4,9 +4,11 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from ..blocks import Block, Cases, Table
 from ..cells import without_empty_columns
 from ..charts import Scores
-from ..findings import Block, Cases, Caution, CautionKind, ExperimentResults, Metric, Table
+from ..experiment_results import ExperimentResults
+from ..findings import Caution, CautionKind, Metric
 from ..summary import RunSummary
 from .notes import Cautions, Footnote, Footnotes, cautions_for, footnotes
 from .pictures import picture_of

@@ -6,8 +6,10 @@ from collections.abc import Iterable
 
 from ...common.items import ITEM_TYPES
 from ...common.phrases import listed
+from ..blocks import Cell, Money, Table
 from ..cells import money_text, share_text
-from ..findings import CautionKind, Cell, ExperimentResults, Money, SentPrompt, Table
+from ..experiment_results import ExperimentResults, SentPrompt
+from ..findings import CautionKind
 from ..summary import DatasetSummary, ModelSummary, RunSummary
 
 _ANSWERED = {

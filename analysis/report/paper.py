@@ -6,9 +6,11 @@ from pathlib import Path
 
 from jinja2 import Environment, PackageLoader
 
+from ..blocks import HeatMap, Table
 from ..cells import one_line, visible
 from ..charts import Scores
-from ..findings import HeatMap, Metric, MetricNote, SentPrompt, Table
+from ..experiment_results import SentPrompt
+from ..findings import Metric, MetricNote
 from ..summary import RunSummary
 from . import overview
 from .drawing.figures import COLUMN_WIDTH, FULL_WIDTH, Panelled, figure

@@ -4,9 +4,11 @@ from collections import defaultdict
 from dataclasses import replace
 from itertools import takewhile
 
+from ..blocks import Block, Cell, Table
 from ..cells import interval_text
 from ..charts import Score, Scores
-from ..findings import Block, Cell, ExperimentResults, FindingKind, Metric, Table
+from ..experiment_results import ExperimentResults
+from ..findings import FindingKind, Metric
 from ..meanings import column_meanings
 
 

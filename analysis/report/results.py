@@ -7,7 +7,7 @@ from typing import Any
 
 import polars as pl
 
-from ..findings import ExperimentResults
+from ..experiment_results import ExperimentResults
 from ..summary import RunSummary
 from .outline import outline
 from .page.document import report_html

@@ -7,8 +7,9 @@ from functools import lru_cache
 from numbers import Integral
 from pathlib import Path
 
+from ..blocks import Cell, Money, Share, Table
 from ..cells import finite, visible
-from ..findings import Cell, Metric, Money, Share, Table
+from ..findings import Metric
 
 DECIMALS = 6
 P_DIGITS = 6

@@ -7,7 +7,8 @@ from itertools import compress, product
 import numpy as np
 import polars as pl
 
-from ..findings import BarRows, Bars, Bins, HeatMap, Histogram, Points, Scatter, Scope
+from ..blocks import BarRows, Bars, Bins, HeatMap, Histogram, Points, Scatter
+from ..findings import Scope
 from ..stats.bootstrap import Array, pearson
 from ..stats.estimates import MIN_CORRELATED, complete
 from .data import RatingStep, RoundTripData, pair_means

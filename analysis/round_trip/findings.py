@@ -7,8 +7,10 @@ from itertools import groupby
 import polars as pl
 
 from ...common.thresholds import LOW_COVERAGE
+from ..blocks import Cases
 from ..cells import share_text
-from ..findings import Cases, Caution, ExperimentResults, Metric
+from ..experiment_results import ExperimentResults
+from ..findings import Caution, Metric
 from ..stats.estimates import noted, share
 from ..stats.kappa import kappa
 from . import figures, sentences, tables, word_tables

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import polars as pl
 
-from ..findings import Cell, Metric, Table
+from ..blocks import Cell, Table
+from ..findings import Metric
 from .data import RoundTripData
 from .lookup import RoundTripNumbers
 from .metrics import ALL_PAIRS

@@ -6,8 +6,8 @@ import numpy as np
 import polars as pl
 
 from ...common.status import DrawStatus
+from ..blocks import Table
 from ..cells import shortened
-from ..findings import Table
 from .data import RoundTripData
 from .shifts import largest_disagreements, shifts_of
 

@@ -10,7 +10,8 @@ from pydantic import Field, model_validator
 
 from ...analysis.contamination.findings import OBSERVATIONS, analyse_probes
 from ...analysis.contamination.probes import BLOCKED, Probe
-from ...analysis.findings import Caution, ExperimentResults, Finding, FindingKind, SentPrompt, Verdict
+from ...analysis.experiment_results import ExperimentResults, SentPrompt
+from ...analysis.findings import Caution, Finding, FindingKind, Verdict
 from ...common.errors import InputError, suggest
 from ...common.exchange import Message, Reply, Request
 from ...common.items import Item

@@ -7,7 +7,8 @@ from typing import Literal
 
 import polars as pl
 
-from ...analysis.findings import Caution, ExperimentResults
+from ...analysis.experiment_results import ExperimentResults
+from ...analysis.findings import Caution
 from ...analysis.rating.agreement import agreement_results
 from ...analysis.rating.cases import item_ratings, sent_prompts
 from ...analysis.rating.matrices import Sample

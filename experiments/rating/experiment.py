@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Literal
 
-from ...analysis.findings import ExperimentResults
+from ...analysis.experiment_results import ExperimentResults
 from ...analysis.rating.buying import price_results
 from ...analysis.rating.languages import native_against_english
 from ...analysis.rating.matrices import Sample

@@ -9,9 +9,10 @@ from typing import Annotated
 import polars as pl
 from pydantic import AfterValidator, Field
 
+from ...analysis.blocks import Case
 from ...analysis.cells import number_text
 from ...analysis.comparison.paired import RatedItems
-from ...analysis.findings import Case, Caution
+from ...analysis.findings import Caution
 from ...analysis.rating.cases import Pick
 from ...analysis.rating.matrices import RatingMatrix, Sample, by_sample
 from ...common.errors import InputError, errors_within

@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from ...analysis.findings import ExperimentResults
+from ...analysis.experiment_results import ExperimentResults
 from ...analysis.rating.buying import price_results
 from ...analysis.rating.cases import item_ratings, sent_prompts
 from ...analysis.rating.matrices import Sample, by_sample

@@ -4,7 +4,8 @@ from collections.abc import Iterable, Iterator
 
 import polars as pl
 
-from ...analysis.findings import Caution, ExperimentResults
+from ...analysis.experiment_results import ExperimentResults
+from ...analysis.findings import Caution
 from ...analysis.round_trip.data import RoundTripData
 from ...analysis.round_trip.findings import analyse_round_trip
 from ...common.errors import InputError, errors_within

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 
+from ...analysis.blocks import Case, Cases, Numbers
 from ...analysis.cells import scale_text
-from ...analysis.findings import NO_SCOPE, Case, Cases, ItemRatings, Numbers, Scope, SentPrompt
+from ...analysis.experiment_results import ItemRatings, SentPrompt
+from ...analysis.findings import NO_SCOPE, Scope
 from ...analysis.round_trip.data import IS_OK, RoundTripData
 from ...analysis.round_trip.shifts import largest_disagreements, shifts_of
 from ...common.exchange import Message

@@ -21,9 +21,9 @@ def compare(
 
     Example: lexiprobe compare results/november results/december
     """
+    from ...analysis.blocks import Table
     from ...analysis.cells import cell_text
     from ...analysis.comparison.runs import compare_runs
-    from ...analysis.findings import Table
     from ...analysis.report.results import write_metrics_and_findings
     from ..runs.finished import read_runs
     from ..runs.folder import MANIFEST

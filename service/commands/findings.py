@@ -11,8 +11,9 @@ from rich.console import Console
 from rich.table import Table as RichTable
 from rich.text import Text
 
+from ...analysis.blocks import Cell, Table
 from ...analysis.cells import cell_text, numeric_columns, without_empty_columns
-from ...analysis.findings import CautionKind, Cell, Metric, Table
+from ...analysis.findings import CautionKind, Metric
 from ...analysis.report.notes import Cautions, cautions_for, legend
 from ..runs.runner import RunResult
 from ..wording import printable

@@ -9,7 +9,8 @@ from pathlib import Path
 
 import polars as pl
 
-from ...analysis.findings import Caution, ExperimentResults
+from ...analysis.experiment_results import ExperimentResults
+from ...analysis.findings import Caution
 from ...analysis.scores.item_scores import ItemScores
 from ...analysis.scores.tables import write_score_tables
 from ...analysis.scores.workbooks import write_workbooks

@@ -9,7 +9,8 @@ from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
 
-from ...analysis.findings import Caution, ExperimentResults
+from ...analysis.experiment_results import ExperimentResults
+from ...analysis.findings import Caution
 from ...cache.sharing.totals import note_totals
 from ...cache.store import Store
 from ...common.errors import CacheError, InputError, Interface, LexiprobeError, PerInterface, Problem

@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 from lexiprobe.analysis.cells import cell_text
-from lexiprobe.analysis.findings import ExperimentResults
+from lexiprobe.analysis.experiment_results import ExperimentResults
 from lexiprobe.analysis.report.results import metrics_frame, write_results
 from support.findings import SUMMARY, metric
 

@@ -8,7 +8,9 @@ from xml.etree import ElementTree
 
 import pytest
 
-from lexiprobe.analysis.findings import Caution, ExperimentResults, Table
+from lexiprobe.analysis.blocks import Table
+from lexiprobe.analysis.experiment_results import ExperimentResults
+from lexiprobe.analysis.findings import Caution
 from lexiprobe.analysis.report.results import write_results
 from support.findings import DATASET, FOREIGN, HOSTILE, MODEL, SUMMARY, every_block, metric, summary
 

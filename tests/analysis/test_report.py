@@ -7,19 +7,9 @@ import numpy as np
 import pytest
 from bs4 import BeautifulSoup
 
-from lexiprobe.analysis.findings import (
-    Case,
-    Cases,
-    Caution,
-    CautionKind,
-    ExperimentResults,
-    HeatMap,
-    NoteKind,
-    Points,
-    Scatter,
-    Scope,
-    Table,
-)
+from lexiprobe.analysis.blocks import Case, Cases, HeatMap, Points, Scatter, Table
+from lexiprobe.analysis.experiment_results import ExperimentResults
+from lexiprobe.analysis.findings import Caution, CautionKind, NoteKind, Scope
 from lexiprobe.analysis.report.results import write_results
 from support.findings import FOREIGN, HOSTILE, MODEL, SUMMARY, every_block, findings, metric, summary
 

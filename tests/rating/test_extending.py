@@ -14,7 +14,9 @@ from typing import Literal
 
 import polars as pl
 
-from ..analysis.findings import ExperimentResults, Finding, FindingKind, Metric, Table
+from ..analysis.blocks import Table
+from ..analysis.experiment_results import ExperimentResults
+from ..analysis.findings import Finding, FindingKind, Metric
 from ..common.exchange import AnswerFormat, Message, Request
 from .base import Experiment, ExperimentSettings
 from .spool import Spool

@@ -7,7 +7,8 @@ import subprocess
 import pytest
 
 from lexiprobe.analysis.charts import Score, Standing
-from lexiprobe.analysis.findings import Caution, CautionKind, ExperimentResults, Scope
+from lexiprobe.analysis.experiment_results import ExperimentResults
+from lexiprobe.analysis.findings import Caution, CautionKind, Scope
 from lexiprobe.analysis.report.results import write_results
 from support.findings import SUMMARY, metric
 from support.reports import HEBREW

@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from lexiprobe.analysis.findings import ExperimentResults, ItemRatings, Scope
+from lexiprobe.analysis.experiment_results import ExperimentResults, ItemRatings
+from lexiprobe.analysis.findings import Scope
 from lexiprobe.analysis.report.results import write_results
 from support.browser import DESKTOP
 from support.findings import HOSTILE, SUMMARY, every_block, findings

@@ -2,21 +2,8 @@
 
 from dataclasses import replace
 
-from lexiprobe.analysis.findings import (
-    Bins,
-    Case,
-    Cases,
-    Finding,
-    FindingKind,
-    HeatMap,
-    Histogram,
-    Metric,
-    MetricNote,
-    NoteKind,
-    Points,
-    Scatter,
-    Table,
-)
+from lexiprobe.analysis.blocks import Bins, Case, Cases, HeatMap, Histogram, Points, Scatter, Table
+from lexiprobe.analysis.findings import Finding, FindingKind, Metric, MetricNote, NoteKind
 from lexiprobe.analysis.summary import DatasetSummary, ModelSummary, RunSummary
 
 HOSTILE = [

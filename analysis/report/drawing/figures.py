@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import Any, NamedTuple
 
+from ...blocks import Bars, HeatMap, Histogram, Scatter
 from ...charts import Curves, Scores, TradeOffs
-from ...findings import Bars, HeatMap, Histogram, Scatter
 from . import plots, rows
 from .shapes import Drawing, Group
 

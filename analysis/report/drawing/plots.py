@@ -7,8 +7,8 @@ from itertools import islice, pairwise
 import numpy as np
 from numpy.typing import NDArray
 
+from ...blocks import Bins, Histogram, Points, Scatter
 from ...charts import Curve, Curves, PricedPoint, TradeOffs
-from ...findings import Bins, Histogram, Points, Scatter
 from .axes import Plot, Span, add_legend, add_plot, say_empty, span_of, titled
 from .shapes import (
     BLUE,

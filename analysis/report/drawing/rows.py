@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
+from ...blocks import BarRows, Bars, HeatMap
 from ...cells import cell_text, finite, value_text
 from ...charts import Score, Scores
-from ...findings import BarRows, Bars, HeatMap
 from .axes import Axis, Span, add_legend, add_x_axis, say_empty, span_of, titled
 from .shapes import (
     AMBER,

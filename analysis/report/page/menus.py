@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from ...findings import Block, Cell, Finding, FindingKind, Metric, Table
+from ...blocks import Block, Cell, Table
+from ...findings import Finding, FindingKind, Metric
 from ...summary import RunSummary
 
 _SEVERAL = -1

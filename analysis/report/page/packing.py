@@ -12,8 +12,8 @@ import numpy as np
 import polars as pl
 from markupsafe import Markup
 
+from ...blocks import Numbers
 from ...cells import isolated, visible
-from ...findings import Numbers
 
 PLAIN_BYTES = 1_200_000
 """The room for rows, panels and cases that can be read without the script."""

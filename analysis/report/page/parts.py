@@ -6,9 +6,10 @@ from html import escape
 from itertools import accumulate
 from typing import Literal
 
+from ...blocks import Block, Case, Cases, HeatMap, Points, Scatter, Table
 from ...cells import finite, interval_text, p_text, value_text, visible
 from ...charts import Score, Scores
-from ...findings import NO_SCOPE, Block, Case, Cases, CautionKind, HeatMap, Points, Scatter, Table
+from ...findings import NO_SCOPE, CautionKind
 from ..drawing.axes import Axis
 from ..drawing.figures import Panelled, page_panel_width, panels
 from ..drawing.rows import score_span

@@ -7,7 +7,8 @@ from itertools import islice
 from typing import Any
 
 from ...cells import isolated, one_line
-from ...findings import NO_SCOPE, ItemRatings
+from ...experiment_results import ItemRatings
+from ...findings import NO_SCOPE
 from ..outline import Section
 from .menus import Menus
 from .packing import Store, key_of, labels_column, numbers_column

@@ -7,8 +7,9 @@ from itertools import takewhile
 
 from markupsafe import Markup
 
+from ...blocks import Cell, HeatMap, Table
 from ...cells import cell_text, finite, interval_text, numeric_columns, p_text, value_text
-from ...findings import Cell, HeatMap, Metric, Table, Verdict
+from ...findings import Metric, Verdict
 from ...meanings import MEANINGS, column_meanings
 from ..drawing.rows import STAR, shade
 from ..notes import Footnote, Footnotes

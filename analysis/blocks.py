@@ -1,0 +1,169 @@
+"""The tables, figures and lists of cases that an analysis gives to the report, as plain data."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Literal, TypeAlias
+
+from .findings import NO_SCOPE, Metric, Scope
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+Numbers: TypeAlias = "Sequence[float] | NDArray[np.floating]"
+"""Many numbers, in which NaN stands for one that is missing."""
+
+
+@dataclass(frozen=True)
+class Money:
+    """A table cell that holds an amount in US dollars, or None where the amount is unknown."""
+
+    dollars: float | None
+
+
+@dataclass(frozen=True)
+class Share:
+    """A table cell that holds a number from 0 to 1, which is shown as a percentage."""
+
+    value: float
+
+
+Cell = Metric | Money | Share | str | int | float | None
+
+
+@dataclass(frozen=True)
+class Block:
+    """One table, figure or list of cases in the report."""
+
+    title: str
+    caption: str
+    """What is shown and how to read it."""
+    folded: bool = field(default=False, kw_only=True)
+    """Whether it is detail that the reader opens on demand."""
+    group: str = field(default="", kw_only=True)
+    """Folded blocks that follow each other and have the same group are folded together, under this heading."""
+    scope: Scope = field(default=NO_SCOPE, kw_only=True)
+    """The model or dataset that all of it is about, if there is one. The report's menus go by this."""
+    pooled: tuple[Literal["model", "dataset"], ...] = field(default=(), kw_only=True)
+    """What its numbers are averaged over. The report hides it when the reader chooses a single one of those."""
+
+
+@dataclass(frozen=True)
+class Table(Block):
+    """Rows of names and numbers."""
+
+    columns: Sequence[str]
+    rows: Sequence[Sequence[Cell]]
+    meanings: Mapping[str, str] = field(default_factory=dict, kw_only=True)
+    """One plain sentence for a column, by its heading. A column of metrics otherwise gets that of `meanings.py`."""
+    charted: str = field(default="", kw_only=True)
+    """In a headline table, the heading of the column that opens the report as a picture. Default: the first metric."""
+
+
+@dataclass(frozen=True)
+class Points:
+    """The points of one panel of a scatter plot."""
+
+    x: Numbers
+    y: Numbers
+    labels: Sequence[str] = ()
+    """The item behind each point, which the report names when the reader points at it."""
+    scope: Scope = NO_SCOPE
+    x_label: str = field(default="", kw_only=True)
+    y_label: str = field(default="", kw_only=True)
+    """These two replace the figure's own labels, for panels whose scales differ."""
+    x_scale: tuple[float, float] | None = field(default=None, kw_only=True)
+    y_scale: tuple[float, float] | None = field(default=None, kw_only=True)
+    """An axis spans the whole of its scale, if it has one, so that panels can be compared."""
+
+
+@dataclass(frozen=True)
+class Scatter(Block):
+    """Scatter plots side by side, each under its own title."""
+
+    x_label: str
+    y_label: str
+    panels: Mapping[str, Points]
+
+
+@dataclass(frozen=True)
+class Bins:
+    """The bars of one panel of a histogram."""
+
+    edges: Sequence[float]
+    counts: Mapping[str, Sequence[float]]
+    """For each series, one count fewer than there are edges."""
+    scope: Scope = NO_SCOPE
+    x_label: str = field(default="", kw_only=True)
+    """It replaces the figure's own label, for panels whose scales differ."""
+
+
+@dataclass(frozen=True)
+class Histogram(Block):
+    """Histograms side by side, each under its own title."""
+
+    x_label: str
+    panels: Mapping[str, Bins]
+
+    @cached_property
+    def largest_share(self) -> float:
+        """The most that one bar holds of its series, in any panel."""
+        series = (counts for bins in self.panels.values() for counts in bins.counts.values())
+        return max((max(counts) / total for counts in series if (total := sum(counts)) > 0), default=1)
+
+
+@dataclass(frozen=True)
+class BarRows:
+    """The named rows of one panel of a bar chart."""
+
+    names: Sequence[str]
+    values: Mapping[str, Sequence[float]]
+    """For each series, one value for each row."""
+    scope: Scope = NO_SCOPE
+
+
+@dataclass(frozen=True)
+class Bars(Block):
+    """Charts of horizontal bars side by side, each under its own title."""
+
+    x_label: str
+    panels: Mapping[str, BarRows]
+
+    @cached_property
+    def values(self) -> set[float]:
+        """Those of all the panels."""
+        return {value for rows in self.panels.values() for values in rows.values.values() for value in values}
+
+
+@dataclass(frozen=True)
+class HeatMap(Block):
+    """A grid of values, each shown by a colour between the two limits."""
+
+    rows: Sequence[str]
+    columns: Sequence[str]
+    values: Sequence[Sequence[float | None]]
+    limits: tuple[float, float]
+    starred: Sequence[tuple[int, int]] = ()
+    """The row and column of each cell to mark. The caption says why."""
+    row_scopes: Sequence[Scope] = field(default=(), kw_only=True)
+    """What each row is about, where its name is more than a model's or a dataset's."""
+
+
+@dataclass(frozen=True)
+class Case:
+    """One observation, with the prompt that was sent and the replies that came."""
+
+    summary: str
+    prompt: str
+    replies: Sequence[str]
+    scope: Scope = field(default=NO_SCOPE, kw_only=True)
+    total_replies: int = field(default=0, kw_only=True)
+    """How many replies there are in all, where `replies` holds only the first few."""
+
+
+@dataclass(frozen=True)
+class Cases(Block):
+    """A list of single observations, each of which opens to its prompt and replies."""
+
+    cases: Sequence[Case]

@@ -1,0 +1,64 @@
+"""All that the analysis of one experiment hands on to the terminal, the report and the result files."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from .blocks import Block, Numbers
+from .findings import Caution, Finding, Metric, Scope
+
+if TYPE_CHECKING:
+    from .charts import Score
+
+
+@dataclass(frozen=True)
+class SentPrompt:
+    """One prompt, exactly as it was sent for one item."""
+
+    name: str
+    example_of: str
+    """What it was asking about, such as "cup – mug on mc30"."""
+    text: str
+
+
+@dataclass(frozen=True)
+class ItemRatings:
+    """How the items of one dataset were rated, for the report's word search."""
+
+    dataset: str
+    labels: Iterable[str]
+    ratings: Mapping[Scope, Numbers]
+    """A value for each item, by model and prompt. The human scores stand under NO_SCOPE."""
+    scales: Mapping[Scope, str]
+    """The scale of each of those in a few words, such as "1 to 5"."""
+
+
+@dataclass
+class ExperimentResults:
+    """The metrics, findings, tables and warnings of one experiment."""
+
+    metrics: list[Metric] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
+    """The most important first. They open the report."""
+    blocks: list[Block] = field(default_factory=list)
+    """The first is the headline table, which is also printed at the end of a run."""
+    cautions: list[Caution] = field(default_factory=list)
+    method: str = ""
+    """What was done, in sentences fit for a paper's methods section. It makes no claim about what was found."""
+    picture: Block | None = None
+    """The figure that opens the report. Without one, the report draws a column of the headline table."""
+    main_scores: "list[Score]" = field(default_factory=list)
+    """Each model's score on each dataset and over all of them, for the main table of a paper."""
+    prompts: list[SentPrompt] = field(default_factory=list)
+    items: list[ItemRatings] = field(default_factory=list)
+
+    def extend(self, more: "ExperimentResults") -> None:
+        """Adds further results after its own. It keeps its own picture, if it has one."""
+        self.metrics += more.metrics
+        self.findings += more.findings
+        self.blocks += more.blocks
+        self.cautions += more.cautions
+        self.picture = self.picture or more.picture
+        self.main_scores += more.main_scores
+        self.prompts += more.prompts
+        self.items += more.items
