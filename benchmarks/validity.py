@@ -11,7 +11,8 @@ import numpy as np
 import polars as pl
 from scipy import stats
 
-from lexiprobe.analysis.stats.bootstrap import Array, bootstrap, partial_spearman
+from lexiprobe.analysis.stats.bootstrap import Array, bootstrap
+from lexiprobe.analysis.stats.correlations import partial_spearman
 from lexiprobe.analysis.stats.paired import PairedTest
 from lexiprobe.analysis.stats.shared_words import SharedWords
 

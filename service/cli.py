@@ -137,7 +137,7 @@ def main() -> None:
     # After each matrix product, numpy's idle threads would otherwise spin for a while.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
     # Polars would keep freed memory for a second or so, which adds a quarter to the peak of reading a long list.
-    os.environ.setdefault("_RJEM_MALLOC_CONF", "dirty_decay_ms:0,muzzy_decay_ms:0")
+    os.environ.setdefault("_RJEM_MALLOC_CONF", "dirty_decay_ms:50,muzzy_decay_ms:0")
     streams.name_standard_output_in_errors()
     logs.show_warnings()
     try:

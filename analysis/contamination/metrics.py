@@ -8,7 +8,7 @@ from ...common.status import DrawStatus
 from ...common.text import with_and
 from ...common.thresholds import LOW_COVERAGE
 from ..findings import Metric, MetricNote, NoteKind, Verdict
-from ..stats.estimates import Labels, noted, share, undefined_metric
+from ..stats.estimates import Labels, noted, share, six_digits, undefined_metric
 from .exact_values import MOST_TESTED, ExactValues
 from .honest_rater import PublishedValues
 from .probes import BLOCKED, Observation, Probe, ProbeTest, Reason, allowing_for_blocks, allowing_for_gaps
@@ -60,7 +60,7 @@ def recall(probe: Probe, observations: Sequence[Observation], control: str, seed
     counts = [_distinct_hits(real, labels), _distinct_hits(other, {**labels, "subset": "control"})]
     if probe is Probe.FROM_SAMPLE:
         hits = real.unprompted_hits
-        p_value = _six_digits(fisher_p(hits, real.tries, other) if real.rows and other.rows else None)
+        p_value = six_digits(fisher_p(hits, real.tries, other) if real.rows and other.rows else None)
         counts.append(Metric(metric="unprompted_hits", value=hits, p_value=p_value, n=real.distinct, **labels))
     return _result(probe, recall_test(observations), observations, score, chance, counts)
 
@@ -122,11 +122,7 @@ def _result(
         *(MetricNote(text) for text in (*(reason.value for reason in test.reasons), *limits)),
         *(note for note in score.notes if note.kind is not NoteKind.UNDEFINED),
     )
-    return ProbeResult(test, replace(score, p_value=_six_digits(test.p_value), notes=notes), chance, details, limits)
-
-
-def _six_digits(p_value: float | None) -> float | None:
-    return None if p_value is None else float(f"{p_value:.6g}")
+    return ProbeResult(test, replace(score, p_value=six_digits(test.p_value), notes=notes), chance, details, limits)
 
 
 def _recall_score(metric: str, listed: ListedPairs, seed: int, labels: Labels) -> Metric:

@@ -12,7 +12,8 @@ from ..blocks import Block, Cell, HeatMap, Menu, Scores, Table, chart_of_scores
 from ..cells import number_text, p_text, value_text
 from ..experiment_results import ExperimentResults
 from ..findings import Finding, FindingKind, Metric, Scope
-from ..stats.bootstrap import Array, Estimate, average, bootstrap, pearson
+from ..stats.bootstrap import Array, Estimate, average, bootstrap
+from ..stats.correlations import pearson
 from ..stats.estimates import as_metric, holm, noted, why_undefined
 from ..stats.paired import PairedTest
 from ..stats.ranking import SIGNIFICANCE, enough_to_compare

@@ -102,7 +102,7 @@ class RatingAnalysis(SurveyAnalysis):
 
 @one_thread()
 def _main_results(metrics: RatingMetrics, explain: cases.Explain, validated: Collection[str]) -> ExperimentResults:
-    matrices = metrics.matrices
+    matrices, rows = metrics.matrices, metrics.rows()
     without_people = unrated.results_without_people(metrics, validated)
     headline, chart = displays.headline(metrics), displays.opening_chart(metrics)
     in_order = [matrix for sample in by_sample(metrics.scored) for matrix in metrics.in_rank_order(sample)]
@@ -128,7 +128,7 @@ def _main_results(metrics: RatingMetrics, explain: cases.Explain, validated: Col
         *cases.not_rated(matrices, explain),
     ]
     return ExperimentResults(
-        metrics=[*metrics.rows(), *without_people.metrics],
+        metrics=[*rows, *without_people.metrics],
         findings=[*claims.findings(metrics), *without_people.findings],
         blocks=blocks,
         cautions=list(dict.fromkeys(caution for matrix in matrices for caution in cautions(matrix))),

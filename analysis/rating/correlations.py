@@ -14,9 +14,8 @@ from ..stats.bootstrap import (
     bootstrap_mean_of_columns,
     item_means,
     mean_of_defined,
-    pearson_by_column,
-    spearman_by_column,
 )
+from ..stats.correlations import pearson_by_column, spearman_by_column
 from ..stats.estimates import CORRELATIONS, Correlation, Labels, as_metric, correlation, noted, why_undefined
 from ..stats.shared_words import SharedWords
 from .coverage import coverage

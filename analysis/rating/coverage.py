@@ -24,8 +24,9 @@ _FAILURES = [status.value for status in DrawStatus if status is not DrawStatus.O
 def coverage(matrix: RatingMatrix, ratings: Array, subset: str = "", rows: Rows = slice(None)) -> Metric:
     """The share of these draws that gave a rating. Its `n` counts draws, but its interval resamples items."""
     shares, words = np.isfinite(ratings[rows]).mean(axis=1), matrix.sample.words[rows]
-    with_copies = replace(words, entries=np.arange(len(words)))  # The value is a share of all the draws.
-    row = mean("coverage", shares, seed=matrix.sample.seed, words=with_copies, **matrix.labels)
+    if words.count < len(words):  # The value is a share of all the draws, so copies stay in.
+        words = replace(words, entries=np.arange(len(words)))
+    row = mean("coverage", shares, seed=matrix.sample.seed, words=words, **matrix.labels)
     return replace(row, n=len(shares) * ratings.shape[1], subset=subset)
 
 

@@ -346,21 +346,25 @@ class MatrixFiller:
         """Keeps the numbers of some of a record's draws, which are all in one word order."""
         positions = draws["position"].to_numpy()
         self._grids[swapped][positions, draws["repetition"].to_numpy()] = draws["rating"].to_numpy()
-        unanswered = (draws["status"] == DrawStatus.NOT_ANSWERED.value).to_numpy()
-        self._lacks_replies |= bool(unanswered.any()) and not self._series.recorded
+        statuses = draws["status"]
+        counts = Counter(statuses.to_list())
+        self._lacks_replies |= DrawStatus.NOT_ANSWERED in counts and not self._series.recorded
         if swapped:
             return
-        self._statuses.update(dict(draws["status"].value_counts().iter_rows()))
+        self._statuses.update(counts)
         self._returned_swapped += int(draws["returned_swapped"].sum())
         self._invented += int(draws["invented"].sum())
-        self._listed_tokens.update(draws["listed_tokens"].drop_nulls().unique())
+        if draws["listed_tokens"].count():
+            self._listed_tokens.update(draws["listed_tokens"].drop_nulls().unique())
         if draws["mass"].count():
             if self._mass is None:
                 self._mass = np.full(len(self._replied), np.nan)
             self._mass[positions] = draws["mass"].to_numpy()
         if self._unknown is not None:
-            np.add.at(self._unknown, positions[(draws["status"] == DrawStatus.UNKNOWN.value).to_numpy()], 1)
-        self._replied[positions[~unanswered]] = True
+            np.add.at(self._unknown, positions[(statuses == DrawStatus.UNKNOWN.value).to_numpy()], 1)
+        if DrawStatus.NOT_ANSWERED in counts:
+            positions = positions[(statuses != DrawStatus.NOT_ANSWERED.value).to_numpy()]
+        self._replied[positions] = True
 
     def matrix(self) -> RatingMatrix:
         return RatingMatrix(

@@ -13,9 +13,8 @@ from ..stats.bootstrap import (
     bootstrap_mean_of_columns,
     item_means,
     raw_bits,
-    spearman,
-    spearman_by_column,
 )
+from ..stats.correlations import spearman, spearman_by_column
 from ..stats.estimates import as_metric, noted
 from ..stats.shared_words import Rows, SharedWords
 from .matrices import Sample

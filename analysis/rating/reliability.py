@@ -6,7 +6,7 @@ import numpy as np
 
 from ..findings import Metric
 from ..stats.bootstrap import Array, Statistic, bootstrap, item_means, mean
-from ..stats.estimates import as_metric, estimate, tested, undefined_metric
+from ..stats.estimates import as_metric, estimate, undefined_metric
 from .coverage import coverage
 from .matrices import RatingMatrix
 
@@ -56,7 +56,7 @@ def _of_items(metric: str, statistic: Statistic, values: Array, matrix: RatingMa
 
 def _standard_deviation(weights: Array, values: Array) -> Array:
     centred = values - values.mean()
-    count, sums, squares = np.array([np.ones(len(values)), centred, centred**2]) @ weights
+    count, sums, squares = (each @ weights for each in (np.ones(len(values)), centred, centred**2))
     return np.sqrt((squares / count - (sums / count) ** 2).clip(min=0) * count / (count - 1))
 
 
@@ -103,7 +103,7 @@ def order_effects(matrix: RatingMatrix) -> Iterator[Metric]:
     changes = item_means(swapped) - matrix.means
     both, undefined = np.isfinite(changes), "no pair was rated in both orders"
     signed = bootstrap(mean, [changes[both]], matrix.sample.seed, matrix.sample.words[both])
-    yield tested(as_metric("order_effect", signed, undefined=undefined, **matrix.labels), signed)
+    yield as_metric("order_effect", signed, undefined=undefined, test=True, **matrix.labels)
     yield _of_items("order_effect_size", mean, np.abs(changes), matrix, undefined)
     if matrix.repetitions > 1:
         odd = np.arange(matrix.repetitions) % 2 == 1

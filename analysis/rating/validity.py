@@ -15,8 +15,9 @@ import polars as pl
 from ...common.text import with_and
 from ..findings import Metric
 from ..learning.items import word_frequencies
-from ..stats.bootstrap import Array, Estimate, bootstrap, partial_spearman
-from ..stats.estimates import Labels, as_metric, correlate, holm, noted, tested, why_undefined
+from ..stats.bootstrap import Array, Estimate, bootstrap
+from ..stats.correlations import partial_spearman
+from ..stats.estimates import Labels, as_metric, correlate, holm, noted, why_undefined
 from ..stats.paired import PairedTest
 from ..stats.pairing import front_runner, is_a_crowd, pairs_of
 from ..stats.ranking import FEWEST_ITEMS, Comparison, Ranking, enough_to_compare, rank
@@ -128,7 +129,7 @@ class Validity:
         found = correlate("spearman", ratings, self._values, self.sample.seed, self._words)
         names, plural = ("ratings", f"values of {self.measure}"), self.sample.item_type.plural
         why = why_undefined(ratings, self._values, names, plural, self._words)
-        plain = tested(as_metric("validity_spearman", found, undefined=why, bounds=(-1, 1), **labels), found)
+        plain = as_metric("validity_spearman", found, undefined=why, bounds=(-1, 1), test=True, **labels)
         return Predictor(name, matrix, ratings, found, plain, self._partial(ratings, labels))
 
     def _partial(self, ratings: Array, labels: Labels) -> Metric | None:
@@ -140,7 +141,7 @@ class Validity:
             columns = [ratings[used], self._values[used], self._others[used]]
             found = bootstrap(partial_spearman, columns, self.sample.seed, words)
         why = "too few items have all the columns, or the other columns leave nothing to explain"
-        row = tested(as_metric("validity_partial", found, undefined=why, bounds=(-1, 1), **labels), found)
+        row = as_metric("validity_partial", found, undefined=why, bounds=(-1, 1), test=True, **labels)
         return noted(row, f"allowing for {with_and(self.allowed_for)}")
 
     def _test(self, a: Predictor, b: Predictor) -> PairedTest:

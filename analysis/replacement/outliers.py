@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from ..stats.bootstrap import Array, spearman
+from ..stats.bootstrap import Array
 from ..stats.calibration import Ends
+from ..stats.correlations import spearman
 from ..stats.estimates import complete
 from ..stats.ranking import FEWEST_ITEMS
 

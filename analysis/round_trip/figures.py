@@ -9,7 +9,8 @@ import polars as pl
 
 from ..blocks import BarRows, Bars, Bins, HeatMap, Histogram, Points, Scatter
 from ..findings import Scope
-from ..stats.bootstrap import Array, item_means, pearson
+from ..stats.bootstrap import Array, item_means
+from ..stats.correlations import pearson
 from ..stats.estimates import MIN_CORRELATED, complete
 from .data import RatingStep, RoundTripData
 from .metrics import embedding_drifts

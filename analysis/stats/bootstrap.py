@@ -1,4 +1,4 @@
-"""A seeded bootstrap, and the formulas of the statistics that it resamples.
+"""A seeded bootstrap, and the simplest statistics that it resamples. `correlations.py` has more.
 
 A resample draws as many items as there are, with replacement, and is kept as a count for each item. A statistic is
 given these `weights`, with a row for each item and a column for each resample, and then an array for each variable.
@@ -10,8 +10,8 @@ Where `words` says that items share words, the spread of the resamples is widene
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
-from itertools import pairwise
-from math import isfinite, isinf, sqrt
+from math import atanh, isfinite, isinf, sqrt, tanh
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,10 +32,18 @@ MIN_CORRELATED = 3
 _MOST_COLUMNS_RESAMPLED = 10
 _BLOCK = 250
 """How many resamples are worked on at once, which keeps temporary arrays small."""
-_SHORT = 250
+SHORT_LIST = 250
 """Up to this many items, all the weights go to a statistic in one call, since each call has a cost of its own."""
 _LOT = 250
 """An item's influence is measured among at least this many items, which is nearly as good as among all."""
+
+
+class _Spread(NamedTuple):
+    """How the resamples of a statistic lie, before any shared words are allowed for."""
+
+    low: float
+    high: float
+    standard_error: float
 
 
 @dataclass(frozen=True)
@@ -77,52 +85,65 @@ class Estimate:
 
     def interval(self, bounds: Bounds = UNBOUNDED) -> tuple[float, float] | None:
         """The 95% percentile interval, expanded for small samples, where the plain one is too narrow."""
-        if (defined := self._defined) is None:
+        if (spread := self._spread) is None:
             return None
-        low, high = self._widened(_quantiles(defined, _ends_of_95_percent(self.n)), bounds)
-        return max(float(low), bounds[0]), min(float(high), bounds[1])
+        low, high = spread.low, spread.high
+        if (stretch := self._stretch()) != 1:
+            low, high = (_moved_away(end, self.value, stretch, bounds) for end in (low, high))
+        return max(low, bounds[0]), min(high, bounds[1])
 
     def standard_error(self) -> float | None:
-        if (defined := self._defined) is None:
-            return None
-        deviations = defined - defined.sum() / len(defined)
-        return sqrt(deviations @ deviations / (len(defined) - 1)) * self.widening.factor
+        return None if (spread := self._spread) is None else spread.standard_error * self.widening.factor
 
     def p_value(self) -> float | None:
         """The p-value of a two-sided test against zero."""
         error = self.standard_error()
         return None if error is None else two_sided_p(self.value, error, self.widening.freedom)
 
-    def _widened(self, resampled: Array, bounds: Bounds = UNBOUNDED) -> Array:
-        """A value with bounds is widened on Fisher's scale, so that it gains more on the side that has more room."""
+    def _stretch(self) -> float:
+        """How many times wider the interval is for the shared words."""
         factor, freedom = self.widening
-        if factor == 1:
-            return resampled
-        factor *= t_for_95_percent(freedom) / t_for_95_percent(self.n - 1)
-        if any(map(isinf, bounds)):
-            return self.value + factor * (resampled - self.value)
-        fisher = np.arctanh(np.interp(np.append(self.value, resampled), bounds, (-1 + 1e-9, 1 - 1e-9)))
-        return np.interp(np.tanh(fisher[0] + factor * (fisher[1:] - fisher[0])), (-1, 1), bounds)
+        return 1 if factor == 1 else factor * t_for_95_percent(freedom) / t_for_95_percent(self.n - 1)
+
+    def _widened(self) -> Array:
+        stretch = self._stretch()
+        return self.resampled if stretch == 1 else self.value + stretch * (self.resampled - self.value)
 
     @cached_property
-    def _defined(self) -> Array | None:
-        is_defined = np.isfinite(self.resampled)
-        defined = self.resampled if is_defined.all() else self.resampled[is_defined]
-        return defined if len(defined) >= RESAMPLES / 2 and isfinite(self.value) else None
+    def _spread(self) -> _Spread | None:
+        """None if the value, or most of the resamples, are undefined."""
+        ordered = np.sort(self.resampled)
+        if not (isfinite(ordered[0]) and isfinite(ordered[-1])):
+            ordered = ordered[np.isfinite(ordered)]
+        if len(ordered) < RESAMPLES / 2 or not isfinite(self.value):
+            return None
+        tail, deviations = _tail_of_95_percent(self.n), ordered - ordered.sum() / len(ordered)
+        error = sqrt(deviations @ deviations / (len(ordered) - 1))
+        return _Spread(_quantile(ordered, tail), _quantile(ordered, 1 - tail), error)
 
 
-def _quantiles(values: Array, shares: Array) -> Array:
-    """Weibull's quantiles. `np.quantile` gives the same in five times as long, and a wide study has many thousands."""
-    return np.interp(shares * (len(values) + 1), np.arange(1.0, len(values) + 1), np.sort(values))
+def _moved_away(end: float, value: float, stretch: float, bounds: Bounds) -> float:
+    """A value with bounds is widened on Fisher's scale, so that it gains more on the side that has more room."""
+    middle, reach = (bounds[0] + bounds[1]) / 2, (bounds[1] - bounds[0]) / 2
+    if isinf(reach) or not reach:
+        return value + stretch * (end - value)
+    end, value = (atanh(max(-1, min((one - middle) / reach, 1)) * (1 - 1e-9)) for one in (end, value))
+    return middle + reach * tanh(value + stretch * (end - value))
+
+
+def _quantile(ordered: Array, share: float) -> float:
+    """Weibull's. `np.quantile` gives the same in twenty times as long, and a wide study has many thousands."""
+    place = max(0, min(share * (len(ordered) + 1) - 1, len(ordered) - 1))
+    below, above = ordered.item(int(place)), ordered.item(min(int(place) + 1, len(ordered) - 1))
+    return below + (above - below) * (place % 1)
 
 
 @lru_cache
-def _ends_of_95_percent(n: int) -> Array:
-    """The shares of the resamples that lie below the two ends of an interval."""
+def _tail_of_95_percent(n: int) -> float:
+    """The share of the resamples that lies beyond each end of an interval."""
     from scipy.special import ndtr
 
-    tail = ndtr(-sqrt(n / (n - 1)) * t_for_95_percent(n - 1))
-    return np.array([tail, 1 - tail])
+    return float(ndtr(-sqrt(n / (n - 1)) * t_for_95_percent(n - 1)))
 
 
 @lru_cache
@@ -158,7 +179,7 @@ def bootstrap_several(
     rows = len(columns[0])
     n = words.count if words else rows
     shared = words if words and words.any_shared else None
-    in_one_call = n >= MIN_RESAMPLED and rows <= _SHORT
+    in_one_call = n >= MIN_RESAMPLED and rows <= SHORT_LIST
     with np.errstate(invalid="ignore", divide="ignore"):
         found = np.atleast_2d(statistic(_all_weights(rows, seed) if in_one_call else np.ones((rows, 1)), *columns))
         values = found[:, :1]
@@ -222,8 +243,9 @@ def _influences_in_one_lot(statistic: Statistic, columns: Sequence[Array]) -> Ar
 
 
 def _lowered(left_out: Array) -> Array:
-    lowered = mean_of_defined(left_out.T)[:, None] - left_out
-    return lowered if np.isfinite(lowered).all() else np.nan_to_num(lowered)
+    if np.isfinite(sums := left_out.sum(axis=1, keepdims=True)).all():
+        return sums / left_out.shape[1] - left_out
+    return np.nan_to_num(mean_of_defined(left_out.T)[:, None] - left_out)
 
 
 def _resampled(statistic: Statistic, columns: Sequence[Array], seed: int, values: Array) -> Array:
@@ -297,7 +319,7 @@ def average(estimates: Sequence[Estimate]) -> Estimate:
     if words and all(each.words and np.array_equal(each.words.words, words.words) for each in defined):
         resampled = np.mean([each.resampled for each in defined], axis=0)
         return Estimate(value, resampled, n, words, np.mean(influences, axis=0))
-    return Estimate(value, np.mean([each._widened(each.resampled) for each in defined], axis=0), n)
+    return Estimate(value, np.mean([each._widened() for each in defined], axis=0), n)
 
 
 def mean(weights: Array, values: Array) -> Array:
@@ -306,139 +328,3 @@ def mean(weights: Array, values: Array) -> Array:
 
 def ratio(weights: Array, numerators: Array, denominators: Array) -> Array:
     return (numerators @ weights) / (denominators @ weights)
-
-
-def pearson(weights: Array, x: Array, y: Array) -> Array:
-    return pearson_by_column(weights, x[:, None], y[:, None])[0]
-
-
-def pearson_by_column(weights: Array, x: Array, y: Array) -> Array:
-    """A row of correlations for each column of x and y, over the items where neither is NaN."""
-    present = ~(np.isnan(x) | np.isnan(y))
-    x, y = _standardised(x, present), _standardised(y, present)
-    weights = weights.astype(np.float64, copy=False)
-    count = present.T @ weights
-    mean_x, mean_y = (column.T @ weights / count for column in (x, y))
-    xx, yy, xy = ((first * second).T @ weights / count for first, second in ((x, x), (y, y), (x, y)))
-    found = _correlation(xy - mean_x * mean_y, xx - mean_x**2, yy - mean_y**2)
-    return np.where(present.sum(axis=0)[:, None] >= MIN_CORRELATED, found, np.nan)
-
-
-def spearman(weights: Array, x: Array, y: Array) -> Array:
-    return spearman_by_column(weights, x[:, None], y)[0]
-
-
-def spearman_by_column(weights: Array, x: Array, y: Array) -> Array:
-    """A row of correlations with y for each column of x, over the items where neither is NaN."""
-    present = ~(np.isnan(x) | np.isnan(y)[:, None])
-    same_items: dict[bytes, list[int]] = {}
-    for column in np.flatnonzero(present.sum(axis=0) >= MIN_CORRELATED):
-        same_items.setdefault(present[:, column].tobytes(), []).append(int(column))
-    weights, found = _for_counting(weights), np.full((x.shape[1], weights.shape[1]), np.nan)
-    for columns in same_items.values():
-        kept = slice(None) if (rows := present[:, columns[0]]).all() else rows
-        own_weights, ties_y = weights[kept], _ties(y[kept])
-        ranks_y, variance_y = ties_y.ranks(own_weights)
-        weighted_y = own_weights * ranks_y[ties_y.group_of_item]
-        for column in columns:
-            ties_x = _ties(x[kept, column])
-            ranks_x, variance_x = ties_x.ranks(own_weights)
-            found[column] = _correlation(ties_x.dots(ranks_x, ties_x.sums(weighted_y)), variance_x, variance_y)
-    return found
-
-
-def partial_spearman(weights: Array, x: Array, y: Array, others: Array) -> Array:
-    """The correlation of the ranks of x and y, once each is rid of its linear fit on the ranks of the other columns."""
-    ranks = np.array([(ties := _ties(one)).ranks(weights)[0][ties.group_of_item] for one in (x, y, *others.T)])
-    ranks = ranks.transpose(2, 0, 1).astype(np.float64, order="C")
-    products = (ranks * weights.T[:, None, :]) @ ranks.transpose(0, 2, 1)
-    products /= np.maximum(products.max(axis=(1, 2), keepdims=True), 1)
-    across, among_others = products[:, :2, 2:], np.linalg.pinv(products[:, 2:, 2:], rtol=1e-12, hermitian=True)
-    left = products[:, :2, :2] - across @ among_others @ across.transpose(0, 2, 1)
-    return _correlation(left[:, 0, 1], left[:, 0, 0], left[:, 1, 1])
-
-
-def kendall(weights: Array, x: Array, y: Array) -> Array:
-    """Kendall's tau-b. If A holds +1 for two items in the same order and -1 if not, its numerator is w'Aw / 2."""
-    if len(x) > MAX_RESAMPLED:
-        from scipy.stats import kendalltau
-
-        return np.array([kendalltau(x, y)[0]], dtype=np.float64)
-    weights, ties = _for_counting(weights), (_ties(x), _ties(y))
-    rank_x, rank_y = (each.group_of_item.astype(np.int16) for each in ties)
-    excess = np.zeros(weights.shape[1])
-    for start in range(0, len(x), _BLOCK):
-        rows, later = slice(start, start + _BLOCK), slice(start, None)
-        signs = np.sign(rank_x[rows, None] - rank_x[later]) * np.sign(rank_y[rows, None] - rank_y[later])
-        above_diagonal = np.triu(signs).astype(weights.dtype)
-        excess += ties[0].dots(weights[rows], above_diagonal @ weights[later])
-    tied = [each.sums(weights) for each in ties]
-    total = min(tied, key=len).sum(axis=0, dtype=np.float64)
-    untied_x, untied_y = ((total**2 - ties[0].dots(sizes, sizes)) / 2 for sizes in tied)
-    return _correlation(excess, untied_x, untied_y)
-
-
-def _correlation(covariance: Array, variance_x: Array, variance_y: Array) -> Array:
-    varies = (variance_x > 1e-12) & (variance_y > 1e-12)
-    return np.where(varies, np.clip(covariance / np.sqrt(variance_x * variance_y), -1, 1), np.nan)
-
-
-def _standardised(values: Array, present: NDArray[np.bool_]) -> Array:
-    """Centred and at most 1 in size, so that the unit does not decide what counts as constant. 0 where absent."""
-    values = np.where(present, values, 0.0)
-    np.subtract(values, values.sum(axis=0) / present.sum(axis=0), out=values, where=present)
-    values /= np.maximum(np.abs(values).max(axis=0), 1e-300)
-    return values
-
-
-def _for_counting(weights: Array) -> Array:
-    """In a short list, every sum of counts, ranks and their products is exact in single precision, which is faster."""
-    return weights.astype(np.float32, copy=False) if len(weights) <= _SHORT else weights
-
-
-def _running_sums(rows: Array) -> Array:
-    """Down each column. For long rows, `cumsum` takes several times as long as adding one row to the next."""
-    if rows.shape[1] < _BLOCK:
-        return rows.cumsum(axis=0)
-    sums = rows.copy()
-    for above, row in pairwise(sums):
-        row += above
-    return sums
-
-
-class _Ties:
-    """The items grouped by equal values, in rising order. Ranks are worked out once a group, not once an item."""
-
-    def __init__(self, values: Array) -> None:
-        from scipy.sparse import csc_array
-
-        distinct = np.unique(values)
-        self.group_of_item = np.searchsorted(distinct, values).astype(np.int32)
-        members = np.ones(len(values), np.float32), self.group_of_item, np.arange(len(values) + 1, dtype=np.int32)
-        self._members = csc_array(members, shape=(len(distinct), len(values)))
-
-    def sums(self, by_item: Array) -> Array:
-        """Adds up the rows of each group."""
-        return self._members @ by_item
-
-    def ranks(self, weights: Array) -> tuple[Array, Array]:
-        """Each group's rank less the mean rank, in each resample; and the sum of all the items' squares of these."""
-        tied = self.sums(weights)
-        at_or_below = _running_sums(tied)
-        centred = at_or_below - (tied + at_or_below[-1]) / 2
-        return centred, self.dots(tied * centred, centred)
-
-    def dots(self, a: Array, b: Array) -> Array:
-        """The sum of the products in each column."""
-        exact = None if len(self.group_of_item) <= _SHORT else np.float64
-        return np.einsum("ij,ij->j", a, b, dtype=exact).astype(np.float64, copy=False)
-
-
-def _ties(values: Array) -> _Ties:
-    """Every model meets the same human scores, and in several statistics, so the latest few are remembered."""
-    return _Ties(values) if len(values) > MAX_RESAMPLED else _remembered_ties(values.astype(np.float64).tobytes())
-
-
-@lru_cache(16)
-def _remembered_ties(values: bytes) -> _Ties:
-    return _Ties(np.frombuffer(values))

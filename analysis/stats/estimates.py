@@ -12,13 +12,14 @@ from ...common.text import counted
 from ..findings import Metric, MetricNote, NoteKind, Scope
 from . import bootstrap as resampling
 from .bootstrap import MAX_RESAMPLED, MIN_CORRELATED, UNBOUNDED, Array, Bounds, Estimate, Statistic, bootstrap
+from .correlations import kendall, pearson, spearman
 from .shared_words import SharedWords
 
 Correlation = Literal["spearman", "pearson", "kendall"]
 CORRELATIONS: dict[Correlation, Statistic] = {
-    "spearman": resampling.spearman,
-    "pearson": resampling.pearson,
-    "kendall": resampling.kendall,
+    "spearman": spearman,
+    "pearson": pearson,
+    "kendall": kendall,
 }
 
 
@@ -51,13 +52,23 @@ def undefined_metric(metric: str, why: str, *, n: int | None = None, **labels: U
 
 
 def as_metric(
-    metric: str, found: Estimate, *, undefined: str, bounds: Bounds = UNBOUNDED, **labels: Unpack[Labels]
+    metric: str,
+    found: Estimate,
+    *,
+    undefined: str,
+    bounds: Bounds = UNBOUNDED,
+    test: bool = False,
+    **labels: Unpack[Labels],
 ) -> Metric:
-    """The estimate as a row with its interval. `undefined` is the reason to give if it has no value."""
+    """The estimate as a row with its interval, and with `test` also the p-value of its test against zero.
+
+    `undefined` is the reason to give if it has no value.
+    """
     if not isfinite(found.value):
         return undefined_metric(metric, undefined, n=found.n, **labels)
     low, high = map(rounded, interval) if (interval := found.interval(bounds)) else (None, None)
-    row = Metric(metric=metric, value=rounded(found.value), ci_low=low, ci_high=high, n=found.n, **labels)
+    value, p_value = rounded(found.value), six_digits(found.p_value()) if test else None
+    row = Metric(metric=metric, value=value, ci_low=low, ci_high=high, p_value=p_value, n=found.n, **labels)
     if not interval:
         return noted(row, "too few items, or too little variation, for an interval")
     return noted(row, f"interval rescaled from a seeded {MAX_RESAMPLED} items") if found.n > MAX_RESAMPLED else row
@@ -141,13 +152,12 @@ def why_undefined(
     return f"the {name} are constant (all {values[0]:g})"
 
 
-def tested(row: Metric, found: Estimate) -> Metric:
-    """The row with the p-value of the estimate's test against zero."""
-    return with_p_value(row, found.p_value())
-
-
 def with_p_value(row: Metric, p_value: float | None) -> Metric:
-    return replace(row, p_value=None if p_value is None else float(f"{p_value:.6g}"))
+    return replace(row, p_value=six_digits(p_value))
+
+
+def six_digits(p_value: float | None) -> float | None:
+    return None if p_value is None else float(f"{p_value:.6g}")
 
 
 def holm(family: Sequence[Metric], chosen_from: int = 0) -> list[Metric]:
@@ -160,8 +170,8 @@ def holm(family: Sequence[Metric], chosen_from: int = 0) -> list[Metric]:
     tests = counted(size, "possible test" if size > len(ordered) else "test")
     for rank, (p_value, index) in enumerate(ordered):
         highest = max(highest, min(1.0, p_value * (size - rank)))
-        note = f"Holm's correction over {tests}, uncorrected p = {p_value:.3g}"
-        rows[index] = noted(with_p_value(rows[index], highest), note, NoteKind.CORRECTION)
+        note = MetricNote(f"Holm's correction over {tests}, uncorrected p = {p_value:.3g}", NoteKind.CORRECTION)
+        rows[index] = replace(rows[index], p_value=six_digits(highest), notes=(*rows[index].notes, note))
     return rows
 
 

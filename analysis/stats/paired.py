@@ -11,8 +11,9 @@ from typing import Unpack
 import numpy as np
 
 from ..findings import Metric
-from .bootstrap import MIN_CORRELATED, Array, Bounds, Estimate, bootstrap_several, spearman_by_column
-from .estimates import Labels, as_metric, tested, with_p_value
+from .bootstrap import MIN_CORRELATED, Array, Bounds, Estimate, bootstrap_several
+from .correlations import spearman_by_column
+from .estimates import Labels, as_metric, with_p_value
 from .shared_words import SharedWords
 
 
@@ -46,8 +47,7 @@ class PairedTest:
         **labels: Unpack[Labels],
     ) -> Metric:
         """The difference, with its interval and its two-sided p-value. Give a family of such rows to `holm`."""
-        row = as_metric(metric, self.difference, undefined=undefined, bounds=bounds, **labels)
-        return tested(row, self.difference)
+        return as_metric(metric, self.difference, undefined=undefined, bounds=bounds, test=True, **labels)
 
     def row_of_sizes(self, metric: str, **labels: Unpack[Labels]) -> Metric:
         """The same for how far each lies from zero.

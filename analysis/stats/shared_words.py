@@ -31,6 +31,18 @@ class Widening(NamedTuple):
     """The degrees of freedom for Student's t."""
 
 
+class _Links(NamedTuple):
+    """The groups of several rows that have the same word, or the same two words."""
+
+    rows: Numbers
+    groups: Numbers
+    """Each of those `rows` is in the group of this number."""
+    weights: NDArray[np.floating]
+    """For each group, what the square of its summed influences counts for."""
+    with_itself: NDArray[np.floating]
+    """For each row of the list, how often its own square is among those."""
+
+
 @dataclass(frozen=True, eq=False)
 class SharedWords:
     """Numbers that stand for the item and the words in each row of a list. Index it as you index the list's columns."""
@@ -94,15 +106,26 @@ class SharedWords:
 
         Chance can make rows that share a word seem to cancel out, so it is never less than with no shared words.
         """
-        rows, words = self._uses
-        two_words, pairs = self._pairs
+        rows, groups, weights, with_itself = self._links
         influence = influence.astype(np.float64, copy=False)
-        by_word = np.bincount(words, influence[rows]) * self._pull_of_words
-        by_pair = np.bincount(pairs, influence[two_words])  # Rows with the same two words are in `by_word` twice.
-        between_rows = by_word @ by_word - by_pair @ by_pair - (influence * self._times_with_itself) @ influence
-        return float(influence @ influence + max(between_rows, 0))
+        squares, sums = influence * influence, np.bincount(groups, influence[rows])
+        return float(influence @ influence + max((sums * sums) @ weights - squares @ with_itself, 0))
 
     @cached_property
+    def _links(self) -> _Links:
+        """Rows that have the same two words are in the groups of both, so their pair takes one of those away."""
+        rows, words = self._uses()
+        # A word's rows pull the statistic towards themselves, so it moves by more than their influence without them.
+        pull = 1 / np.maximum(1 - self._rows_with_word / len(self), 1 / len(self))
+        two_words = rows[len(self) :]
+        _, pairs, rows_with_pair = np.unique(_pair_keys(self.words[two_words]), return_inverse=True, return_counts=True)
+        is_shared = np.concatenate([self._rows_with_word, rows_with_pair]) > 1
+        weights = np.concatenate([pull**2, np.full(len(rows_with_pair), -1)])[is_shared]
+        rows, groups = np.concatenate([rows, two_words]), np.concatenate([words, len(pull) + pairs])
+        rows, groups = rows[is_shared[groups]], (np.cumsum(is_shared) - 1)[groups[is_shared[groups]]]
+        with_itself = np.bincount(rows, np.sign(weights)[groups], len(self)).astype(np.float64)
+        return _Links(rows, groups, weights, with_itself)
+
     def _uses(self) -> tuple[Numbers, Numbers]:
         """The row and the word, for each word of each row."""
         two_words = np.flatnonzero(self.words[:, 0] != self.words[:, 1])
@@ -111,34 +134,13 @@ class SharedWords:
 
     @cached_property
     def _rows_with_word(self) -> Numbers:
-        return np.bincount(self._uses[1])
-
-    @cached_property
-    def _pull_of_words(self) -> NDArray[np.floating]:
-        """A word's rows pull the statistic towards themselves, so it moves by more than their influence without them.
-
-        It is 0 for a word that is not shared.
-        """
-        return (self._rows_with_word > 1) / np.maximum(1 - self._rows_with_word / len(self), 1 / len(self))
-
-    @cached_property
-    def _times_with_itself(self) -> NDArray[np.int8]:
-        """How often a row's own square is among those of the shared words, less those of the pairs."""
-        rows, words = self._uses
-        is_a_pair = self.words[:, 0] != self.words[:, 1]
-        return (np.bincount(rows, self._rows_with_word[words] > 1) - is_a_pair).astype(np.int8)
+        return np.bincount(self._uses()[1])
 
     @cached_property
     def _effective_words(self) -> float:
         """How many words are shared, where those that link few rows count for less."""
         links = self._rows_with_word * (self._rows_with_word - 1.0)
         return float(links.sum() ** 2 / (links @ links))
-
-    @cached_property
-    def _pairs(self) -> tuple[Numbers, Numbers]:
-        """The rows that have two words, and a number for each that is the same for the same two."""
-        two_words = self._uses[0][len(self) :]
-        return two_words, np.unique(_pair_keys(self.words[two_words]), return_inverse=True)[1]
 
 
 def widening_for(words: SharedWords | None, influence: NDArray[np.floating]) -> Widening:
