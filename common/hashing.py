@@ -1,8 +1,10 @@
 """Hashes, samples and orders that no library's version can move."""
 
 import json
+import sys
 from collections.abc import Callable, Iterable
 from hashlib import sha256
+from heapq import nsmallest
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -35,7 +37,8 @@ def as_code(hashed: bytes) -> str:
     return "".join(_CODE_LETTERS[byte % len(_CODE_LETTERS)] for byte in hashed)
 
 
-def shuffled(items: Iterable[T], *seed: object, name: Callable[[T], object] = str) -> list[T]:
-    """The items in an order set by the seed and each item's name. A sample is the start of that order."""
-    start = "".join(f"{part}\x1f" for part in seed)
-    return sorted(items, key=lambda item: sha256(f"{start}{name(item)!s}".encode()).digest())
+def shuffled(items: Iterable[T], *seed: object, name: Callable[[T], object] = str, first: int = sys.maxsize) -> list[T]:
+    """The items in an order set by the seed and each item's name. A sample is the `first` so many of that order."""
+    start, items = "".join(f"{part}\x1f" for part in seed), list(items)
+    keys = [sha256(f"{start}{one!s}".encode()).digest() for one in map(name, items)]
+    return [items[place] for place in nsmallest(first, range(len(items)), key=keys.__getitem__)]

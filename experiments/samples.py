@@ -46,7 +46,7 @@ def sample(
 @lru_cache(4)
 def _rows_in_sample(names: tuple[str, ...], size: int, seed: int) -> list[int]:
     """A command may plan several times, and each time the whole dataset would be shuffled."""
-    return sorted(shuffled(range(len(names)), seed, "sample", name=names.__getitem__)[:size])
+    return sorted(shuffled(range(len(names)), seed, "sample", name=names.__getitem__, first=size))
 
 
 def draw_sample(

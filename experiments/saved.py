@@ -3,7 +3,6 @@
 from typing import Self
 
 import numpy as np
-import polars as pl
 from msgspec import Struct
 from numpy.typing import NDArray
 
@@ -19,10 +18,6 @@ class SavedSeries(Struct):
     """A hash of each, which holds only for one version of Polars."""
     counters: list[DrawCounter]
     """One for each word order."""
-
-    @classmethod
-    def of(cls, asked: bytes, items: pl.DataFrame, counters: list[DrawCounter]) -> Self:
-        return cls(asked, items.hash_rows().to_numpy().tobytes(), counters)
 
     def places_in(self, later: Self) -> NDArray[np.intp] | None:
         """Where each of its items stands in the later series. None unless all are there, and are asked as before."""

@@ -54,6 +54,8 @@ class Spool:
 
         The rows are dealt into piles that each hold one stretch of the order, and then each pile is sorted alone.
         """
+        if not self._parts:
+            return self._in_memory().sort(self._order).lazy()
         if not self._needs_sorting:
             return self.scan()
         bounds = self._bounds_between_piles()
@@ -89,9 +91,13 @@ class Spool:
         return self._parts
 
     def _flush(self) -> None:
-        # Polars takes columns three times as fast as rows.
-        self._write(pl.DataFrame(list(zip(*self._rows, strict=True)), self._schema, orient="col"))
+        self._write(self._in_memory())
         self._rows = []
+
+    def _in_memory(self) -> pl.DataFrame:
+        assert self._folder, "its rows were not kept"
+        # Polars takes columns three times as fast as rows.
+        return pl.DataFrame(list(zip(*self._rows, strict=True)), self._schema, orient="col")
 
     def _write(self, rows: pl.DataFrame) -> None:
         assert self._folder, "its rows were not kept"

@@ -168,7 +168,10 @@ class SurveyAnalysis(Analysis):
     def _draws(self) -> Iterator[tuple[tuple[int, bool], pl.DataFrame]]:
         """A few at a time, with the number of their series and whether their words were swapped."""
         for batch in self._record.draws.drop("reply", *SOURCE_COLUMNS).collect_batches(chunk_size=_ROWS_AT_ONCE):
-            yield from batch.partition_by("series", "swapped", as_dict=True).items()
+            start = 0
+            for length, key in batch.select(runs=pl.struct("series", "swapped").rle()).unnest("runs").iter_rows():
+                yield (key["series"], key["swapped"]), batch.slice(start, length)
+                start += length
 
     def _choices(self, series: int, *columns: str) -> pl.DataFrame:
         return self._record.choices.filter(series=series).select(columns).collect()

@@ -4,9 +4,9 @@ import math
 import re
 import unicodedata
 from collections.abc import Container, Iterator, Sequence
-from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import takewhile
+from typing import NamedTuple
 
 from rich.cells import cell_len
 
@@ -71,8 +71,7 @@ _OTHER_SCRIPT = re.compile(f"([^{_PDFLATEX}]+(?: [^{_PDFLATEX}]+)*)")
 _LIGATURE = re.compile(r"([-,'])(?=\1)")
 
 
-@dataclass(frozen=True)
-class _TexCell:
+class _TexCell(NamedTuple):
     source: str
     width: int
     lines: int = 1
@@ -81,8 +80,7 @@ class _TexCell:
     """For text, which may be broken into lines."""
 
 
-@dataclass(frozen=True)
-class _Column:
+class _Column(NamedTuple):
     heading: str
     numeric: bool
     entries: Sequence[_TexCell]
@@ -141,8 +139,8 @@ def _narrowed(column: _Column) -> _Column:
         return column
     words = [*(entry.longest_word for entry in column.entries), *map(cell_len, column.heading.split())]
     width = min(column.width, max([NARROW_COLUMN_WIDTH, *words]))
-    entries = [replace(entry, lines=max(1, math.ceil(entry.width / width))) for entry in column.entries]
-    return replace(column, entries=entries, width=width)
+    entries = [entry._replace(lines=max(1, math.ceil(entry.width / width))) for entry in column.entries]
+    return column._replace(entries=entries, width=width)
 
 
 @lru_cache(4096, typed=True)
@@ -170,7 +168,7 @@ def _superscript(marks: str) -> str:
 
 
 def _number(text: str) -> str:
-    return _latin(text.replace("-", "−"))
+    return text.replace("-", "−").translate(_ESCAPES)
 
 
 def _side_by_side(columns: Sequence[_Column]) -> Iterator[Sequence[_Column]]:

@@ -56,17 +56,25 @@ class Cautions:
             self._notes[caution.scope].append(note)
             if note.warning and caution.kind is not CautionKind.GENERAL:
                 self._grave[caution.scope].append(note)
+        self._names = {next(filter(None, scope), "") for scope in self._notes}
+        """One that each caution needs a number to have. Most numbers have none of these."""
 
     def fitting(self, metric: Metric) -> list[Footnote]:
-        names = (dict.fromkeys(("", *each)) for each in zip(*metric.scopes, strict=True))
-        found = [note for scope in product(*names) for note in self._notes.get(scope, ())]
+        found = self._on_any_of(metric.scopes)
         for part in metric.averages if self._grave else ():
             found += [note for scope in product(*(("", name) for name in part)) for note in self._grave.get(scope, ())]
-        return list(dict.fromkeys([*found, *map(_as_footnote, metric.cautions)]))
+        found += map(_as_footnote, metric.cautions)
+        return found and list(dict.fromkeys(found))
 
     def fitting_scope(self, scope: Scope) -> list[Footnote]:
         """Those that fit any number of that model, dataset and prompt."""
-        return self.fitting(Metric(metric="", value=None, also_about=(scope,)))
+        return list(dict.fromkeys(self._on_any_of([scope])))
+
+    def _on_any_of(self, scopes: Sequence[Scope]) -> list[Footnote]:
+        if "" not in self._names and self._names.isdisjoint(chain(*scopes)):
+            return []
+        names = (dict.fromkeys(("", *each)) for each in zip(*scopes, strict=True))
+        return [note for scope in product(*names) for note in self._notes.get(scope, ())]
 
     def symbols(self, *metrics: Metric) -> str:
         """The marks of the gravest warnings alone, for where footnotes would take too much room."""
@@ -104,6 +112,8 @@ class Footnotes:
 
 def footnotes(rows: Sequence[Sequence[Cell]], cautions: Cautions) -> Footnotes:
     notes = [[_notes_of(cell, row, cautions) for cell in row] for row in rows]
+    if not any(map(any, notes)):
+        return Footnotes([], {}, [[()] * len(row) for row in rows])
     general = _shared(list(chain(*rows)), list(chain(*notes)))
     by_cell = [
         [[note for note in found if note not in general] for found in row] for row in map(_gathered, rows, notes)
@@ -139,7 +149,7 @@ def _notes_of(cell: Cell, row: Sequence[Cell], cautions: Cautions) -> list[Footn
         return []
     notes = _condensed(fitting) if (fitting := cautions.fitting(cell)) else []
     own = [note for note in cell.notes if note.kind is not NoteKind.CORRECTION]
-    if (text := notes_text(own)) and text not in row:
+    if own and (text := notes_text(own)) and text not in row:
         if own[0].kind is NoteKind.UNDEFINED:
             text = text[0].upper() + text[1:]
         notes.append(Footnote(text, own=True))

@@ -1,6 +1,7 @@
 """Writes CSV files whose bytes depend on nothing but the findings, and in which no text is a formula."""
 
 import csv
+import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
@@ -11,9 +12,7 @@ from ..blocks import Cell, Money, Share, Table
 from ..cells import finite, is_count
 from ..findings import Metric
 
-DECIMALS = 6
-P_DIGITS = 6
-
+_SIX_DECIMALS = "z.6f"
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\n]")
 _NUMBER = re.compile(r"[+-]?[0-9]+(\.[0-9]+)?")
 
@@ -32,16 +31,16 @@ def text_field(text: str) -> str:
 
 def number_field(number: float | None) -> str:
     """Only a count is written without a point: a reader that guesses types from the first rows would guess wrong."""
-    if (number := finite(number)) is None:
+    if number is None or not math.isfinite(number):
         return ""
-    if is_count(number):
+    if type(number) is not float and is_count(number):
         return str(number)
-    whole, fraction = f"{number:z.{DECIMALS}f}".split(".")
-    return f"{whole}.{fraction.rstrip('0') or 0}"
+    text = format(number, _SIX_DECIMALS).rstrip("0")
+    return f"{text}0" if text[-1] == "." else text
 
 
 def p_field(p: float | None) -> str:
-    return "" if finite(p) is None else repr(float(f"{p:.{P_DIGITS}g}"))
+    return "" if finite(p) is None else repr(float(f"{p:.6g}"))
 
 
 def table_rows(table: Table) -> Iterator[Sequence[str]]:

@@ -59,9 +59,7 @@ class SharedWords:
     ) -> "SharedWords":
         """The arguments name the columns that hold an item's one or two words, its contexts, and its human score."""
         items = numbered(rows.select(pl.concat_str(*words, *contexts, separator="\t")).to_series())
-        scores = pl.DataFrame({"item": items, "score": rows[score] if score else 0})
-        is_rescored = scores.select(pl.col("score").min().over("item") < pl.col("score").max().over("item"))
-        entries = np.where(is_rescored.to_series().fill_null(False), len(items) + np.arange(len(items)), items)
+        entries = _entries(items, rows[score]) if score and len(items) > items.max(initial=0) + 1 else items
         if len(words) + len(contexts) == 1:
             return cls(items, entries, np.column_stack([items, items]))
         spellings = pl.concat([rows[words[0]], rows[words[-1]]]).str.to_lowercase()
@@ -146,6 +144,13 @@ class SharedWords:
 def widening_for(words: SharedWords | None, influence: NDArray[np.floating]) -> Widening:
     """For a test that has a formula for its standard error. Without `words`, the rows are independent."""
     return words.widening(influence) if words else Widening(1, len(influence) - 1)
+
+
+def _entries(items: Numbers, scores: pl.Series) -> Numbers:
+    """Each row of an item that has different scores gets a number of its own."""
+    rows = pl.DataFrame({"item": items, "score": scores})
+    is_rescored = rows.select(pl.col("score").min().over("item") < pl.col("score").max().over("item"))
+    return np.where(is_rescored.to_series().fill_null(False), len(items) + np.arange(len(items)), items)
 
 
 def _are_all(rows: Rows) -> bool:

@@ -161,8 +161,17 @@ class Prompts:
 
     def summaries(self) -> list[PromptSummary]:
         """Every prompt, once for each language that it is written in."""
-        built_in = [*self._rating_summaries(), *self._translation_summaries()]
+        built_in = [*self.built_in_ratings(), *self._translation_summaries()]
         return [*(summary for summary in built_in if summary.name not in self._own), *self._own_summaries()]
+
+    def built_in_ratings(self, *languages: str) -> Iterator[PromptSummary]:
+        """The built-in rating prompts in these languages, or else in all. English has every one of them."""
+        for kind, layout in RATING_FILES.items():
+            for language in languages or self.files.languages(kind):
+                file, built_in = self.files.read(kind, language, layout), self.files.is_built_in(kind, language)
+                for name, each in file.prompts.items():
+                    item_types = tuple(item_types_suited(each, file))
+                    yield PromptSummary(name, language, item_types, each.relations, each.scale, each.step, built_in)
 
     @staticmethod
     def language_name(tag: str, prompt_language: str = "en") -> str:
@@ -284,14 +293,6 @@ class Prompts:
 
     def _translations(self, language: str) -> dict[str, PromptSettings]:
         return self.files.read("translation", language, dict[str, PromptSettings])
-
-    def _rating_summaries(self) -> Iterator[PromptSummary]:
-        for kind, layout in RATING_FILES.items():
-            for language in self.files.languages(kind):
-                file, built_in = self.files.read(kind, language, layout), self.files.is_built_in(kind, language)
-                for name, each in file.prompts.items():
-                    item_types = tuple(item_types_suited(each, file))
-                    yield PromptSummary(name, language, item_types, each.relations, each.scale, each.step, built_in)
 
     def _translation_summaries(self) -> Iterator[PromptSummary]:
         for language in self.files.languages("translation"):

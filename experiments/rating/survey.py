@@ -366,10 +366,11 @@ class SurveyAsking(Asking):
         ways = [way for way in self._numbers if not way.series.recorded]
         if any(type(way) is not OneByOne for way in ways):
             return None
+        items = {sample: sample.spellings.hash_rows().to_numpy().tobytes() for sample in self._survey.ways}
         return {
-            way: SavedSeries.of(
+            way: SavedSeries(
                 digest(self._numbers[way], way.series, way.task, way.sample.item_type),
-                way.sample.items.select(way.sample.item_type.columns),
+                items[way.sample],
                 [self._counters[way, order] for order in way.series.orders],
             )
             for way in ways

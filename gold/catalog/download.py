@@ -7,7 +7,6 @@ from hashlib import sha256
 from pathlib import Path
 from urllib.parse import quote, unquote, urlsplit
 
-import httpx
 from platformdirs import user_cache_path
 
 from ...common.errors import InputError
@@ -18,6 +17,10 @@ MIRROR = "LEXIPROBE_DATA_MIRROR"
 TIMEOUT_SECONDS = 30
 
 _log = logging.getLogger(__name__)
+
+
+class _DownloadError(Exception):
+    """Its text says why a server did not give a file."""
 
 
 @dataclass(frozen=True)
@@ -65,8 +68,10 @@ def fetch(source: PinnedFile, name: str, *, offline: bool) -> Path:
     _log.info("Downloading %s (%d bytes) for %s", source.path, source.size, name)
     try:
         data = _read(mirror, source)
-    except (OSError, httpx.HTTPError, httpx.InvalidURL) as error:
-        raise _failure(name, mirror, _cause(error)) from None
+    except OSError as error:
+        raise _failure(name, mirror, f"{error.filename}: {error.strerror}") from None
+    except _DownloadError as error:
+        raise _failure(name, mirror, str(error)) from None
     if len(data) < source.size:
         raise _failure(name, mirror, f"the file is cut short, at {len(data):,} of {source.size:,} bytes")
     if sha256(data).hexdigest() != source.sha256:
@@ -91,24 +96,28 @@ def _read(mirror: Path | str, source: PinnedFile) -> bytes:
     if isinstance(mirror, Path):
         with (mirror / source.path).open("rb") as file:
             return file.read(source.size + 1)
+    return _download(f"{mirror}/{quote(source.path)}", source.size)
+
+
+def _download(url: str, size: int) -> bytes:
+    import httpx  # It is slow to load, and most commands download nothing.
+
     data = bytearray()
-    url = f"{mirror}/{quote(source.path)}"
-    with httpx.stream("GET", url, follow_redirects=True, timeout=TIMEOUT_SECONDS) as response:
-        for chunk in response.raise_for_status().iter_bytes():
-            data += chunk
-            if len(data) > source.size:
-                break
+    try:
+        with httpx.stream("GET", url, follow_redirects=True, timeout=TIMEOUT_SECONDS) as response:
+            for chunk in response.raise_for_status().iter_bytes():
+                data += chunk
+                if len(data) > size:
+                    break
+    except httpx.HTTPStatusError as error:
+        raise _DownloadError(
+            f"the server answered {error.response.status_code} {error.response.reason_phrase}"
+        ) from None
+    except (httpx.RemoteProtocolError, httpx.ReadError, httpx.ReadTimeout) as error:
+        raise _DownloadError(f"the download was cut short ({error})") from None
+    except (httpx.HTTPError, httpx.InvalidURL) as error:
+        raise _DownloadError(str(error) or type(error).__name__) from None
     return bytes(data)
-
-
-def _cause(error: Exception) -> str:
-    if isinstance(error, httpx.HTTPStatusError):
-        return f"the server answered {error.response.status_code} {error.response.reason_phrase}"
-    if isinstance(error, httpx.RemoteProtocolError | httpx.ReadError | httpx.ReadTimeout):
-        return f"the download was cut short ({error})"
-    if isinstance(error, OSError):
-        return f"{error.filename}: {error.strerror}"
-    return str(error) or type(error).__name__
 
 
 def _failure(name: str, mirror: Path | str, cause: str) -> InputError:

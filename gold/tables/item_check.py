@@ -1,7 +1,7 @@
 """The check that what was read looks like items at all. It mends nothing, and stops before anything is paid for."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 import polars as pl
@@ -67,7 +67,8 @@ def check_items(grid: Grid, words: list[Column]) -> None:
 
 def _about_the_column(grid: Grid, column: Column, cure: Tip) -> Iterator[_Doubt]:
     cells = column.sample.drop_nulls()
-    for what, pattern in _NOT_A_COLUMN_OF_ITEMS.items():
+    is_suspect = _fit_any(cells, _NOT_A_COLUMN_OF_ITEMS).any()
+    for what, pattern in _NOT_A_COLUMN_OF_ITEMS.items() if is_suspect else ():
         if cells.str.contains(pattern).sum() * 2 > len(cells):
             row = column.cells.str.contains(pattern).arg_true()[0]
             yield _Doubt(f"{column} holds {what}, such as {_quoted(column, row)}, and not words.", cure, row)
@@ -75,13 +76,13 @@ def _about_the_column(grid: Grid, column: Column, cure: Tip) -> Iterator[_Doubt]
         yield _Doubt(f"its only item is {_quoted(column, 0)}.", "Put each word on a line of its own.", 0)
     if re.search(r"[\[{(]$", column.cells[0] or "") and re.fullmatch(r"[\]})];?", column.cells[-1] or ""):
         yield _Doubt("it is a list in brackets, as in JSON or a program.", "Put only a word on each line.", 0)
-    is_coded = cells.str.contains(r"\d").all()
-    if is_coded and (vocabulary.names_the_rater(column.header) or "id" in vocabulary.tokens(column.header)):
+    may_be_coded = vocabulary.names_the_rater(column.header) or "id" in vocabulary.tokens(column.header)
+    if may_be_coded and cells.str.contains(r"\d").all():
         yield _Doubt(f"{column} holds codes, such as {_quoted(column, 0)}, and not words.", cure, 0)
 
 
 def _about_its_rows(grid: Grid, column: Column) -> Iterator[_Doubt]:
-    found = column.cells.str.contains("|".join(f"(?:{pattern})" for pattern in _NEVER_AN_ITEM.values()))
+    found = _fit_any(column.cells, _NEVER_AN_ITEM)
     if count := int(found.sum()):
         row = found.arg_true()[0]
         more = f", as {agreeing(count - 1, 'does', 'do')} {count - 1:,} more" if count > 1 else ""
@@ -106,6 +107,10 @@ def _about_its_rows(grid: Grid, column: Column) -> Iterator[_Doubt]:
         if 0 < row < _EDGE_ROWS and _is_a_header(column, row):
             cause = f"{_quoted(column, row)} looks like the header, but the rows above it were read as items."
             yield _Doubt(cause, _DELETE, row)
+
+
+def _fit_any(cells: pl.Series, patterns: Mapping[str, str]) -> pl.Series:
+    return cells.str.contains("|".join(f"(?:{pattern})" for pattern in patterns.values()))
 
 
 def _is_a_remark(grid: Grid, column: Column, row: int) -> bool:

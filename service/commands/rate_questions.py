@@ -106,7 +106,7 @@ def _own_prompt(name: str, given: Tables, earlier: Tables) -> Tables | None:
 
 
 def require_a_built_in_prompt(name: str, item_type: ItemType) -> None:
-    prompts = Prompts({}, Path()).summaries()
+    prompts = list(Prompts({}, Path()).built_in_ratings("en"))
 
     def known_for(wanted: ItemType) -> set[str]:
         return {name for one in prompts if wanted in one.item_types for name in one.relations or [one.name]}

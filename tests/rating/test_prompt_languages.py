@@ -131,3 +131,15 @@ FINGERPRINTS = dict(pair.split(":") for pair in PINNED.split())
 def test_no_built_in_prompt_changes_unnoticed():
     """A changed prompt makes users buy their replies again. Update a hash only when you have added a prompt."""
     assert {language: fingerprint(language) for language in BUILT_IN.files.languages("rating")} == FINGERPRINTS
+
+
+def test_english_has_every_built_in_rating_prompt():
+    def asked(summaries):
+        return {
+            (one.name, item, relation)
+            for one in summaries
+            for item in one.item_types
+            for relation in one.relations or [""]
+        }
+
+    assert asked(BUILT_IN.built_in_ratings("en")) == asked(RATING_SUMMARIES)

@@ -8,16 +8,18 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+from reportlab import rl_config
 from reportlab.lib.colors import HexColor
 from reportlab.pdfbase.pdfmetrics import registerFont
 from reportlab.pdfbase.ttfonts import TTFont
 from reportlab.pdfgen.canvas import FILL_NON_ZERO, Canvas  # pyright: ignore[reportAttributeAccessIssue]
-from reportlab.pdfgen.pathobject import PDFPathObject
 
 from ...cells import RIGHT_TO_LEFT
 from .shapes import BASELINE, FONT_SIZE, Area, Dots, Drawing, Group, Label, Place, Polyline, Shape
 
 _SHARE_BEFORE_ANCHOR = {"start": 0, "middle": 0.5, "end": 1}
+
+rl_config.useA85 = False  # Spelling the compressed pages out in ASCII takes long, and only makes the files larger.
 
 
 @cache
@@ -60,10 +62,10 @@ def _draw(canvas: Canvas, shapes: Iterable[Shape], missing: set[str]) -> None:
                 canvas.setStrokeColor(HexColor(shape.colour))
                 canvas.setLineWidth(shape.width)
                 canvas.setDash(list(shape.dashes))
-                canvas.drawPath(_path(canvas, shape.places))
+                canvas.addLiteral(f"{_path(shape.places)} S")
             case Area():
                 canvas.setFillColor(HexColor(shape.colour), shape.opacity if shape.opacity < 1 else None)
-                canvas.drawPath(_path(canvas, shape.places), stroke=0, fill=1)
+                canvas.addLiteral(f"{_path(shape.places)} f*")
             case Dots():
                 canvas.setStrokeColor(HexColor(shape.colour))
                 canvas.setLineWidth(shape.size)
@@ -73,11 +75,9 @@ def _draw(canvas: Canvas, shapes: Iterable[Shape], missing: set[str]) -> None:
         canvas.restoreState()
 
 
-def _path(canvas: Canvas, places: Sequence[Place]) -> PDFPathObject:
-    path = canvas.beginPath()
-    for number, (x, y) in enumerate(places):
-        (path.lineTo if number else path.moveTo)(x, -y)
-    return path
+def _path(places: Sequence[Place]) -> str:
+    """In PDF's own words. ReportLab's paths take five times as long."""
+    return " ".join(f"{x:.2f} {-y:.2f} {'l' if number else 'm'}" for number, (x, y) in enumerate(places))
 
 
 def _label(canvas: Canvas, label: Label, missing: set[str]) -> None:

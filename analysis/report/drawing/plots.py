@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...blocks import Bins, Curve, Curves, Histogram, Points, PricedPoint, Scatter, TradeOffs
+from ...cells import finite
 from .axes import Plot, Span, add_legend, add_plot, say_empty, span_of, titled
 from .shapes import (
     AMBER,
@@ -91,8 +92,8 @@ def _merged(values: NDArray[np.float64]) -> tuple[NDArray[np.float64], NDArray[n
 def histogram(block: Histogram, title: str, bins: Bins, width: float) -> Drawing:
     """Each series is drawn as shares of its own total, so that few people and many draws can be compared."""
     drawing = titled(title, width)
-    counts = {name: np.nan_to_num(np.array(each, float)) for name, each in bins.counts.items()}
-    shares = {name: (100 * each / each.sum()).tolist() for name, each in counts.items() if each.sum()}
+    counts = {name: [finite(count) or 0 for count in each] for name, each in bins.counts.items()}
+    shares = {name: [100 * count / total for count in each] for name, each in counts.items() if (total := sum(each))}
     if not shares:
         return say_empty(drawing)
     as_bars = len(shares) <= 2 or len(shares) * (len(bins.edges) - 1) <= _MOST_BARS

@@ -1,8 +1,8 @@
 """Works out which models and datasets each part of the report is about, so that it can follow the reader's choice."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
 from ...blocks import Block, Cell, HeatMap, Table
 from ...findings import Finding, FindingKind, Metric, Scope
@@ -12,8 +12,7 @@ _SEVERAL = -1
 """Stands for a mean over several models or datasets, which no single choice fits."""
 
 
-@dataclass(frozen=True)
-class Topic:
+class Topic(NamedTuple):
     """The numbers, in the two menus, of what something is about. With none for a menu, it fits every choice there."""
 
     models: frozenset[int] = frozenset()
@@ -70,14 +69,15 @@ class ReportMenus:
         self.models, self.datasets = (
             {name: number for number, name in enumerate(names)} if len(names) > 1 else {} for names in subjects
         )
+        self.of_names = lru_cache(4096)(self._of_names)
 
-    def of_names(self, *names: str | None) -> Topic:
+    def _of_names(self, *names: str | None) -> Topic:
         models = [self.models[name] for name in names if name in self.models]
         datasets = [self.datasets[name] for name in names if name in self.datasets]
         return Topic(frozenset(models), frozenset(datasets))
 
     def of_scopes(self, scopes: Iterable[Scope], *names: str) -> Topic:
-        return self.of_names(*names, *{name for scope in scopes for name in (scope.model, scope.dataset)})
+        return self._of_names(*names, *{name for scope in scopes for name in scope[:2]})
 
     def of_block(self, block: Block) -> Topic:
         several = (frozenset([_SEVERAL] * (noun in block.pooled)) for noun in ("model", "dataset"))

@@ -28,7 +28,7 @@ def packed(text: str) -> str:
 
 
 def key_of(text: str) -> str:
-    return hashlib.blake2b(text.encode(), digest_size=6).hexdigest()
+    return hashlib.sha256(text.encode()).hexdigest()[:12]
 
 
 def numbers_column(values: Numbers) -> str:

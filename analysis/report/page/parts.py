@@ -1,10 +1,10 @@
 """Turns each table, figure and list of cases into the parts that the page's template sets out."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from html import escape
 from itertools import accumulate
-from typing import Literal
+from typing import Literal, TypeVar
 
 from ....common.text import counted, visible
 from ...blocks import Block, Case, Cases, HeatMap, Points, Scatter, Score, Scores, Table
@@ -21,6 +21,8 @@ from .markup import attribute, value_html, verdict_label, words
 from .menus import ReportMenus, Topic, joined
 from .packing import LongList, key_of, labels_column, numbers_column
 from .tables import TableHtml, heat_map_grid, note_lines, table_grid
+
+Column = TypeVar("Column")
 
 MOST_REPLIES = 12
 MOST_CHARACTERS = 4000
@@ -76,15 +78,23 @@ def part_of(exhibit: Exhibit, cautions: Cautions, menus: ReportMenus) -> Part:
 
 def _panels(block: Panelled, name: str, cautions: Cautions, menus: ReportMenus) -> Part:
     pieces, topics, remarks, columns = [], [], [], {}
+    keys: dict[int, str] = {}
+
+    def key(values: Column, as_text: Callable[[Column], str]) -> str:
+        """The panels of one dataset share its labels and its human scores."""
+        if id(values) not in keys:
+            keys[id(values)] = key_of(text := as_text(values))
+            columns[keys[id(values)]] = text
+        return keys[id(values)]
+
     for (title, content), drawing in zip(block.panels.items(), panels(block, page_panel_width(block)), strict=True):
         scope = getattr(content, "scope", NO_SCOPE)
         topic = menus.of_names(*(title.split(" · ") if scope == NO_SCOPE else scope[:2]))
         topics.append(topic.within(_of_all_series(drawing, menus)).also_on(menus.of_names(*block.also_on)))
         attributes = f' role="img"{attribute("aria-label", f"{block.title}: {title}")}'
         if isinstance(block, Scatter) and isinstance(content, Points) and drawing.axes and len(content.labels):
-            texts = labels_column(content.labels), numbers_column(content.x), numbers_column(content.y)
-            columns |= {key_of(text): text for text in texts}
-            attributes += attribute("data-points", " ".join(map(key_of, texts)))
+            points = key(content.labels, labels_column), key(content.x, numbers_column), key(content.y, numbers_column)
+            attributes += attribute("data-points", " ".join(points))
             attributes += attribute("data-axes", " ".join(f"{number:.6g}" for number in drawing.axes))
             attributes += attribute("data-x", content.x_label or block.x_label)
             attributes += attribute("data-y", content.y_label or block.y_label)
