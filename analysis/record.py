@@ -5,6 +5,7 @@ analysed again without the sweep, the datasets' files or the cache. Each kind of
 """
 
 import shutil
+from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import count
@@ -16,6 +17,7 @@ import polars as pl
 
 from ..common.exchange import Source
 from ..common.items import ItemType
+from .experiment_results import Analysis
 from .findings import Caution
 from .learning.stored import LearnedModel
 
@@ -69,7 +71,7 @@ class UsedDataset:
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Record:
+class Record(ABC):
     """What the records of all kinds of experiment hold. Tables that grow with the draws are lazy, and lie on disk."""
 
     name: str
@@ -88,6 +90,9 @@ class Record:
     def made_of_others(self) -> list[Ensemble]:
         """The ensembles and the learned models. Whatever is wrong with a member bears on them too."""
         return [*self.ensembles, *(Ensemble(one.label, one.members) for one in self.learned)]
+
+    @abstractmethod
+    def analyse(self) -> Analysis: ...
 
     def save(self, folder: Path) -> None:
         """Writes each table, and each set of vectors, to a file in a new folder, and all else to one more file."""

@@ -1,39 +1,25 @@
 """The way into the analysis: analyses each record of a sweep, and then sets the experiments beside each other."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
 
 from .cells import share_text
 from .comparison.experiments import compare_experiments
-from .contamination.analyse import ProbeAnalysis, ProbeRecord
 from .experiment_results import Analysis, ExperimentResults
 from .findings import Caution, CautionKind, Finding, FindingKind, Metric
 from .memorisation import memorisation_verdicts, mention_memorisation, spread_evidence
-from .rating.agreement import AgreementAnalysis, AgreementRecord
-from .rating.analyse import RatingAnalysis, RatingRecord
+from .rating.analyse import RatingRecord
 from .rating.confirming import add_choices
 from .rating.survey import SurveyAnalysis
 from .record import DrawCount, Record
 from .reference import against_the_reference
-from .replacement.analyse import ReplacementAnalysis, ReplacementRecord
-from .round_trip.analyse import RoundTripAnalysis
-from .round_trip.data import RoundTripRecord
-
-ANALYSES: dict[type[Record], Callable[[Any], Analysis]] = {
-    RatingRecord: RatingAnalysis,
-    ReplacementRecord: ReplacementAnalysis,
-    AgreementRecord: AgreementAnalysis,
-    ProbeRecord: ProbeAnalysis,
-    RoundTripRecord: RoundTripAnalysis,
-}
 
 _COMPARING = (FindingKind.BEST_MODEL, FindingKind.BEST_PROMPT, FindingKind.COMPARISON)
 
 
 def analyse_study(records: Sequence[Record]) -> dict[str, Analysis]:
     """Each experiment's analysis, by its name."""
-    analyses = {record.name: ANALYSES[type(record)](record) for record in records}
+    analyses = {record.name: record.analyse() for record in records}
     datasets = [dataset for record in records for dataset in record.datasets]
     ensembles = list(dict.fromkeys(ensemble for record in records for ensemble in record.made_of_others))
     for analysis in analyses.values():

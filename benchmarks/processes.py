@@ -1,7 +1,9 @@
 """Starts the stand-in server, and measures whole processes that talk to it."""
 
+import compileall
 import json
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -75,6 +77,14 @@ def scratch() -> Iterator[Path]:
     """On a real disk: /tmp is often memory, where a commit costs nothing."""
     with TemporaryDirectory(dir="/var/tmp") as folder:
         yield Path(folder)
+
+
+def installed(checkout: Path, folder: Path) -> list[str]:
+    """Copies a version of lexiprobe to this folder and compiles it, as pip would. Gives the command that runs it."""
+    shutil.copytree(checkout, folder / "lexiprobe", ignore=shutil.ignore_patterns(".*", "tests"))
+    compileall.compile_dir(folder, quiet=2)
+    start = f"import sys; sys.path.insert(0, {str(folder)!r}); from lexiprobe.service.cli import main; main()"
+    return [sys.executable, "-c", start]
 
 
 def megabytes_on_disk(folder: Path, pattern: str) -> float:

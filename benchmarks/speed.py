@@ -8,7 +8,6 @@ analysis and report. Every draw is a different question, which is the costliest 
 the job of large_job.py.
 """
 
-import compileall
 import shutil
 import sys
 from collections.abc import Callable
@@ -18,7 +17,7 @@ from statistics import median
 
 from large_job import large_job
 from peers import IN_FLIGHT, STUDY, write_pairs
-from processes import HERE, LEXIPROBE, Cost, measure, megabytes_on_disk, scratch, standin, standin_over_tls
+from processes import HERE, LEXIPROBE, Cost, installed, measure, megabytes_on_disk, scratch, standin, standin_over_tls
 
 PEERS = {
     "transport": "loop on our transport",
@@ -132,26 +131,17 @@ def reruns(bench: Bench) -> None:
 
 def start(other: Path) -> None:
     """`rate` on five words with its check, by this checkout and by another. It needs the catalog's norms."""
-    seconds: dict[Path, list[float]] = {HERE.parent: [], other.resolve(): []}
     with standin() as url, scratch() as folder:
         (folder / "words.txt").write_text("lantern\ndoubt\npebble\nmercy\norchard\n")
-        for number, checkout in enumerate(seconds):
-            shutil.copytree(checkout, copy := folder / str(number) / "lexiprobe", ignore=shutil.ignore_patterns(".*"))
-            compileall.compile_dir(copy, quiet=2)
-        for _ in range(3 * ROUNDS):
-            for number, own in enumerate(seconds.values()):
-                script = (
-                    f"import sys; sys.path.insert(0, {str(folder / str(number))!r}); from lexiprobe.service import cli"
-                )
-                model = ["--model", "vllm/0", "--base-url", url.replace("/v1", "/logprobs/v1")]
-                flags = ["--dimension", "concreteness", *model, "--out", folder / "out", "--yes"]
-                own.append(
-                    measure(
-                        [sys.executable, "-c", f"{script}; cli.main()", "rate", folder / "words.txt", *flags], url
-                    ).cpu
-                )
+        model = ["--model", "vllm/0", "--base-url", url.replace("/v1", "/logprobs/v1")]
+        job = ["rate", folder / "words.txt", "--dimension", "concreteness", *model, "--out", folder / "out", "--yes"]
+        commands = installed(HERE.parent, folder / "this"), installed(other, folder / "other")
+        seconds: list[list[float]] = [[], []]
+        for _ in range(5 * ROUNDS):
+            for command, own in zip(commands, seconds, strict=True):
+                own.append(measure([*command, *job], url).cpu)
                 shutil.rmtree(folder / "out")
-    ours, theirs = map(median, seconds.values())
+    ours, theirs = map(median, seconds)
     print(f"rate on five words with its check: {ours:.2f} s of CPU against {theirs:.2f} s, or {ours / theirs:.2f}")
 
 

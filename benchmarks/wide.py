@@ -9,13 +9,12 @@ import argparse
 import json
 import random
 import shutil
-import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from statistics import median
 
 from peers import word
-from processes import HERE, Cost, measure, scratch, standin
+from processes import HERE, Cost, installed, measure, scratch, standin
 
 PAIRS = 100
 COLUMNS = 1990
@@ -49,18 +48,17 @@ class Checkout:
     """Runs the commands of one version of lexiprobe."""
 
     def __init__(self, name: str, code: Path, folder: Path, url: str) -> None:
-        self.name, self._folder, self._url = name, folder, url
-        folder.mkdir()
-        (folder / "lexiprobe").symlink_to(code.resolve())
+        self.name, self._command, self._url = name, installed(code, folder), url
 
     def run(self, *arguments: object) -> Cost:
-        start = f"import sys; sys.path.insert(0, {str(self._folder)!r}); from lexiprobe.service.cli import main; main()"
-        return measure([sys.executable, "-c", start, *arguments], self._url)
+        return measure([*self._command, *arguments], self._url)
 
-    def report(self, sweep: Path) -> Cost:
-        """From a copy that has the replies and nothing else, so that no finished result can be reused."""
+    def report(self, sweep: Path, *, after_a_run: bool = False) -> Cost:
+        """In a copy that has the replies and nothing else, so that only such a run leaves anything to reuse."""
         with scratch() as fresh:
             shutil.copytree(sweep.parent, fresh / "copy", ignore=shutil.ignore_patterns("results", ".lexiprobe"))
+            if after_a_run:
+                self.run("run", fresh / "copy" / sweep.name)
             return self.run("report", fresh / "copy" / sweep.name)
 
 
@@ -73,7 +71,9 @@ class Bench:
     def report(self) -> None:
         sweep = self._sweep("m", models=20, datasets=40)
         self._checkouts[-1].run("run", sweep)
-        self._in_turn(f"report on 20 models and 40 datasets of {PAIRS} pairs", lambda one: one.report(sweep))
+        title = f"report on 20 models and 40 datasets of {PAIRS} pairs"
+        self._in_turn(f"{title}, from the cache alone", lambda one: one.report(sweep))
+        self._in_turn(f"{title}, beside its finished results", lambda one: one.report(sweep, after_a_run=True))
 
     def grid(self) -> None:
         """Only this checkout. Up to 100 models are tested in all their pairs, so 110 shows the growth beyond that."""

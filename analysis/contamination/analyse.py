@@ -77,6 +77,9 @@ class ProbeRecord(Record):
     """Its name in English. None if each dataset was asked about in its own language."""
     has_built_in_prompts: bool
 
+    def analyse(self) -> Analysis:
+        return ProbeAnalysis(self)
+
 
 class ProbeAnalysis(Analysis):
     """Says of each model and dataset whether the probes show memorisation."""

@@ -10,7 +10,7 @@ import numpy as np
 from ...common.text import listed, some_of, with_and
 from ..blocks import Block, Cell, HeatMap, Menu, Scores, Table, chart_of_scores
 from ..cells import number_text, p_text, value_text
-from ..experiment_results import ExperimentResults
+from ..experiment_results import Analysis, ExperimentResults
 from ..findings import Finding, FindingKind, Metric, Scope
 from ..stats.bootstrap import Array, Estimate, average, bootstrap
 from ..stats.correlations import pearson
@@ -123,6 +123,9 @@ class AgreementRecord(SurveyRecord):
 
     panels: Mapping[str, str]
     """For each dataset that people have rated, the column of the sample's items that holds their scores."""
+
+    def analyse(self) -> Analysis:
+        return AgreementAnalysis(self)
 
 
 class AgreementAnalysis(SurveyAnalysis):

@@ -44,6 +44,9 @@ class RatingRecord(SurveyRecord):
     outside: Mapping[str, pl.DataFrame]
     """The same for the outside measures, which the ratings are to predict."""
 
+    def analyse(self) -> Analysis:
+        return RatingAnalysis(self)
+
 
 class RatingAnalysis(SurveyAnalysis):
     """Compares the models' ratings with people's and with each other's."""

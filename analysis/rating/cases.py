@@ -11,7 +11,7 @@ from ..cells import scale_text
 from ..experiment_results import ItemRatings, ItemRemark, Rated, SentPrompt, on_missing_draws
 from ..findings import NO_SCOPE
 from ..learning.learner import COVERAGE
-from ..stats.bootstrap import Array
+from ..stats.correlations import mean_ranks
 from .matrices import RatingMatrix, Sample, by_sample
 
 _CASES_FOR_EACH_MATRIX = 5
@@ -45,7 +45,7 @@ def furthest_from_people(matrices: Sequence[RatingMatrix], explain: Explain) -> 
             continue
         sample, whose = matrix.sample, matrix.sample.scored_by or "people"
         rated = sample.once_each(np.isfinite(matrix.means + sample.human))
-        model, people = (_ranks(-values[rated]) for values in (matrix.means, sample.human))
+        model, people = (mean_ranks(-values[rated]) for values in (matrix.means, sample.human))
         for index in np.argsort(-np.abs(model - people), kind="stable")[: _cases_for_each(len(matrices))]:
             position = int(rated[index])
             summary = (
@@ -65,12 +65,6 @@ def furthest_from_people(matrices: Sequence[RatingMatrix], explain: Explain) -> 
 def _mean_of(matrix: RatingMatrix, position: int) -> str:
     draws, asked = np.isfinite(matrix.ratings[position]).sum(), matrix.repetitions
     return f"{matrix.means[position]:.3g}" + f" from only {draws:,} of {asked:,} draws" * bool(draws < asked)
-
-
-def _ranks(values: Array) -> Array:
-    """Ties share their mean rank. Polars and scipy take several times the memory for this."""
-    distinct, counts = np.unique(values, return_counts=True)
-    return (counts.cumsum() - (counts - 1) / 2)[np.searchsorted(distinct, values)]
 
 
 def not_rated(matrices: Sequence[RatingMatrix], explain: Explain) -> list[Cases]:

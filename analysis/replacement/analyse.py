@@ -30,6 +30,9 @@ class ReplacementRecord(SurveyRecord):
     epsilon: float
     """The head start that a model gets for being cheap."""
 
+    def analyse(self) -> Analysis:
+        return ReplacementAnalysis(self)
+
 
 class ReplacementAnalysis(SurveyAnalysis):
     """The verdicts wait for `beside`, since each one says what the memorisation probes found."""

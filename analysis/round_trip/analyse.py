@@ -11,11 +11,18 @@ from ..findings import Metric
 from ..stats.estimates import noted
 from . import cases, claims, figures, tables
 from .comparisons import compare_models
-from .data import RoundTripData, RoundTripRecord
+from .data import RoundTripData, RoundTripFacts
 from .ensembles import ensemble_data
 from .language_pairs import side_by_side
 from .method import method_text
 from .metrics import ALL_PAIRS, RoundTripNumbers, coverage_by_step, metrics_of_labels, round_trip_metrics
+
+
+class RoundTripRecord(RoundTripFacts):
+    """The record of a `round-trip` experiment."""
+
+    def analyse(self) -> Analysis:
+        return RoundTripAnalysis(self)
 
 
 class RoundTripAnalysis(Analysis):

@@ -159,8 +159,8 @@ class RoundTripData:
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class RoundTripRecord(Record):
-    """The record of a `round-trip` experiment."""
+class RoundTripFacts(Record):
+    """All that the record of a `round-trip` experiment holds."""
 
     trips: Sequence[RoundTripData]
     """In the order of models, then of sources, and then of targets."""

@@ -7,11 +7,11 @@ import polars as pl
 from ...common.text import counted, listed, with_and
 from ..cells import number_text
 from ..findings import Metric
-from .data import RoundTripData, RoundTripRecord
+from .data import RoundTripData, RoundTripFacts
 from .shifts import SHUFFLES
 
 
-def method_text(record: RoundTripRecord, metrics: Sequence[Metric]) -> str:
+def method_text(record: RoundTripFacts, metrics: Sequence[Metric]) -> str:
     """The `metrics` show which tests were made."""
     targets = list({trip.route: trip for trip in record.trips}.values())
     sentences = list((_on_many_sources if targets[0].has_other_sources else _on_one_source)(record, targets))
@@ -35,7 +35,7 @@ def method_text(record: RoundTripRecord, metrics: Sequence[Metric]) -> str:
     return " ".join(sentences)
 
 
-def _on_one_source(record: RoundTripRecord, targets: Sequence[RoundTripData]) -> Iterator[str]:
+def _on_one_source(record: RoundTripFacts, targets: Sequence[RoundTripData]) -> Iterator[str]:
     source = record.datasets[0]
     described = [f"{one.target_language} ({_gold_of(one)}, {len(one.pairs):,} pairs)" for one in targets]
     yield (
@@ -46,7 +46,7 @@ def _on_one_source(record: RoundTripRecord, targets: Sequence[RoundTripData]) ->
         yield f"They were a seeded sample of the {source.items.height:,} in {source.name}."
 
 
-def _on_many_sources(record: RoundTripRecord, trips: Sequence[RoundTripData]) -> Iterator[str]:
+def _on_many_sources(record: RoundTripFacts, trips: Sequence[RoundTripData]) -> Iterator[str]:
     fewest, most = (end(len(one.pairs) for one in trips) for end in (min, max))
     sources = listed(f"{one.source_language} ({one.source})" for one in trips)
     targets = listed(f"{one.target_language} ({_gold_of(one)})" for one in trips)
@@ -83,7 +83,7 @@ def _on_coders(trip: RoundTripData, labels: pl.DataFrame, metrics: Sequence[Metr
     return text if kappa is None else f"{text} ({whose} κ = {number_text(kappa, 2)})"
 
 
-def _on_the_chain(record: RoundTripRecord, translation_prompt: str, has_gold: bool) -> Iterator[str]:
+def _on_the_chain(record: RoundTripFacts, translation_prompt: str, has_gold: bool) -> Iterator[str]:
     examples, repetitions = record.translation_examples, record.repetitions
     yield (
         "Each language model then translated every word alone, rated its translated pairs, translated them back and "

@@ -5,6 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 import polars as pl
+from rapidfuzz.distance import Levenshtein
+from rapidfuzz.process import cpdist
 
 from ..findings import Metric, Scope
 from ..stats.bootstrap import Array, item_means, ratio, two_sided_p
@@ -191,9 +193,6 @@ def _matches(data: RoundTripData, words: pl.DataFrame, seed: int, labels: Labels
 
 
 def _distances(name: str, words: pl.DataFrame, given: str, wanted: str, seed: int, labels: Labels) -> Iterator[Metric]:
-    from rapidfuzz.distance import Levenshtein
-    from rapidfuzz.process import cpdist
-
     for suffix, scorer in (("", Levenshtein.distance), ("_normalised", Levenshtein.normalized_distance)):
         distances = pl.Series(cpdist(words[given].to_list(), words[wanted].to_list(), scorer=scorer, dtype=np.float64))
         sums, counts = _totals(words["word"], distances)

@@ -78,6 +78,12 @@ def kendall(weights: Array, x: Array, y: Array) -> Array:
     return _correlation(excess, ranks_x.untied_pairs, ranks_y.untied_pairs)
 
 
+def mean_ranks(values: Array) -> Array:
+    """From 1, where ties share their mean rank. Polars and scipy take several times the memory for this."""
+    distinct, counts = np.unique(values, return_counts=True)
+    return (counts.cumsum() - (counts - 1) / 2)[np.searchsorted(distinct, values)]
+
+
 def _correlation(covariance: Array, variance_x: Array, variance_y: Array) -> Array:
     varies = (variance_x > 1e-12) & (variance_y > 1e-12)
     return np.where(varies, np.clip(covariance / np.sqrt(variance_x * variance_y), -1, 1), np.nan)

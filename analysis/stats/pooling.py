@@ -18,6 +18,7 @@ from numpy.typing import NDArray
 
 from ..findings import Metric
 from .bootstrap import Array, Estimate, t_for_95_percent, two_sided_p
+from .correlations import mean_ranks
 from .estimates import Labels, noted, rounded, undefined_metric, with_p_value
 from .shared_words import SharedWords
 
@@ -72,8 +73,7 @@ def spearman_influence(x: Array, y: Array) -> Array:
 
 
 def _standard_ranks(values: Array) -> Array:
-    _, group, counts = np.unique(values, return_inverse=True, return_counts=True)
-    centred = (counts.cumsum() - (counts + len(values)) / 2)[group]
+    centred = mean_ranks(values) - (len(values) + 1) / 2
     return centred / max(float(np.linalg.norm(centred)), 1e-300)
 
 

@@ -11,7 +11,6 @@ from ...common.status import DrawStatus
 from ...common.thresholds import LEAST_MASS
 from ..prompts.rating_prompt import YES_NO_POINTS, RatingPrompt, rating_schema, scale_points
 from .first_tokens import doubt, expected, first_tokens
-from .free_text import find_rating
 from .json_text import decoded, rating_field
 from .numerals import with_plain_numbers
 from .reply_text import answer_in, opens_thinking, said
@@ -155,6 +154,8 @@ class RatingScale:
         return ParsedRating(DrawStatus.OUT_OF_SCALE, raw=raw)
 
     def _value_in(self, text: str, item: Sequence[str] = (), *, cut_off: bool = False) -> object:
+        from .free_text import find_rating  # Its patterns are slow to compile, and most answer modes need none.
+
         value = yes_or_no(text) if self.yes_no else find_rating(text, self.ends, item, cut_off=cut_off)
         return _UNKNOWN if value is None and self.allows_unknown and says_unknown(text) else value
 

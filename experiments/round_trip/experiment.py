@@ -7,7 +7,8 @@ from pathlib import Path
 import polars as pl
 
 from ...analysis.findings import Caution
-from ...analysis.round_trip.data import RoundTripData, RoundTripRecord
+from ...analysis.round_trip.analyse import RoundTripRecord
+from ...analysis.round_trip.data import RoundTripData
 from ...common.errors import InputError, errors_within
 from ...common.exchange import AnswerFormat, Request
 from ...common.files import checksum_of

@@ -12,7 +12,7 @@ from ...analysis.findings import Scope
 from ...common.errors import InputError
 from ...common.items import ITEM_TYPES, is_detail
 from ...common.status import DrawStatus
-from ...experiments.kinds import KINDS
+from ...experiments.kinds import KINDS, experiment_of_kind
 from .manifest import MANIFEST, read_manifest
 
 _SERIES = ("experiment", "model", "dataset", "prompt")
@@ -61,7 +61,9 @@ def _read_run(folder: Path, name: str) -> FinishedRun:
     try:
         run = msgspec.json.decode((folder / MANIFEST).read_bytes(), type=_Run)
         surveys = [
-            one.name or one.kind for one in run.sweep.experiments if one.kind in KINDS and KINDS[one.kind].scores_items
+            one.name or one.kind
+            for one in run.sweep.experiments
+            if one.kind in KINDS and experiment_of_kind(one.kind).scores_items
         ]
         if not surveys:
             raise InputError("this run has no experiment that rates a dataset.", place=str(folder))

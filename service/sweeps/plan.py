@@ -16,7 +16,7 @@ from ...experiments.base import Asking, Experiment, ExperimentSettings, Rater, S
 from ...experiments.counter import Tokens
 from ...experiments.design import Designs
 from ...experiments.example_choice import ExampleChoices
-from ...experiments.kinds import KINDS
+from ...experiments.kinds import experiment_of_kind
 from ...experiments.neighbours import Neighbours
 from ...experiments.prompts.library import Prompts
 from ...experiments.rating.ensembles import EnsembleSettings, ensemble_of
@@ -154,7 +154,7 @@ class Plan:
 
     def _taking_part(self, settings: ExperimentSettings) -> list[str]:
         """The models that an experiment names, and the members of the ensembles and learned models among them."""
-        learns, made_of_others = KINDS[settings.kind].learns, {**self._ensembles, **self._learned}
+        learns, made_of_others = experiment_of_kind(settings.kind).learns, {**self._ensembles, **self._learned}
         named = settings.models or [label for label in self.sweep.models if learns or label not in self._learned]
         members = [member for label in named if label in made_of_others for member in made_of_others[label].members]
         return list(dict.fromkeys([*named, *members]))
@@ -167,7 +167,7 @@ class Plan:
         for label in labels:
             if label not in self.sweep.models:
                 raise InputError(f"there is no [models.{label}].", suggest(label, self.sweep.models), place="models")
-            if label in self._learned and not KINDS[settings.kind].learns:
+            if label in self._learned and not experiment_of_kind(settings.kind).learns:
                 raise InputError(
                     f"{label} is fitted to people's scores, so a {settings.kind!r} experiment cannot judge it.",
                     'Leave it out here, and name it in an experiment with kind = "rating".',
@@ -190,7 +190,7 @@ class Plan:
             learned=[self._learned[label] for label in labels if label in self._learned],
             sampled=sampled_in(self.sweep.experiments),
         )
-        experiment = self.experiments[name] = KINDS[settings.kind](settings, study)
+        experiment = self.experiments[name] = experiment_of_kind(settings.kind)(settings, study)
         if not experiment.takes_a_models_scores and (
             unfit := next((one for one in experiment.datasets if one.scored_by), None)
         ):
@@ -208,7 +208,7 @@ class Plan:
 
     def _ranking_experiments(self) -> int:
         with_rivals = (each for each in self.sweep.experiments if len(self._taking_part(each)) > 1)
-        return max(1, sum(KINDS[settings.kind].ranks_models for settings in with_rivals))
+        return max(1, sum(experiment_of_kind(settings.kind).ranks_models for settings in with_rivals))
 
     def _embedder(self, name: str) -> str:
         """The name is that of one of the sweep's own models, or else of a sentence-transformers model."""

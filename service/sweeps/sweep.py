@@ -1,8 +1,6 @@
 """Reads and checks a sweep file, which names models, datasets and prompts and combines them in experiments."""
 
 import tomllib
-from functools import reduce
-from operator import or_
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Self
@@ -12,8 +10,11 @@ from pydantic import (
     BeforeValidator,
     Discriminator,
     Field,
+    GetJsonSchemaHandler,
     PrivateAttr,
+    SerializeAsAny,
     Tag,
+    TypeAdapter,
     ValidationError,
     model_validator,
 )
@@ -23,7 +24,7 @@ from ...clients.registry import PROVIDERS
 from ...common.errors import InputError, Problem, suggest
 from ...common.settings import Settings
 from ...experiments.base import MAX_REPETITIONS, ExperimentSettings
-from ...experiments.kinds import KINDS
+from ...experiments.kinds import KINDS, experiment_of_kind
 from ...experiments.prompts.settings import PromptSettings
 from ...experiments.rating.ensembles import EnsembleSettings
 from ...experiments.rating.learned import LearnedSettings
@@ -59,13 +60,21 @@ def _type_of_model(table: Any) -> str:
     return "ensemble" if provider not in PROVIDERS and _value_of(table, "members") is not None else "asked"
 
 
-def _known_kind(table: Any) -> Any:
+def _read_as_its_kind(table: Any) -> ExperimentSettings:
     kind = _value_of(table, "kind")
     if kind is None:
         raise ValueError(f"`kind` is missing. Choose from: {', '.join(KINDS)}.")
     if not isinstance(kind, str) or kind not in KINDS:
         raise ValueError(f"unknown kind {kind!r}. {suggest(str(kind), KINDS)}")
-    return table
+    return experiment_of_kind(kind).settings.model_validate(table)
+
+
+class _SchemaOfEveryKind:
+    """Tells editors the keys of all the kinds, although a sweep loads only those that it names."""
+
+    def __get_pydantic_json_schema__(self, _: Any, handler: GetJsonSchemaHandler) -> dict[str, Any]:
+        kinds = (TypeAdapter(experiment_of_kind(kind).settings) for kind in KINDS)
+        return {"oneOf": [handler(kind.core_schema) for kind in kinds]}
 
 
 def _folder_name(name: str) -> str:
@@ -76,7 +85,6 @@ def _folder_name(name: str) -> str:
 
 if TYPE_CHECKING:
     AnyModel = Model | RecordedFile | EnsembleSettings | LearnedSettings
-    AnyExperiment = ExperimentSettings
 else:
     AnyModel = Annotated[
         Annotated[Model, Tag(_TAG + "asked")]
@@ -85,11 +93,7 @@ else:
         | Annotated[LearnedSettings, Tag(_TAG + "learned")],
         Discriminator(lambda table: _TAG + _type_of_model(table)),
     ]
-    AnyExperiment = Annotated[
-        reduce(or_, [Annotated[kind.settings, Tag(_TAG + name)] for name, kind in KINDS.items()]),
-        Discriminator(lambda table: _TAG + _value_of(table, "kind")),
-        BeforeValidator(_known_kind),
-    ]
+AnyExperiment = Annotated[SerializeAsAny[ExperimentSettings], BeforeValidator(_read_as_its_kind), _SchemaOfEveryKind()]
 
 
 class Sweep(Settings):

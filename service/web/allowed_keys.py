@@ -31,7 +31,7 @@ from ...clients import Model
 from ...common.errors import InputError, Problem, suggest
 from ...common.file_options import FILE_OPTIONS
 from ...common.text import some_of
-from ...experiments.kinds import KINDS
+from ...experiments.kinds import KINDS, experiment_of_kind
 from ...experiments.prompts.settings import Example, PromptSettings
 from ...experiments.rating.ensembles import EnsembleSettings
 from ...experiments.rating.learned import LearnedSettings
@@ -214,7 +214,9 @@ _PROMPT = _table(
     file=_offered(OnOffer.refusal_of_file),
 )
 # The sweep's own checks refuse an experiment of any other kind, whatever its keys.
-_EXPERIMENT = _chosen_by("kind", {name: _experiment(kind.settings) for name, kind in KINDS.items()}, otherwise=dict)
+_EXPERIMENT = _chosen_by(
+    "kind", {kind: _experiment(experiment_of_kind(kind).settings) for kind in KINDS}, otherwise=dict
+)
 _SWEEP = TypeAdapter(
     _table(
         Sweep,

@@ -1,4 +1,4 @@
-"""A new experiment, its analysis and a new metric are each one file, and one line in one table."""
+"""A new experiment, its analysis and a new metric are each one file, and at most one line in one table."""
 
 import os
 import shutil
@@ -23,6 +23,9 @@ from .record import Record
 @dataclass(frozen=True, eq=False, kw_only=True)
 class DefiningRecord(Record):
     definitions: pl.LazyFrame
+
+    def analyse(self):
+        return DefiningAnalysis(self)
 
 
 class DefiningAnalysis(Analysis):
@@ -106,24 +109,8 @@ def test_a_copy_of_the_code_with_a_new_experiment_and_a_new_metric_runs_them(lab
     for package in PACKAGES:
         shutil.copytree(ROOT / package, copy / package)
     (copy / "__init__.py").touch()
-    add(
-        copy / "experiments",
-        "defining.py",
-        EXPERIMENT,
-        "kinds.py",
-        "KINDS: dict[str, type[Experiment]] = {",
-        "from .defining import Defining",
-        '"defining": Defining',
-    )
-    add(
-        copy / "analysis",
-        "defining.py",
-        ANALYSIS,
-        "study.py",
-        "ANALYSES: dict[type[Record], Callable[[Any], Analysis]] = {",
-        "from .defining import DefiningAnalysis, DefiningRecord",
-        "DefiningRecord: DefiningAnalysis",
-    )
+    add(copy / "experiments", "defining.py", EXPERIMENT, "kinds.py", "KINDS = {", "", '"defining": "defining:Defining"')
+    (copy / "analysis" / "defining.py").write_text(ANALYSIS)
     add(
         copy / "analysis" / "rating",
         "top.py",

@@ -2,7 +2,7 @@
 
 import pytest
 
-from lexiprobe.experiments.kinds import KINDS
+from lexiprobe.experiments.kinds import KINDS, experiment_of_kind
 from lexiprobe.experiments.prompts.settings import PromptSettings
 from lexiprobe.gold import DatasetFile
 from support.lab import toml
@@ -216,8 +216,9 @@ def test_every_key_of_experiments_datasets_and_prompts_has_been_judged(refusal):
     sweeps = [
         *(
             {"experiments": [{key: [[]], "kind": name}]}
-            for name, kind in KINDS.items()
-            for key in kind.settings.model_fields.keys() - {"nearest_of"}  # It loads a model into the service.
+            for name in KINDS
+            for key in experiment_of_kind(name).settings.model_fields.keys()
+            - {"nearest_of"}  # It loads a model into the service.
         ),
         *({"datasets": {"d": {key: [[]]}}} for key in DatasetFile.model_fields.keys() - {"frame"}),
         *({"prompts": {"p": {key: [[]]}}} for key in PromptSettings.model_fields),
