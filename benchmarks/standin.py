@@ -3,7 +3,8 @@
     python standin.py [PEM_FILE]
 
 With a key and certificate it speaks TLS. The model's name is the latency in milliseconds. Under /reasoning/ and
-/logprobs/ the replies are long ones. GET gives the count and time span of the requests since the last GET.
+/logprobs/ the replies are long ones, and under /gaps/ one in fifty has no rating. GET gives the count and time span of
+the requests since the last GET.
 """
 
 import asyncio
@@ -52,9 +53,10 @@ def with_logprobs() -> str:
 
 
 # Made beforehand, so that the server stays cheap.
-LONG_CHOICES = {
+CHOICES_BY_PATH = {
     b"reasoning": [with_reasoning() for _ in range(1000)],
     b"logprobs": [with_logprobs() for _ in range(1000)],
+    b"gaps": [CHOICE] * 49 + [CHOICE.replace('"content":"%d"', '"unsaid":%d,"content":"I cannot say."')],
 }
 
 arrivals = {"requests": 0, "first": 0.0, "last": 0.0}
@@ -72,8 +74,8 @@ class Connection(asyncio.Protocol):
             return
         self.received = b""
         if model := MODEL.search(body):
-            long_choices = LONG_CHOICES.get(head.split(b"/", 2)[1])
-            choice = random.choice(long_choices) if long_choices else CHOICE
+            choices = CHOICES_BY_PATH.get(head.split(b"/", 2)[1])
+            choice = random.choice(choices) if choices else CHOICE
             self.answer(model[1].decode(), int(draws[1]) if (draws := DRAWS.search(body)) else 1, choice)
         else:
             self.send(json.dumps(arrivals))

@@ -1,6 +1,6 @@
 """Wide studies: many models, datasets or columns. Each figure is a whole command's CPU and memory.
 
-    python benchmarks/wide.py [--against CHECKOUT] [--rounds N] [report] [grid] [compare] [columns]
+    python benchmarks/wide.py [--against CHECKOUT] [--rounds N] [report] [gaps] [grid] [compare] [columns]
 
 CHECKOUT is the folder of another version of lexiprobe, which then does the same work in turn with this one.
 """
@@ -75,6 +75,12 @@ class Bench:
         self._in_turn(f"{title}, from the cache alone", lambda one: one.report(sweep))
         self._in_turn(f"{title}, beside its finished results", lambda one: one.report(sweep, after_a_run=True))
 
+    def gaps(self) -> None:
+        """Real models leave some items unrated, so that each two of them must be compared on items of their own."""
+        sweep = self._sweep("p", models=20, datasets=40, path="/gaps/v1")
+        self._checkouts[-1].run("run", sweep)
+        self._in_turn("the same report from the cache alone, with 2% unrated", lambda one: one.report(sweep))
+
     def grid(self) -> None:
         """Only this checkout. Up to 100 models are tested in all their pairs, so 110 shows the growth beyond that."""
         own, sweeps = self._checkouts[0], {size: self._sweep("g", models=size) for size in (1, 60, 110, 600)}
@@ -115,7 +121,7 @@ class Bench:
                 f"  CPU against the other, by round: {', '.join(f'{a.cpu / b.cpu:.2f}' for a, b in rounds)}", flush=True
             )
 
-    def _sweep(self, name: str, models: int, datasets: int = 1) -> Path:
+    def _sweep(self, name: str, models: int, datasets: int = 1, path: str = "/v1") -> Path:
         """A grid of seeds. In each dataset, about half of the words stand in several pairs."""
         folder, names = self._folder / f"{name}{models}", [f"set{number}" for number in range(datasets)]
         folder.mkdir()
@@ -124,13 +130,14 @@ class Bench:
             partners = [chance.choice(words[:place] or ["first"]) for place in range(PAIRS)]
             rows = (f"{one},{other},{chance.uniform(0, 10):.2f}\n" for one, other in zip(words, partners, strict=True))
             (folder / f"{dataset}.csv").write_text("word1,word2,score\n" + "".join(rows))
-        text = SWEEP.format(name=name, url=self._url, seeds=list(range(models)), datasets=json.dumps(names))
+        url = self._url.replace("/v1", path)
+        text = SWEEP.format(name=name, url=url, seeds=list(range(models)), datasets=json.dumps(names))
         (folder / "sweep.toml").write_text(text + "".join(DATASET.format(name=dataset) for dataset in names))
         return folder / "sweep.toml"
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (Bench.report, Bench.grid, Bench.compare, Bench.columns)}
+    parts = {part.__name__: part for part in (Bench.report, Bench.gaps, Bench.grid, Bench.compare, Bench.columns)}
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts))
     parser.add_argument("--against", type=Path)

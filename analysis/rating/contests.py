@@ -22,7 +22,7 @@ from ..stats.bootstrap import Array, Estimate
 from ..stats.estimates import Labels, holm, noted
 from ..stats.paired import PairedTest
 from ..stats.pairing import front_runner, is_a_crowd, pairs_of
-from ..stats.pooling import PooledRows, Term, pooled_mean, spearman_influence
+from ..stats.pooling import PooledRows, Term, pooled_mean, spearman_influences
 from ..stats.ranking import SIGNIFICANCE, Comparison, Ranking, enough_to_compare, rank, runs_backwards
 from ..stats.shared_words import SharedWords
 from .matrices import RatingMatrix, Sample, by_sample, prompts_of, rival_models
@@ -112,23 +112,22 @@ class Terms:
             if _have_the_same_rows(first, second):
                 influence = self._own_influence(first) - self._own_influence(second)
             else:
-                both = _shared(first, second)
-                influence = _influence(first, both) - _influence(second, both)
+                influence = np.subtract(*_influences([first, second], _shared(first, second)))
             self._terms[difference] = Term.of(difference.estimate, self._pool[first.sample], influence)
         return self._terms[difference]
 
     def _own_influence(self, matrix: RatingMatrix) -> Array:
         if matrix not in self._influences:
-            self._influences[matrix] = _influence(matrix, matrix.comparable_rows)
+            self._influences[matrix] = _influences([matrix], matrix.comparable_rows)[0]
         return self._influences[matrix]
 
 
-def _influence(matrix: RatingMatrix, used: NDArray[np.bool_]) -> Array:
-    """How far each row that people rated moves the correlation on those that are used. A mere copy does not."""
-    rows = matrix.sample.once_each(used)
-    influence = np.zeros(len(used))
-    influence[rows] = spearman_influence(matrix.means[rows], matrix.sample.human[rows])
-    return influence[matrix.sample.scored]
+def _influences(matrices: Sequence[RatingMatrix], used: NDArray[np.bool_]) -> Array:
+    """How far each row that people rated moves each one's correlation on those that are used. A mere copy does not."""
+    sample = matrices[0].sample
+    rows, influences = sample.once_each(used), np.zeros((len(matrices), len(used)))
+    influences[:, rows] = spearman_influences([matrix.means[rows] for matrix in matrices], sample.human[rows])
+    return influences[:, sample.scored]
 
 
 def _pooled_rows(samples: Sequence[Sample]) -> dict[Sample, PooledRows]:

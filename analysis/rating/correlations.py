@@ -10,18 +10,14 @@ from ..stats.bootstrap import (
     MIN_CORRELATED,
     Array,
     Estimate,
-    bootstrap,
     bootstrap_mean_of_columns,
     item_means,
-    mean_of_defined,
 )
-from ..stats.correlations import pearson_by_column, spearman_by_column
+from ..stats.correlations import pearson_of_each, spearman_by_column
 from ..stats.estimates import CORRELATIONS, Correlation, Labels, as_metric, correlation, noted, why_undefined
-from ..stats.shared_words import SharedWords
 from .coverage import coverage
 from .matrices import RatingMatrix
 
-_CELLS_AT_ONCE = 100_000
 _DRAW_COUNTS = (2, 3, 5, 10, 20, 50, 100, 200, 500, 1000, 2000, 5000)
 
 
@@ -73,15 +69,7 @@ def pearson_to_average(matrix: RatingMatrix) -> Estimate:
     """Items that the model did not rate stay in the resampling, so that a sample's matrices can be averaged."""
     if _repetitions_are_alike(matrix) and matrix.comparable_rows[matrix.sample.scored].all():
         return matrix.pearson
-    columns, words = _scored(matrix)
-    found = bootstrap(lambda *given: mean_of_defined(_pearson_of_each(*given)), columns, matrix.sample.seed, words)
-    return replace(found, n=matrix.spearman.n)
-
-
-def _pearson_of_each(weights: Array, ratings: Array, human: Array) -> Array:
-    width = max(1, _CELLS_AT_ONCE // len(ratings))
-    parts = (ratings[:, start : start + width] for start in range(0, ratings.shape[1], width))
-    return np.concatenate([pearson_by_column(weights, part, human[:, None]) for part in parts])
+    return matrix.pearson_per_repetition
 
 
 def by_number_of_draws(matrix: RatingMatrix) -> Iterator[Metric]:
@@ -104,17 +92,11 @@ def _spearman_of_draws(matrix: RatingMatrix, draws: int) -> Estimate:
     """Splits the repetitions into groups of that many, and averages the correlations of the groups' mean ratings."""
     if _repetitions_are_alike(matrix):
         return matrix.spearman
-    (ratings, human), words = _scored(matrix)
+    (ratings, human), words = matrix.scored_rows()
     starts = range(0, matrix.repetitions - draws + 1, draws)
     means = np.column_stack([item_means(ratings[:, start : start + draws]) for start in starts])
     found = bootstrap_mean_of_columns(spearman_by_column, [means, human], matrix.sample.seed, words)
     return replace(found, n=matrix.spearman.n)
-
-
-def _scored(matrix: RatingMatrix) -> tuple[list[Array], SharedWords]:
-    """The ratings and the human scores of the items that people rated, and their words."""
-    scored = slice(None) if matrix.sample.fully_scored else matrix.sample.scored
-    return [matrix.ratings[scored], matrix.sample.human[scored]], matrix.sample.words[scored]
 
 
 def _mean_over_repetitions(metric: str, found: Estimate, matrix: RatingMatrix) -> Metric:
@@ -122,7 +104,7 @@ def _mean_over_repetitions(metric: str, found: Estimate, matrix: RatingMatrix) -
     if row.value is None or matrix.repetitions == 1:
         return row
     with np.errstate(invalid="ignore", divide="ignore"):
-        left_out = np.isnan(_pearson_of_each(np.ones((len(matrix.sample.scored), 1)), *_scored(matrix)[0])).sum()
+        left_out = np.isnan(pearson_of_each(np.ones((len(matrix.sample.scored), 1)), *matrix.scored_rows()[0])).sum()
     if left_out:
         return noted(row, f"leaves out {left_out} of {matrix.repetitions} repetitions, in which it is undefined")
     return row

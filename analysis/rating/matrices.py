@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -18,7 +18,8 @@ from ...common.status import DrawStatus
 from ...common.text import listed
 from ...common.thresholds import LOW_COVERAGE
 from ..findings import Scope
-from ..stats.bootstrap import Array, Estimate, item_means
+from ..stats.bootstrap import Array, Estimate, bootstrap, item_means, mean_of_defined
+from ..stats.correlations import pearson_of_each
 from ..stats.estimates import Labels, complete, correlate
 from ..stats.pairing import pairs_of
 from ..stats.shared_words import SharedWords
@@ -106,7 +107,8 @@ class Sample:
 
     def once_each(self, wanted: NDArray[np.bool_]) -> NDArray[np.intp]:
         """The positions of the rows that are wanted, without those that are copies of an earlier one."""
-        return np.flatnonzero(wanted)[self.words[wanted].without_copies]
+        rows = np.flatnonzero(wanted)
+        return rows if self.size == len(wanted) else rows[self.words[wanted].without_copies]
 
     @cached_property
     def spellings(self) -> pl.DataFrame:
@@ -257,6 +259,18 @@ class RatingMatrix(Series):
         return correlate("pearson", self.means, self.sample.human, self.sample.seed, self.sample.words)
 
     @cached_property
+    def pearson_per_repetition(self) -> Estimate:
+        """The mean of each repetition's own correlation. Items that it did not rate stay in the resampling."""
+        columns, words = self.scored_rows()
+        found = bootstrap(lambda *given: mean_of_defined(pearson_of_each(*given)), columns, self.sample.seed, words)
+        return replace(found, n=self.spearman.n)
+
+    def scored_rows(self) -> tuple[list[Array], SharedWords]:
+        """The ratings and the human scores of the items that people rated, and their words."""
+        scored = slice(None) if self.sample.fully_scored else self.sample.scored
+        return [self.ratings[scored], self.sample.human[scored]], self.sample.words[scored]
+
+    @cached_property
     def comparable_rows(self) -> NDArray[np.bool_]:
         """Which rows have both a rating and a human score."""
         return np.isfinite(self.means + self.sample.human)
@@ -354,8 +368,7 @@ class MatrixFiller:
         self._statuses.update(counts)
         self._returned_swapped += int(draws["returned_swapped"].sum())
         self._invented += int(draws["invented"].sum())
-        if draws["listed_tokens"].count():
-            self._listed_tokens.update(draws["listed_tokens"].drop_nulls().unique())
+        self._listed_tokens |= set(draws["listed_tokens"].to_list()) - {None}
         if draws["mass"].count():
             if self._mass is None:
                 self._mass = np.full(len(self._replied), np.nan)

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from .bootstrap import MAX_RESAMPLED, MIN_CORRELATED, SHORT_LIST, Array
 
 _ROWS_AT_ONCE = 250
+_CELLS_AT_ONCE = 100_000
 _LONG_ROW = 250
 
 
@@ -26,6 +27,13 @@ def pearson_by_column(weights: Array, x: Array, y: Array) -> Array:
     xx, yy, xy = ((first * second).T @ weights / count for first, second in ((x, x), (y, y), (x, y)))
     found = _correlation(xy - mean_x * mean_y, xx - mean_x**2, yy - mean_y**2)
     return np.where(present.sum(axis=0)[:, None] >= MIN_CORRELATED, found, np.nan)
+
+
+def pearson_of_each(weights: Array, x: Array, y: Array) -> Array:
+    """A row of correlations with y for each column of x, which may be very many."""
+    width = max(1, _CELLS_AT_ONCE // len(x))
+    parts = (x[:, start : start + width] for start in range(0, x.shape[1], width))
+    return np.concatenate([pearson_by_column(weights, part, y[:, None]) for part in parts])
 
 
 def spearman(weights: Array, x: Array, y: Array) -> Array:
@@ -128,18 +136,19 @@ class _Ranks:
 
     def __init__(self, ties: _Ties, weights: Array) -> None:
         self.ties, self._is_short = ties, len(weights) <= SHORT_LIST
-        # In a short list, every sum of counts, ranks and their products is exact in single precision, which is faster.
-        self.weights = weights.astype(np.float32, copy=False) if self._is_short else weights
+        self.weights = _in_single_precision(_Same(weights)) if self._is_short else weights
         self._sizes = ties.sums(self.weights)
 
     @cached_property
     def centred(self) -> Array:
         """Each group's rank less the mean rank."""
-        at_or_below = _running_sums(self._sizes)
-        return at_or_below - (self._sizes + at_or_below[-1]) / 2
+        ranks = _running_sums(self._sizes)
+        ranks -= ranks[-1] / 2
+        ranks -= self._sizes * 0.5
+        return ranks
 
     def by_item(self) -> Array:
-        return self.centred[self.ties.group_of_item]
+        return self.centred.take(self.ties.group_of_item, axis=0)
 
     @cached_property
     def weighted(self) -> Array:
@@ -181,6 +190,12 @@ def _ranks(values: Array, weights: Array) -> _Ranks:
     return (
         _remembered_ranks(key, _Same(weights)) if len(values) <= SHORT_LIST else _Ranks(_remembered_ties(key), weights)
     )
+
+
+@lru_cache(4)
+def _in_single_precision(weights: _Same) -> Array:
+    """In a short list, every sum of counts, ranks and their products is still exact in that, and it is faster."""
+    return weights.array.astype(np.float32, copy=False)
 
 
 @lru_cache(4)

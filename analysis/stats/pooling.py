@@ -6,10 +6,10 @@ too narrow. So each error is shared out among the items, and an item's shares ar
 Items that share a word are allowed for in the same step.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from math import isfinite
+from math import isfinite, sqrt
 from statistics import fmean
 from typing import Unpack
 
@@ -66,15 +66,15 @@ class Term:
         return replace(self, estimate=-self.estimate, error_shares=shares)
 
 
-def spearman_influence(x: Array, y: Array) -> Array:
-    """How far each item moves Spearman's correlation, taking the ranks as given."""
-    u, v = _standard_ranks(x), _standard_ranks(y)
-    return u * v - (u @ v) * (u * u + v * v) / 2
+def spearman_influences(several: Iterable[Array], y: Array) -> list[Array]:
+    """For each variable, how far each item moves its Spearman correlation with y, taking the ranks as given."""
+    v = _standard_ranks(y)
+    return [u * v - (u @ v) * (u * u + v * v) / 2 for u in map(_standard_ranks, several)]
 
 
 def _standard_ranks(values: Array) -> Array:
     centred = mean_ranks(values) - (len(values) + 1) / 2
-    return centred / max(float(np.linalg.norm(centred)), 1e-300)
+    return centred / max(sqrt(centred @ centred), 1e-300)
 
 
 def pooled_mean(

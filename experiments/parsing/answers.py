@@ -86,6 +86,7 @@ class RatingScale:
         """Each point by the way a model writes it. Where any number is allowed, these are the whole ones."""
         self._remembered: dict[str, ParsedRating] = {}
         """Most replies are a bare number or a small JSON object, which read the same whatever the item."""
+        self._read_token = lru_cache(_MOST_REMEMBERED)(self._written_and_point)
 
     @cached_property
     def schema(self) -> Schema:
@@ -119,9 +120,9 @@ class RatingScale:
         weights: dict[float, float] = {}
         off_the_scale = thinking = unknown = 0.0
         for token, probability in listed:
-            written = with_plain_numbers(token).strip().lstrip(_SPACE_IN_A_VOCABULARY)
-            if (point := meaning_of_token(written) if self.yes_no else self.tokens.get(written)) is not None:
-                weights[float(point)] = weights.get(point, 0) + probability
+            written, point = self._read_token(token)
+            if point is not None:
+                weights[point] = weights.get(point, 0) + probability
             elif self.allows_unknown and begins_unknown(written):
                 unknown += probability
             elif written.isdecimal():
@@ -152,6 +153,12 @@ class RatingScale:
         if (rating := on_scale(value, self.ends)) is not None:
             return ParsedRating(DrawStatus.OK, rating, None, raw)
         return ParsedRating(DrawStatus.OUT_OF_SCALE, raw=raw)
+
+    def _written_and_point(self, token: str) -> tuple[str, float | None]:
+        """A token in plain writing, and the point of the scale that it stands for, if any."""
+        written = with_plain_numbers(token).strip().lstrip(_SPACE_IN_A_VOCABULARY)
+        point = meaning_of_token(written) if self.yes_no else self.tokens.get(written)
+        return written, None if point is None else float(point)
 
     def _value_in(self, text: str, item: Sequence[str] = (), *, cut_off: bool = False) -> object:
         from .free_text import find_rating  # Its patterns are slow to compile, and most answer modes need none.

@@ -14,10 +14,10 @@ def first_tokens(logprobs: Listed) -> Listed:
     """Each token with its probability. There are none if the numbers are neither logarithms of those nor those."""
     numbers = [number for _, number in logprobs]
     if numbers and min(numbers) >= 0 and max(numbers) > _ROUNDING:
-        listed = logprobs
-    else:
-        listed = [(token, math.exp(min(number, 1))) for token, number in logprobs]
-    return listed if sum(probability for _, probability in listed) <= _MOST_IN_ALL else ()
+        return logprobs if sum(numbers) <= _MOST_IN_ALL else ()
+    probabilities = [math.exp(1 if number > 1 else number) for number in numbers]
+    tokens = [token for token, _ in logprobs]
+    return list(zip(tokens, probabilities, strict=True)) if sum(probabilities) <= _MOST_IN_ALL else ()
 
 
 def expected(weights: Mapping[float, float]) -> float:
@@ -31,9 +31,10 @@ def doubt(weights: Mapping[float, float], points: Iterable[float], listed: Liste
     Together they hold at most what is left. Each is no likelier than the last token listed, unless that is the only
     one, which may have been drawn by chance.
     """
-    missing, probabilities = [point for point in points if point not in weights], [one for _, one in listed]
-    left = 1 - sum(probabilities)
-    if not missing or left <= 0:
+    if not (missing := [point for point in points if point not in weights]):
+        return 0
+    probabilities = [one for _, one in listed]
+    if (left := 1 - sum(probabilities)) <= 0:
         return 0
     most_for_one, rating, farthest = min(probabilities) if len(listed) > 1 else left, expected(weights), 0.0
     for from_one_end in (missing, missing[::-1]):

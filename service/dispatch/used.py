@@ -103,7 +103,7 @@ class UsedReplies(Struct, eq=False):
         self._input += usage.input
         self._cached += usage.cached or 0
         self._output += usage.output
-        if rates and rates is not FREE:
+        if rates:
             self._billionths += round(1e9 * (rates.today(usage, created / 1000) or 0))
 
     @property
