@@ -21,7 +21,8 @@ FLUSH_THE_DRIVE = "PRAGMA fullfsync = ON"
 """Without it, a commit on macOS does not outlast a power cut."""
 
 _ROWS_IN_STATEMENT = 256
-_MOST_OPEN_SERIES = 256
+_MOST_OPEN_SERIES = 2048
+"""More than a grid has models. With fewer, each of those would start a new series every few replies."""
 _PAGES_IN_LOG = 8000
 # SQLite waits this long for a lock by itself, in silence. After that, `when_unlocked` says so and goes on waiting.
 _SILENT_SECONDS = 3

@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 
 from ..blocks import Standing
 from ..findings import Metric, Scope, Verdict
-from ..stats.bootstrap import Array, Estimate
+from ..stats.bootstrap import Array, Summary
 from ..stats.estimates import Labels, holm, noted
 from ..stats.paired import PairedTest
 from ..stats.pairing import front_runner, is_a_crowd, pairs_of
@@ -38,7 +38,7 @@ class Difference:
 
     first: RatingMatrix
     second: RatingMatrix
-    estimate: Estimate
+    estimate: Summary
     row: Metric
 
 
@@ -72,7 +72,7 @@ def paired_tests(
         labels: Labels = {**a.labels, "versus": versus, "also_about": (b.scope,)}
         rows.append(tests[a, b].row(metric, undefined=undefined, **labels))
     rows = holm(rows, chosen_from)
-    return [Difference(a, b, tests[a, b].difference, row) for (a, b, _), row in zip(rivals, rows, strict=True)]
+    return [Difference(a, b, tests[a, b].difference.summary, row) for (a, b, _), row in zip(rivals, rows, strict=True)]
 
 
 def _shared(a: RatingMatrix, b: RatingMatrix) -> NDArray[np.bool_]:
@@ -103,7 +103,9 @@ class Terms:
 
     def of_matrix(self, matrix: RatingMatrix) -> Term:
         if matrix not in self._terms:
-            self._terms[matrix] = Term.of(matrix.spearman, self._pool[matrix.sample], self._own_influence(matrix))
+            self._terms[matrix] = Term.of(
+                matrix.spearman.summary, self._pool[matrix.sample], self._own_influence(matrix)
+            )
         return self._terms[matrix]
 
     def of_difference(self, difference: Difference) -> Term:

@@ -122,7 +122,7 @@ def _plain_correlation(
     row = as_metric(metric, found, undefined=undefined, bounds=(-1, 1), **labels)
     if row.value is None:
         return row
-    factor, freedom = found.widening
+    factor, freedom = found.summary.widening
     error = factor * np.sqrt((1 - found.value**2) / (found.n - 2))
     return with_p_value(row, two_sided_p(found.value, error, min(freedom, found.n - 2)) or 0.0)
 

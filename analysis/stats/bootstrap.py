@@ -46,6 +46,43 @@ class _Spread(NamedTuple):
     standard_error: float
 
 
+class Summary(NamedTuple):
+    """All that the interval and the test of an estimate need. It takes far less memory than the resamples."""
+
+    value: float
+    n: int
+    spread: _Spread | None
+    """None if the value, or most of the resamples, are undefined."""
+    widening: Widening
+    has_shared_words: bool
+
+    def __neg__(self) -> "Summary":
+        spread = self.spread and _Spread(-self.spread.high, -self.spread.low, self.spread.standard_error)
+        return self._replace(value=-self.value, spread=spread)
+
+    def interval(self, bounds: Bounds = UNBOUNDED) -> tuple[float, float] | None:
+        """The 95% percentile interval, expanded for small samples, where the plain one is too narrow."""
+        if self.spread is None:
+            return None
+        low, high, _ = self.spread
+        if (stretch := self.stretch()) != 1:
+            low, high = (_moved_away(end, self.value, stretch, bounds) for end in (low, high))
+        return max(low, bounds[0]), min(high, bounds[1])
+
+    def standard_error(self) -> float | None:
+        return self.spread and self.spread.standard_error * self.widening.factor
+
+    def p_value(self) -> float | None:
+        """The p-value of a two-sided test against zero."""
+        error = self.standard_error()
+        return None if error is None else two_sided_p(self.value, error, self.widening.freedom)
+
+    def stretch(self) -> float:
+        """How many times wider the interval is for the shared words."""
+        factor, freedom = self.widening
+        return 1 if factor == 1 else factor * t_for_95_percent(freedom) / t_for_95_percent(self.n - 1)
+
+
 @dataclass(frozen=True)
 class Estimate:
     """The value of a statistic, with its value in each resample."""
@@ -77,41 +114,29 @@ class Estimate:
         return Estimate(-self.value, -self.resampled, self.n, self.words, influence)
 
     @cached_property
-    def widening(self) -> Widening:
+    def summary(self) -> Summary:
+        return Summary(self.value, self.n, self._spread(), self._widening(), self.words is not None)
+
+    def interval(self, bounds: Bounds = UNBOUNDED) -> tuple[float, float] | None:
+        return self.summary.interval(bounds)
+
+    def standard_error(self) -> float | None:
+        return self.summary.standard_error()
+
+    def p_value(self) -> float | None:
+        return self.summary.p_value()
+
+    def _widening(self) -> Widening:
         if self.words is None or self.influence is None:
             return Widening(1, self.n - 1)
         factor, freedom = self.words.widening(self.influence)
         return Widening(factor, min(freedom, self.n - 1))
 
-    def interval(self, bounds: Bounds = UNBOUNDED) -> tuple[float, float] | None:
-        """The 95% percentile interval, expanded for small samples, where the plain one is too narrow."""
-        if (spread := self._spread) is None:
-            return None
-        low, high = spread.low, spread.high
-        if (stretch := self._stretch()) != 1:
-            low, high = (_moved_away(end, self.value, stretch, bounds) for end in (low, high))
-        return max(low, bounds[0]), min(high, bounds[1])
-
-    def standard_error(self) -> float | None:
-        return None if (spread := self._spread) is None else spread.standard_error * self.widening.factor
-
-    def p_value(self) -> float | None:
-        """The p-value of a two-sided test against zero."""
-        error = self.standard_error()
-        return None if error is None else two_sided_p(self.value, error, self.widening.freedom)
-
-    def _stretch(self) -> float:
-        """How many times wider the interval is for the shared words."""
-        factor, freedom = self.widening
-        return 1 if factor == 1 else factor * t_for_95_percent(freedom) / t_for_95_percent(self.n - 1)
-
     def _widened(self) -> Array:
-        stretch = self._stretch()
+        stretch = self.summary.stretch()
         return self.resampled if stretch == 1 else self.value + stretch * (self.resampled - self.value)
 
-    @cached_property
     def _spread(self) -> _Spread | None:
-        """None if the value, or most of the resamples, are undefined."""
         ordered = np.sort(self.resampled)
         if not (isfinite(ordered[0]) and isfinite(ordered[-1])):
             ordered = ordered[np.isfinite(ordered)]

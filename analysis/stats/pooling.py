@@ -17,7 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..findings import Metric
-from .bootstrap import Array, Estimate, t_for_95_percent, two_sided_p
+from .bootstrap import Array, Summary, t_for_95_percent, two_sided_p
 from .correlations import mean_ranks
 from .estimates import Labels, noted, rounded, undefined_metric, with_p_value
 from .shared_words import SharedWords
@@ -47,17 +47,17 @@ class PooledRows:
 class Term:
     """One of the estimates that go into a mean."""
 
-    estimate: Estimate
+    estimate: Summary
     rows: PooledRows
     error_shares: Array | None
     """For each row, its signed share of the standard error. None if that is unknown."""
 
     @classmethod
-    def of(cls, found: Estimate, rows: PooledRows, influence: Array) -> "Term":
+    def of(cls, found: Summary, rows: PooledRows, influence: Array) -> "Term":
         """`influence` says how far, and which way, each row moves the estimate, in any unit."""
         shares = None
         if (error := found.standard_error()) is not None:
-            size = rows.standard_error(influence) if found.words else float(np.linalg.norm(influence))
+            size = rows.standard_error(influence) if found.has_shared_words else float(np.linalg.norm(influence))
             shares = (influence * (error / max(size, 1e-300))).astype(np.float32)
         return cls(found, rows, shares)
 

@@ -25,6 +25,8 @@ _EPOCH_SECONDS, _EPOCH_MILLISECONDS = 1e9, 1e12
 
 def read_rate_limits(headers: Mapping[str, str], age: float) -> RateLimits | None:
     """The limits in the headers of a response that came `age` seconds ago."""
+    if not any("ratelimit" in name.lower() for name in headers):
+        return None
     limits: dict[str, Allowance] = {}
     for unit, spellings in _HEADER_NAMES.items():
         if found := [allowance for names in spellings if (allowance := _allowance(headers, names, age))]:
@@ -67,8 +69,10 @@ def requested_wait(headers: Mapping[str, str], text: str) -> float | None:
 
 
 def _number(text: str | None) -> float | None:
+    if not text:
+        return None
     try:
-        number = float(text or "")
+        number = float(text)
     except ValueError:
         return None
     return number if 0 <= number < math.inf else None

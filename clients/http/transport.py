@@ -30,7 +30,8 @@ MAX_HEADERS, MAX_HEADER_BYTES = 1024, 128 * 1024
 _TIME_TO_CONNECT = aiohttp.ClientTimeout(connect=SECONDS_TO_CONNECT)
 # Uvicorn, and so vLLM, drops a connection that has been idle for five seconds.
 _IDLE_SECONDS = 4
-_SECONDS_BETWEEN_LOOKS = 0.05
+_SECONDS_BETWEEN_LOOKS = 0.05, 1
+"""At least, and at most."""
 _INTERIM_STATUSES = range(100, 200)
 # Seconds of silence before a probe (macOS has another name for it), seconds between probes, and how many may be lost.
 _KEEP_ALIVE = {"TCP_KEEPIDLE": 60, "TCP_KEEPALIVE": 60, "TCP_KEEPINTVL": 60, "TCP_KEEPCNT": 5}
@@ -173,8 +174,11 @@ class Transport:
         for exchange in self._under_way:
             if exchange.deadline < now:
                 exchange.time_out()
-        call_later = asyncio.get_running_loop().call_later
-        self._next_look = call_later(_SECONDS_BETWEEN_LOOKS, self._end_late_exchanges) if self._under_way else None
+        self._next_look = None
+        if self._under_way:
+            shortest, longest = _SECONDS_BETWEEN_LOOKS
+            seconds = max(shortest, min(longest, *(exchange.deadline - now for exchange in self._under_way)))
+            self._next_look = asyncio.get_running_loop().call_later(seconds, self._end_late_exchanges)
 
     async def close(self) -> None:
         if self._pool:
