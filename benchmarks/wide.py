@@ -53,6 +53,14 @@ class Checkout:
     def run(self, *arguments: object) -> Cost:
         return measure([*self._command, *arguments], self._url)
 
+    def first_run(self, sweep: Path) -> Cost:
+        """Forgets any earlier one, and leaves its replies."""
+        for folder in ("results", ".lexiprobe"):
+            shutil.rmtree(sweep.with_name(folder), ignore_errors=True)
+        for file in sweep.parent.glob("responses.sqlite*"):
+            file.unlink()
+        return self.run("run", sweep)
+
     def report(self, sweep: Path, *, after_a_run: bool = False) -> Cost:
         """In a copy that has the replies and nothing else, so that only such a run leaves anything to reuse."""
         with scratch() as fresh:
@@ -84,9 +92,9 @@ class Bench:
     def grid(self) -> None:
         """Only this checkout. Up to 100 models are tested in all their pairs, so 110 shows the growth beyond that."""
         own, sweeps = self._checkouts[0], {size: self._sweep("g", models=size) for size in (1, 60, 110, 600)}
-        first = {size: [own.run("run", sweep)] for size, sweep in sweeps.items()}
-        rounds = [{size: own.report(sweep) for size, sweep in sweeps.items()} for _ in range(self._rounds)]
-        for name, costs in (("run", first), ("report", {size: [each[size] for each in rounds] for size in sweeps})):
+        for name, work in (("run", own.first_run), ("report", own.report)):
+            rounds = [{size: work(sweep) for size, sweep in sweeps.items()} for _ in range(self._rounds)]
+            costs = {size: [each[size] for each in rounds] for size in sweeps}
             print(f"{name} on a grid, where one model stands for the start-up")
             for unit, field in (("s of CPU", "cpu"), ("MB", "megabytes")):
                 used = {size: median(getattr(cost, field) for cost in each) for size, each in costs.items()}

@@ -1,5 +1,6 @@
 """Looks replies up for a running sweep, on a thread of its own, so that a slow disk holds up no request."""
 
+import asyncio
 import sqlite3
 from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
@@ -14,6 +15,7 @@ from .store import Store
 from .waiting import WaitWatcher
 
 _MOST_OPEN_SERIES = 1024
+_MOST_KEYS_JOINED = 256
 
 DrawId = tuple[bytes, str, int]
 """A question's key, a stream and the number of a draw."""
@@ -35,6 +37,13 @@ class FoundDraws(NamedTuple):
             self.replies[draw] = sorted(known + replies, key=_precedence)
 
 
+class _Search(NamedTuple):
+    """A look-up that has not begun, so that more keys can join it."""
+
+    keys: set[bytes]
+    found: asyncio.Task[FoundDraws]
+
+
 class CacheReader:
     """A connection that only reads. Use it with `async with`."""
 
@@ -42,6 +51,7 @@ class CacheReader:
         self.path = path
         self._database = aiosqlite.Connection(lambda: Store(path, create=False, on_wait=on_wait).connection, 64)
         self._decompressors: dict[int, ZstdDecompressor] = {}
+        self._next: _Search | None = None
 
     async def __aenter__(self) -> Self:
         await self._database
@@ -57,7 +67,17 @@ class CacheReader:
             raise self.damaged(f"cannot be read: {error}.") from error
 
     async def find(self, keys: Collection[bytes]) -> FoundDraws:
+        """It may hold other questions too: a grid's many models, which each want a few, share one look-up."""
+        if self._next is None or len(self._next.keys) + len(keys) > _MOST_KEYS_JOINED:
+            joined = set[bytes]()
+            self._next = _Search(joined, asyncio.create_task(self._find_all(joined)))
+        self._next.keys.update(keys)
+        return await asyncio.shield(self._next.found)
+
+    async def _find_all(self, keys: set[bytes]) -> FoundDraws:
         """One statement sees one moment, so a draw that is just moving from a batch to the replies is not missed."""
+        if self._next and self._next.keys is keys:
+            self._next = None
         found = FoundDraws({}, {})
         select = f"""
             WITH wanted (key) AS (VALUES {",".join(["(?)"] * len(keys))})
