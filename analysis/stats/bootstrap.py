@@ -157,7 +157,7 @@ def _moved_away(end: float, value: float, stretch: float, bounds: Bounds) -> flo
 
 
 def _quantile(ordered: Array, share: float) -> float:
-    """Weibull's. `np.quantile` gives the same in twenty times as long, and a wide study has many thousands."""
+    """Weibull's. `np.quantile` gives the same in several times as long, and a wide study has many thousands."""
     place = max(0, min(share * (len(ordered) + 1) - 1, len(ordered) - 1))
     below, above = ordered.item(int(place)), ordered.item(min(int(place) + 1, len(ordered) - 1))
     return below + (above - below) * (place % 1)
