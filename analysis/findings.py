@@ -74,7 +74,7 @@ class Metric:
     @property
     def note(self) -> str:
         """The notes on one line, as `metrics.csv` has them."""
-        return notes_text(self.notes) if self.notes else ""
+        return notes_text(self.notes)
 
 
 def notes_text(notes: Sequence[MetricNote]) -> str:

@@ -105,6 +105,7 @@ class RatingAnalysis(SurveyAnalysis):
 
 @one_thread()
 def _main_results(metrics: RatingMetrics, explain: cases.Explain, validated: Collection[str]) -> ExperimentResults:
+    # The numbers come first, so that the correlations of one matrix follow each other and share its ranks.
     matrices, rows = metrics.matrices, metrics.rows()
     without_people = unrated.results_without_people(metrics, validated)
     headline, chart = displays.headline(metrics), displays.opening_chart(metrics)

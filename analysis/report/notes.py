@@ -57,14 +57,14 @@ class Cautions:
             if note.warning and caution.kind is not CautionKind.GENERAL:
                 self._grave[caution.scope].append(note)
         self._names = {next(filter(None, scope), "") for scope in self._notes}
-        """One that each caution needs a number to have. Most numbers have none of these."""
+        """The first name of each caution. A number that has none of these needs no look-up, unless one is empty."""
 
     def fitting(self, metric: Metric) -> list[Footnote]:
         found = self._on_any_of(metric.scopes)
         for part in metric.averages if self._grave else ():
             found += [note for scope in product(*(("", name) for name in part)) for note in self._grave.get(scope, ())]
         found += map(_as_footnote, metric.cautions)
-        return found and list(dict.fromkeys(found))
+        return list(dict.fromkeys(found))
 
     def fitting_scope(self, scope: Scope) -> list[Footnote]:
         """Those that fit any number of that model, dataset and prompt."""

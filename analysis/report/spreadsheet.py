@@ -1,7 +1,6 @@
 """Writes CSV files whose bytes depend on nothing but the findings, and in which no text is a formula."""
 
 import csv
-import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
@@ -12,7 +11,6 @@ from ..blocks import Cell, Money, Share, Table
 from ..cells import finite, is_count
 from ..findings import Metric
 
-_SIX_DECIMALS = "z.6f"
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\n]")
 _NUMBER = re.compile(r"[+-]?[0-9]+(\.[0-9]+)?")
 
@@ -31,11 +29,11 @@ def text_field(text: str) -> str:
 
 def number_field(number: float | None) -> str:
     """Only a count is written without a point: a reader that guesses types from the first rows would guess wrong."""
-    if number is None or not math.isfinite(number):
+    if (number := finite(number)) is None:
         return ""
-    if type(number) is not float and is_count(number):
+    if is_count(number):
         return str(number)
-    text = format(number, _SIX_DECIMALS).rstrip("0")
+    text = f"{number:z.6f}".rstrip("0")
     return f"{text}0" if text[-1] == "." else text
 
 

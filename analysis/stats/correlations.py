@@ -187,9 +187,9 @@ def _ranks(values: Array, weights: Array) -> _Ranks:
     if len(values) > MAX_RESAMPLED:
         return _Ranks(_Ties(values), weights)
     key = values.astype(np.float64).tobytes()
-    return (
-        _remembered_ranks(key, _Same(weights)) if len(values) <= SHORT_LIST else _Ranks(_remembered_ties(key), weights)
-    )
+    if len(values) > SHORT_LIST:
+        return _Ranks(_remembered_ties(key), weights)
+    return _remembered_ranks(key, _Same(weights))
 
 
 @lru_cache(4)

@@ -76,7 +76,7 @@ def _draw(canvas: Canvas, shapes: Iterable[Shape], missing: set[str]) -> None:
 
 
 def _path(places: Sequence[Place]) -> str:
-    """In PDF's own words. ReportLab's paths take five times as long."""
+    """In PDF's own words. ReportLab's path objects are slow over thousands of shapes."""
     return " ".join(f"{x:.2f} {-y:.2f} {'l' if number else 'm'}" for number, (x, y) in enumerate(places))
 
 
